@@ -1,0 +1,59 @@
+import { z } from "zod";
+import { failureSchema, trialSchema } from "./evidence.ts";
+
+const id = z.string();
+const ids = z.array(id);
+
+/** Work that takes time and touches the world. It ends with one outcome event. */
+export const jobSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("plan") }),
+  z.object({ kind: z.literal("baseline"), commit: z.string() }),
+  z.object({ kind: z.literal("attempt"), feature: id, base: z.string() }),
+  z.object({ kind: z.literal("prove"), feature: id }),
+  z.object({ kind: z.literal("review"), feature: id }),
+  z.object({ kind: z.literal("stack"), features: ids, onto: z.string() }),
+  z.object({ kind: z.literal("trial"), features: ids, also: ids, commit: z.string() }),
+  /** Makes the result branch. */
+  z.object({ kind: z.literal("branch"), commit: z.string() }),
+  z.object({ kind: z.literal("land"), features: ids, from: z.string(), to: z.string() }),
+  z.object({ kind: z.literal("audit"), features: ids, commit: z.string() }),
+  z.object({ kind: z.literal("lead"), reasons: z.array(z.string()), closing: z.boolean() }),
+]);
+export type Job = z.output<typeof jobSchema>;
+export type JobOf<Kind extends Job["kind"]> = Extract<Job, { kind: Kind }>;
+
+/** Neighbours in the queue that are tested together, on the last one's commit. */
+export const batchSchema = z.object({
+  features: ids,
+  /** Features ahead whose checks this batch is suspected of breaking. */
+  also: ids,
+  passed: trialSchema.optional(),
+  failure: failureSchema.optional(),
+});
+export type Batch = z.output<typeof batchSchema>;
+
+export const outcomeSchema = z.object({
+  state: z.enum(["finished", "planned", "paused"]),
+  reason: z.string().optional(),
+});
+export type Outcome = z.output<typeof outcomeSchema>;
+
+/** What `decide` may order. Each is written to the journal before it takes effect. */
+export const commandSchemas = [
+  z.object({ type: z.literal("start"), job: jobSchema }),
+  /** Asks an agent to stop before its next model call. */
+  z.object({ type: z.literal("recall"), job: z.number() }),
+  /** Replaces the batches from position `from` on. */
+  z.object({ type: z.literal("regroup"), from: z.number(), batches: z.array(batchSchema) }),
+  /** Takes a candidate out of the queue. With a failure, it is to blame if all that was ahead of it lands. */
+  z.object({ type: z.literal("withdraw"), feature: id, failure: failureSchema.optional() }),
+  /** Acts on a feature's failure. */
+  z.object({
+    type: z.literal("send_back"),
+    feature: id,
+    failure: failureSchema,
+    to: z.enum(["pending", "failed", "held"]),
+  }),
+  z.object({ type: z.literal("end"), outcome: outcomeSchema }),
+] as const;
+export type Command = z.output<(typeof commandSchemas)[number]>;

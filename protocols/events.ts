@@ -1,0 +1,124 @@
+import { z } from "zod";
+import { commandSchemas } from "./commands.ts";
+import { failureSchema, proofSchema, reviewSchema, savedSchema, submissionSchema, trialSchema } from "./evidence.ts";
+import { featureSchema, planSchema } from "./plan.ts";
+import { limitsSchema, type Role, roles, settingsInputSchema } from "./settings.ts";
+
+const feature = z.string();
+/** The `seq` of the event that started the job. */
+const job = z.number();
+
+export const headerSchema = z.object({
+  type: z.literal("created"),
+  version: z.number(),
+  id: z.string(),
+  goal: z.string(),
+  /** Says whether a later command means this run. */
+  source: z.string(),
+  branch: z.string(),
+  base: z.string(),
+  /** The repository had no commit, so `base` is an empty one made for the run. */
+  unborn: z.boolean(),
+  /** The folder made for this run's worktrees. */
+  worktrees: z.string(),
+});
+export type Header = z.output<typeof headerSchema>;
+
+/** How jobs end. One that arrives for a job that is no longer wanted changes nothing. */
+const resultSchemas = [
+  z.object({ type: z.literal("planned"), job, plan: planSchema, baseline: trialSchema }),
+  z.object({ type: z.literal("baselined"), job, baseline: trialSchema }),
+  z.object({ type: z.literal("submitted"), job, saved: savedSchema, submission: submissionSchema }),
+  z.object({ type: z.literal("proved"), job, proof: proofSchema }),
+  z.object({ type: z.literal("reviewed"), job, review: reviewSchema }),
+  z.object({
+    type: z.literal("stacked"),
+    job,
+    candidates: z.array(z.object({ feature, parent: z.string(), commit: z.string(), saved: savedSchema.optional() })),
+    /** The feature at which stacking stopped. */
+    stopped: z.object({ feature, failure: failureSchema }).optional(),
+  }),
+  z.object({ type: z.literal("tried"), job, trial: trialSchema }),
+  z.object({ type: z.literal("branched"), job }),
+  z.object({ type: z.literal("landed"), job }),
+  /** The batch was judged against older results than it must be, and is tested again. */
+  z.object({ type: z.literal("outdated"), job }),
+  z.object({ type: z.literal("audited"), job, broken: z.array(z.object({ feature, failure: failureSchema })) }),
+  z.object({ type: z.literal("led"), job, note: z.string() }),
+  z.object({ type: z.literal("failed"), job, failure: failureSchema, saved: savedSchema.optional() }),
+  z.object({ type: z.literal("interrupted"), job, saved: savedSchema.optional() }),
+] as const;
+export type JobResult = z.output<(typeof resultSchemas)[number]>;
+
+const by = z.enum(["lead", "human"]);
+
+/** What the lead and the human may do. None of it can set `passes`. */
+const actionSchemas = [
+  /** `digest` identifies the plan file that this came from, if it came from `--plan`. */
+  z.object({ type: z.literal("amended"), plan: planSchema, digest: z.string().optional() }),
+  z.object({ type: z.literal("added"), by, features: z.array(featureSchema), partsOf: feature.optional() }),
+  z.object({ type: z.literal("retried"), by, feature, advice: z.string() }),
+  z.object({ type: z.literal("abandoned"), by, feature, reason: z.string() }),
+  z.object({ type: z.literal("prioritized"), by, feature }),
+  z.object({ type: z.literal("approved"), feature, files: z.array(z.string()) }),
+  z.object({ type: z.literal("asked"), from: z.string(), to: by, id: z.string(), question: z.string() }),
+] as const;
+export const actionSchema = z.discriminatedUnion("type", actionSchemas);
+export type Action = z.output<typeof actionSchema>;
+
+export const usageSchema = z.object({
+  input: z.number(),
+  output: z.number(),
+  cacheRead: z.number(),
+  cacheWrite: z.number(),
+});
+export type Usage = z.output<typeof usageSchema>;
+
+const spentSchema = z.object({
+  type: z.literal("spent"),
+  role: z.enum(roles),
+  feature: feature.optional(),
+  model: z.string(),
+  usage: usageSchema,
+  usd: z.number(),
+  /** The model has no known price. */
+  estimated: z.boolean(),
+  /** The request broke off, so it is not a turn. */
+  broken: z.boolean().optional(),
+  queuedMs: z.number(),
+  ms: z.number(),
+});
+export type Spent = z.output<typeof spentSchema>;
+
+export const eventSchema = z.discriminatedUnion("type", [
+  headerSchema,
+  z.object({ type: z.literal("opened"), limits: limitsSchema, flags: settingsInputSchema }),
+  ...commandSchemas,
+  ...resultSchemas,
+  ...actionSchemas,
+  spentSchema,
+  z.object({ type: z.literal("ran"), by: z.string(), command: z.string() }),
+  z.object({ type: z.literal("notice"), text: z.string() }),
+  /** How far the orchestrator has acted on its inbox. */
+  z.object({ type: z.literal("read"), cursor: z.number() }),
+]);
+export type Event = z.output<typeof eventSchema>;
+
+/** An event as the journal holds it. */
+export type Entry = Event & {
+  /** Counts from 0. */
+  seq: number;
+  /** Milliseconds since 1970. */
+  at: number;
+  /** Coppice was not running between the entry before and this one. */
+  downtime?: true;
+};
+
+/** What an agent is doing. Views consume it; the journal and the model never see it. */
+export type Activity = { role: Role; feature?: string } & (
+  | { type: "tool_start"; tool: string; detail: string }
+  | { type: "tool_end"; tool: string; isError: boolean; ms: number }
+  | { type: "turn_end"; stopReason: string; text: string }
+);
+
+export type RunEvent = Entry | (Activity & { at: number });

@@ -1,0 +1,54 @@
+import type Anthropic from "@anthropic-ai/sdk";
+import { z } from "zod";
+
+export type Block = Anthropic.ContentBlockParam;
+export type ToolCall = Anthropic.ToolUseBlockParam;
+export type ToolSpec = Anthropic.Tool;
+
+export interface Turn {
+  role: "user" | "assistant";
+  content: Block[];
+}
+
+const blocks = z.array(z.custom<Block>((block) => typeof (block as Block | null)?.type === "string"));
+
+/** A line of a transcript. Read in order, they give every request exactly as it was sent. */
+export const transcriptLineSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("prefix"), system: z.array(z.string()), tools: z.array(z.custom<ToolSpec>()) }),
+  z.object({
+    type: z.literal("user"),
+    content: blocks,
+    /** The inbox has been read this far. It is in the same line as the mail, so mail arrives exactly once. */
+    cursor: z.number().optional(),
+    /** A task, which compaction keeps word for word. */
+    pinned: z.boolean().optional(),
+  }),
+  z.object({
+    type: z.literal("assistant"),
+    content: blocks,
+    model: z.string(),
+    stop: z.string(),
+    /** The size of the conversation with this reply in it. */
+    tokens: z.number(),
+  }),
+  /** The history becomes the pinned tasks, this text, and the last `keep` turns without their thinking. */
+  z.object({ type: z.literal("compacted"), text: z.string(), keep: z.number() }),
+  z.object({ type: z.literal("thinking_dropped") }),
+]);
+export type TranscriptLine = z.output<typeof transcriptLineSchema>;
+export type Prefix = Extract<TranscriptLine, { type: "prefix" }>;
+export type Reply = Extract<TranscriptLine, { type: "assistant" }>;
+
+export const textBlock = (text: string): Block => ({ type: "text", text: text.toWellFormed() });
+
+export const textOf = (content: readonly Block[]): string =>
+  content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+
+export const callsIn = (content: readonly Block[]): ToolCall[] => content.filter((block) => block.type === "tool_use");
+
+export const isThinking = ({ type }: Block): boolean => type === "thinking" || type === "redacted_thinking";
+
+export const estimateTokens = (value: unknown): number => Math.ceil(JSON.stringify(value).length / 4);
+
+export const withoutThinking = (turns: readonly Turn[]): Turn[] =>
+  turns.map(({ role, content }) => ({ role, content: content.filter((block) => !isThinking(block)) }));

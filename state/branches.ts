@@ -1,0 +1,83 @@
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Pause, Refusal } from "../protocols/errors.ts";
+import type { Header } from "../protocols/events.ts";
+import { list, short } from "../protocols/text.ts";
+import { resolveRef } from "./commits.ts";
+import { readIfPresent, unlessMissing } from "./files.ts";
+import type { Repository } from "./repository.ts";
+
+export const featureBranch = ({ id: run }: Pick<Header, "id">, feature: string): string =>
+  `coppice-work/${run}/${feature}`;
+
+const refOf = (branch: string): string => `refs/heads/${branch}`;
+
+export const branchTip = (repository: Repository, branch: string): Promise<string | undefined> =>
+  resolveRef(repository, refOf(branch));
+
+export async function requireFreeBranch({ git }: Repository, branch: string, run: string): Promise<void> {
+  const { status } = await git.run(["check-ref-format", refOf(branch)], { allow: [1] });
+  if (status !== 0 || branch.startsWith("-") || branch === "HEAD" || branch.startsWith("coppice-work/")) {
+    throw new Refusal(`"${branch}" cannot be the name of the result branch. Choose another with --branch.`);
+  }
+  const existing = (await git.text(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])).split("\n");
+  if (existing.includes(branch)) {
+    throw new Refusal(`The branch "${branch}" exists and is not this run's. Choose another name with --branch.`);
+  }
+  // Git keeps branches in folders, so "a" and "a/b" cannot both exist.
+  const wanted = [branch, featureBranch({ id: run }, "")];
+  const inTheWay = existing.filter(
+    (name) => name.startsWith(`${branch}/`) || wanted.some((own) => own.startsWith(`${name}/`)),
+  );
+  if (inTheWay.length > 0) {
+    throw new Refusal(`Git cannot make this run's branches beside ${list(inTheWay)}. Rename that, or use --branch.`);
+  }
+}
+
+/** Moving a branch under a checkout would show up there as changes that the user never made. */
+function isCheckedOut({ commonDir }: Repository, branch: string): boolean {
+  const linked = unlessMissing(() => readdirSync(join(commonDir, "worktrees"))) ?? [];
+  return ["", ...linked.map((name) => join("worktrees", name))].some(
+    (folder) => readIfPresent(join(commonDir, folder, "HEAD"))?.trim() === `ref: ${refOf(branch)}`,
+  );
+}
+
+/** Moves the result branch only from where the run left it. Doing it twice is harmless. */
+export async function moveResult(
+  repository: Repository,
+  branch: string,
+  from: string | undefined,
+  to: string,
+): Promise<void> {
+  const isInUse = isCheckedOut(repository, branch);
+  const args = ["update-ref", "--create-reflog", "-m", "coppice: land", refOf(branch), to, from ?? ""];
+  const moved = isInUse ? undefined : await repository.git.run(args, { allow: [128] });
+  if (moved?.status === 0) return;
+  const actual = await branchTip(repository, branch);
+  if (actual === to) return;
+  if (isInUse) {
+    throw new Pause(
+      `The branch ${branch} is checked out, so it cannot move. Leave it (git switch --detach), then: coppice resume`,
+    );
+  }
+  if (actual === from) throw new Error(moved?.stderr);
+  const putBack = from ? `git branch -f ${branch} ${short(from)}` : `git branch -D ${branch}`;
+  throw new Pause(
+    `Something else changed the branch ${branch}. Keep its commits under another name, then: ${putBack} && coppice resume`,
+  );
+}
+
+/** Earlier commits of the branch stay in its reflog. A branch that the user has checked out is left as it is. */
+export async function saveBranch(repository: Repository, branch: string, commit: string): Promise<void> {
+  const free = isCheckedOut(repository, branch) ? `${branch}@${short(commit)}` : branch;
+  await repository.git.run(["update-ref", "--create-reflog", "-m", "coppice: save", refOf(free), commit]);
+}
+
+/** A git that was killed leaves its lock behind. Only the run's owner may call this. */
+export function removeStaleLocks({ commonDir }: Repository, header: Header): void {
+  const features = join(commonDir, refOf(featureBranch(header, "")));
+  const locks = (unlessMissing(() => readdirSync(features)) ?? []).filter((name) => name.endsWith(".lock"));
+  for (const lock of [join(commonDir, `${refOf(header.branch)}.lock`), ...locks.map((name) => join(features, name))]) {
+    rmSync(lock, { force: true });
+  }
+}

@@ -1,0 +1,106 @@
+import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync } from "node:fs";
+import { Refusal } from "../protocols/errors.ts";
+import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/events.ts";
+import { replaceFile } from "./files.ts";
+import { cutTornLine, readLines, replayLog } from "./jsonl.ts";
+import { initialState, reduce } from "./reduce/index.ts";
+import type { RunFolder } from "./run-folder.ts";
+import type { RunState } from "./run-state.ts";
+
+export const FORMAT_VERSION = 1;
+const SLEEP_MS = 10_000;
+
+export function createJournal(
+  folder: RunFolder,
+  header: Omit<Header, "type" | "version">,
+  first: readonly Event[],
+): void {
+  mkdirSync(folder.inboxes, { recursive: true });
+  const events: Event[] = [{ type: "created", version: FORMAT_VERSION, ...header }, ...first];
+  const lines = events.map((event, seq) => `${JSON.stringify({ seq, at: Date.now(), ...event })}\n`);
+  replaceFile(folder.journal, lines.join(""));
+}
+
+/** Undefined when the first line is damaged. Opening the run then says so. */
+export function readHeader({ journal }: RunFolder): Header | undefined {
+  try {
+    const [first] = readLines(journal);
+    return headerSchema.parse(JSON.parse(first?.text ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+export function replayJournal(
+  { journal }: RunFolder,
+  onEntry?: (entry: Entry) => void,
+): { state: RunState; end: number } {
+  let state: RunState | undefined;
+  const end = replayLog(journal, (record) => {
+    const entry = record as Entry;
+    if (entry.type === "created" && entry.version > FORMAT_VERSION) {
+      throw new Refusal(`${journal} has format ${entry.version}, from a newer Coppice. Upgrade Coppice to open it.`);
+    }
+    eventSchema.parse(entry);
+    if (entry.seq !== (state ? state.seq + 1 : 0)) throw new Error("a line is missing or repeated");
+    if (state) state = reduce(state, entry);
+    else if (entry.type === "created") state = initialState(entry);
+    onEntry?.(entry);
+  });
+  if (!state) throw new Refusal(`${journal} is damaged: it has no first line. Start a new run with another --branch.`);
+  return { state, end };
+}
+
+/** The run's one source of truth. Only the run's owner opens it. */
+export class Journal {
+  /** A crash had left half a line, which is now gone. */
+  readonly wasTorn: boolean;
+  readonly #file: number;
+  #state: RunState;
+  #writeError: unknown;
+  #clockOffset = Number.NEGATIVE_INFINITY;
+
+  constructor(folder: RunFolder) {
+    const { state, end } = replayJournal(folder);
+    this.#state = state;
+    this.wasTorn = cutTornLine(folder.journal, end);
+    this.#file = openSync(folder.journal, "a");
+  }
+
+  get state(): RunState {
+    return this.#state;
+  }
+
+  /** The monotonic clock stands still while the machine sleeps, and the wall clock does not. */
+  get hasSlept(): boolean {
+    return Date.now() - performance.now() - this.#clockOffset > SLEEP_MS;
+  }
+
+  append(event: Event): Entry {
+    // After a failed write the file may end in half a line, which must stay the last.
+    if (this.#writeError) throw this.#writeError;
+    const entry: Entry = {
+      seq: this.#state.seq + 1,
+      at: Date.now(),
+      ...(this.hasSlept && { downtime: true }),
+      ...event,
+    };
+    const next = reduce(this.#state, entry);
+    try {
+      appendFileSync(this.#file, `${JSON.stringify(entry)}\n`);
+      // After a power cut, the branch must not be ahead of the journal.
+      if (event.type === "start" && event.job.kind === "land") fsyncSync(this.#file);
+    } catch (error) {
+      this.#writeError = error;
+      throw error;
+    }
+    this.#state = next;
+    this.#clockOffset = Date.now() - performance.now();
+    return entry;
+  }
+
+  close(): void {
+    this.#writeError ??= new Error("The journal is closed.");
+    closeSync(this.#file);
+  }
+}

@@ -1,0 +1,117 @@
+import type { Command } from "../../protocols/commands.ts";
+import type { Entry, Header, Spent } from "../../protocols/events.ts";
+import { costsAttempt, featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
+import { act } from "./plan.ts";
+import { leaveGate, withBatches, withdraw } from "./queue.ts";
+import { afterJob } from "./results.ts";
+
+export function initialState(header: Header & { at: number }): RunState {
+  const closed = { workers: 0, suites: 0, attempts: 0, conflicts: 0, budget: 0, hours: 0 };
+  return {
+    header,
+    seq: 0,
+    at: header.at,
+    activeMs: 0,
+    limits: { ...closed, featureBudget: 0, featureTurns: 0, planOnly: false },
+    flags: {},
+    features: [],
+    positions: new Map(),
+    origin: header.base,
+    tip: header.base,
+    hasBranch: false,
+    permits: [],
+    flaky: [],
+    queue: [],
+    batches: [],
+    failureRate: 0,
+    jobs: [],
+    audit: { commit: header.base, activeMs: 0 },
+    leadReasons: [],
+    leadWakes: 0,
+    questions: [],
+    spendUsd: 0,
+    estimated: false,
+    inboxCursor: 0,
+  };
+}
+
+function start(state: RunState, { job }: Extract<Command, { type: "start" }>): RunState {
+  const next = { ...state, jobs: [...state.jobs, { ...job, id: state.seq }] };
+  if (job.kind === "lead" && job.closing) return { ...next, closingNote: "" };
+  if (job.kind !== "attempt") return next;
+  return withFeature(next, job.feature, { phase: "working", base: job.base, baseGone: false, midAttempt: true });
+}
+
+function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command, { type: "send_back" }>): RunState {
+  const feature = featureOf(state, id);
+  const leadReasons = to === "failed" ? [...state.leadReasons, `${id} is stuck`] : state.leadReasons;
+  return withFeature({ ...leaveGate(state, id), leadReasons, closingNote: undefined }, id, {
+    phase: to,
+    failure,
+    failedBefore: failure.kind === "conflict" ? feature.failedBefore : failure.kind,
+    round: feature.round + 1,
+    failedAttempts: feature.failedAttempts + Number(costsAttempt(feature, failure)),
+    conflicts: feature.conflicts + Number(failure.kind === "conflict"),
+    regressions: feature.regressions + Number(failure.kind === "regressed"),
+  });
+}
+
+function spend(state: RunState, { feature: id, role, usd, estimated, broken }: Spent): RunState {
+  const next = { ...state, spendUsd: state.spendUsd + usd, estimated: state.estimated || estimated };
+  const feature = findFeature(state, id ?? "");
+  if (!feature) return next;
+  const turns = feature.turns + Number(role === "worker" && !broken);
+  return withFeature(next, feature.spec.id, { spendUsd: feature.spendUsd + usd, turns });
+}
+
+/** No job outlives its process. */
+function dropJobs(state: RunState): RunState {
+  return state.jobs.reduce<RunState>((next, job) => afterJob(next, job, { type: "interrupted", job: job.id }), {
+    ...state,
+    jobs: [],
+  });
+}
+
+function apply(state: RunState, event: Entry): RunState {
+  switch (event.type) {
+    case "created":
+    case "ran":
+    case "notice":
+      return state;
+    case "opened":
+      return { ...dropJobs(state), limits: event.limits, flags: event.flags, outcome: undefined };
+    case "start":
+      return start(state, event);
+    case "recall":
+      return { ...state, jobs: state.jobs.map((job) => (job.id === event.job ? { ...job, recalled: true } : job)) };
+    case "regroup":
+      return withBatches(state, [...state.batches.slice(0, event.from), ...event.batches]);
+    case "withdraw":
+      return withdraw(state, event.feature, event.failure);
+    case "send_back":
+      return sendBack(state, event);
+    case "end":
+      return { ...state, outcome: event.outcome };
+    case "spent":
+      return spend(state, event);
+    case "read":
+      return { ...state, inboxCursor: event.cursor };
+    case "amended":
+    case "added":
+    case "retried":
+    case "abandoned":
+    case "prioritized":
+    case "approved":
+    case "asked":
+      return act(state, event);
+    default: {
+      const job = state.jobs.find(({ id }) => id === event.job);
+      return job ? afterJob({ ...state, jobs: state.jobs.filter((other) => other !== job) }, job, event) : state;
+    }
+  }
+}
+
+export function reduce(state: RunState, event: Entry): RunState {
+  const activeMs = state.activeMs + (event.downtime ? 0 : Math.max(0, event.at - state.at));
+  return apply({ ...state, seq: event.seq, at: event.at, activeMs }, event);
+}

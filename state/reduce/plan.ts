@@ -1,0 +1,118 @@
+import type { Action } from "../../protocols/events.ts";
+import { chainLengths } from "../../protocols/graph.ts";
+import type { Feature, Plan, Project } from "../../protocols/plan.ts";
+import { type FeatureState, featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
+import { leaveGate, withBatches } from "./queue.ts";
+
+const ATTEMPTS_PER_RETRY = 2;
+
+const UNSTARTED = {
+  phase: "pending",
+  chain: 1,
+  priority: 0,
+  round: 0,
+  failedAttempts: 0,
+  extraAttempts: 0,
+  conflicts: 0,
+  rescues: 0,
+  regressions: 0,
+  spendUsd: 0,
+  turns: 0,
+} as const;
+
+const differ = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
+const commandsOf = (project?: Project): unknown => ({ ...project, notes: undefined });
+
+function withSpecs(state: RunState, specs: readonly Feature[], addedBy?: FeatureState["addedBy"]): RunState {
+  const chains = chainLengths(specs);
+  return {
+    ...state,
+    features: specs.map((spec) => ({
+      ...(findFeature(state, spec.id) ?? { ...UNSTARTED, addedBy }),
+      spec,
+      chain: chains.get(spec.id) ?? 1,
+    })),
+    positions: new Map(specs.map(({ id }, position) => [id, position])),
+    closingNote: undefined,
+  };
+}
+
+/** Gives a feature back to its worker with a new task and some more attempts. */
+export function retry(state: RunState, id: string, advice: string | undefined): RunState {
+  const { round, failedAttempts, extraAttempts } = featureOf(state, id);
+  return withFeature({ ...leaveGate(state, id), closingNote: undefined }, id, {
+    phase: "pending",
+    round: round + 1,
+    advice,
+    conflicts: 0,
+    extraAttempts: Math.max(extraAttempts, failedAttempts + ATTEMPTS_PER_RETRY - state.limits.attempts),
+  });
+}
+
+/** Whatever was judged under a feature's old definition is judged again. */
+function redefine(state: RunState, id: string): RunState {
+  const { phase } = featureOf(state, id);
+  const unjudged = withFeature(state, id, { proof: undefined, review: undefined, redefined: true });
+  if (phase === "passed") return { ...state, audit: { activeMs: state.audit.activeMs } };
+  if (phase === "failed" || phase === "held") return retry(unjudged, id, undefined);
+  if (phase === "submitted" || phase === "suspect") {
+    return withFeature(leaveGate(unjudged, id), id, { phase: "submitted", failure: undefined });
+  }
+  return featureOf(state, id).base ? withFeature(unjudged, id, { round: featureOf(state, id).round + 1 }) : unjudged;
+}
+
+export function withPlan(state: RunState, { features: specs, ...project }: Plan): RunState {
+  const wanted = new Set(specs.map(({ id }) => id));
+  let next = state;
+  for (const { spec } of state.features) if (!wanted.has(spec.id)) next = leaveGate(next, spec.id);
+  next = withSpecs({ ...next, project }, specs);
+  for (const spec of specs) {
+    const old = findFeature(state, spec.id);
+    if (old && differ(old.spec, spec)) next = redefine(next, spec.id);
+  }
+  if (!differ(commandsOf(state.project), commandsOf(project))) return next;
+  const jobs = next.jobs.filter(({ kind }) => kind !== "baseline" && kind !== "audit");
+  return withBatches({ ...next, jobs, baseline: undefined, audit: { activeMs: state.audit.activeMs } }, []);
+}
+
+function add(state: RunState, { by, features, partsOf }: Extract<Action, { type: "added" }>): RunState {
+  const parts = features.map(({ id }) => id);
+  const specs = state.features.map(({ spec }) =>
+    spec.id === partsOf ? { ...spec, dependsOn: [...spec.dependsOn, ...parts] } : spec,
+  );
+  const next = withSpecs(state, [...specs, ...features], by);
+  if (partsOf === undefined) return next;
+  const advice = `This feature was split, and its parts (${parts.join(", ")}) are now built. Finish what remains.`;
+  return act(next, { type: "retried", by, feature: partsOf, advice });
+}
+
+export function act(state: RunState, action: Action): RunState {
+  switch (action.type) {
+    case "amended":
+      return { ...withPlan(state, action.plan), planDigest: action.digest ?? state.planDigest };
+    case "added":
+      return add(state, action);
+    case "retried": {
+      const rescues = featureOf(state, action.feature).rescues + (action.by === "lead" ? 1 : 0);
+      return withFeature(retry(state, action.feature, action.advice), action.feature, { rescues });
+    }
+    case "abandoned":
+      return withFeature(leaveGate(state, action.feature), action.feature, {
+        phase: "failed",
+        failure: { kind: "gave_up", summary: `The ${action.by} gave it up: ${action.reason}` },
+      });
+    case "prioritized":
+      return withFeature(state, action.feature, { priority: state.seq });
+    case "approved":
+      return withFeature({ ...state, closingNote: undefined }, action.feature, {
+        phase: "submitted",
+        failure: undefined,
+        approved: [...(featureOf(state, action.feature).approved ?? []), ...action.files],
+      });
+    case "asked": {
+      const { id, from, question } = action;
+      if (action.to === "human") return { ...state, questions: [...state.questions, { id, from, question }] };
+      return { ...state, leadReasons: [...state.leadReasons, `${from} has a question`] };
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import type { Batch, JobOf } from "../../protocols/commands.ts";
+import type { JobResult } from "../../protocols/events.ts";
+import type { Failure } from "../../protocols/evidence.ts";
+import { type FeatureState, featureOf, permitOf, type RunState, withFeature } from "../run-state.ts";
+
+const RATE_MEMORY = 0.95;
+
+export const sameMembers = (a: { features: readonly string[] }, b: { features: readonly string[] }): boolean =>
+  a.features[0] === b.features[0] && a.features.length === b.features.length;
+
+/** Trials of batches that no longer exist are dropped, which cancels them. */
+export function withBatches(state: RunState, batches: readonly Batch[]): RunState {
+  const jobs = state.jobs.filter((job) => job.kind !== "trial" || batches.some((batch) => sameMembers(batch, job)));
+  return { ...state, batches, jobs };
+}
+
+export function withVerdict(state: RunState, job: JobOf<"trial" | "land">, verdict: Partial<Batch>): RunState {
+  const batches = state.batches.map((batch) => (sameMembers(batch, job) ? { ...batch, ...verdict } : batch));
+  return { ...state, batches };
+}
+
+/** Takes a feature out of the queue. Those behind it were built on it, so they leave too, to be stacked again. */
+export function leaveQueue(state: RunState, id: string): RunState {
+  const position = state.queue.findIndex((candidate) => candidate.feature === id);
+  const isVoid = (job: RunState["jobs"][number]): boolean =>
+    job.kind === "stack" && (position >= 0 || job.features.includes(id));
+  const jobs = state.jobs.filter((job) => !isVoid(job));
+  if (position < 0) return { ...state, jobs };
+
+  const gone = state.queue.slice(position);
+  const goneIds = new Set(gone.map(({ feature }) => feature));
+  const goneCommits = new Set(gone.filter(({ commit, parent }) => commit !== parent).map(({ commit }) => commit));
+  const features = state.features.map((feature): FeatureState => {
+    const isCleared = feature.phase === "suspect" && goneIds.has(feature.behind ?? "");
+    const next: FeatureState = isCleared ? { ...feature, phase: "submitted", failure: undefined } : feature;
+    return goneCommits.has(feature.base ?? "") ? { ...next, baseGone: true } : next;
+  });
+  const batches = state.batches.filter((batch) => !batch.features.some((member) => goneIds.has(member)));
+  return withBatches({ ...state, jobs, features, queue: state.queue.slice(0, position) }, batches);
+}
+
+/** Ends all that the gate is doing for a feature. */
+export function leaveGate(state: RunState, id: string): RunState {
+  const jobs = state.jobs.filter((job) => !((job.kind === "prove" || job.kind === "review") && job.feature === id));
+  return leaveQueue({ ...state, jobs }, id);
+}
+
+export function reject(state: RunState, id: string, failure: Failure): RunState {
+  return withFeature(leaveGate(state, id), id, { phase: "rejected", failure, midAttempt: false });
+}
+
+export function withdraw(state: RunState, id: string, failure?: Failure): RunState {
+  if (!failure) return leaveQueue(state, id);
+  const ahead = state.queue[state.queue.findIndex((candidate) => candidate.feature === id) - 1];
+  const counted = { ...state, failureRate: state.failureRate * RATE_MEMORY + (1 - RATE_MEMORY) };
+  if (!ahead) return reject(counted, id, failure);
+  return withFeature(leaveGate(counted, id), id, { phase: "suspect", failure, behind: ahead.feature });
+}
+
+export function stacked(state: RunState, { candidates, stopped }: Extract<JobResult, { type: "stacked" }>): RunState {
+  let next = state;
+  for (const { saved, ...candidate } of candidates) {
+    next = { ...next, queue: [...next.queue, candidate] };
+    if (!saved) continue;
+    // The work moved to another base, so what the check did on the old one no longer counts.
+    const jobs = next.jobs.filter((job) => !(job.kind === "prove" && job.feature === candidate.feature));
+    const moved = { saved, base: saved.base, baseGone: false, proof: undefined };
+    next = withFeature({ ...next, jobs }, candidate.feature, moved);
+  }
+  return stopped ? reject(next, stopped.feature, stopped.failure) : next;
+}
+
+export function landed(state: RunState, job: JobOf<"land">): RunState {
+  const trial = state.batches[0]?.passed;
+  if (!trial) throw new Error("Only a batch that passed can land.");
+  const size = job.features.length;
+  const commits = new Map(state.queue.slice(0, size).map(({ feature, commit }) => [feature, commit]));
+  const features = state.features.map((feature): FeatureState => {
+    const commit = commits.get(feature.spec.id);
+    if (commit) return { ...feature, phase: "passed", failure: undefined, landed: { commit, trial } };
+    return feature.phase === "suspect" && commits.has(feature.behind ?? "")
+      ? { ...feature, phase: "rejected" }
+      : feature;
+  });
+  return {
+    ...state,
+    features,
+    tip: job.to,
+    reference: trial,
+    permits: [...state.permits, ...[...commits].flatMap(([id, commit]) => permitOf(featureOf(state, id), commit))],
+    queue: state.queue.slice(size),
+    batches: state.batches.slice(1),
+    failureRate: state.failureRate * RATE_MEMORY ** size,
+    closingNote: undefined,
+  };
+}

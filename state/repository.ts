@@ -1,0 +1,65 @@
+import { realpathSync } from "node:fs";
+import { messageOf, Refusal } from "../protocols/errors.ts";
+import { Git, GitError } from "./git.ts";
+
+// `merge-tree --write-tree` came with 2.38.
+const MIN_GIT = [2, 38] as const;
+
+export interface Repository {
+  readonly git: Git;
+  /** The top of the user's checkout. */
+  readonly root: string;
+  readonly commonDir: string;
+  /** The user's git settings, by lower-case key where git ignores case. */
+  readonly config: ReadonlyMap<string, string>;
+}
+
+async function requireRecentGit(git: Git): Promise<void> {
+  const needed = `Coppice needs git ${MIN_GIT.join(".")} or later, and bash`;
+  const version = await git.text(["--version"]).catch((error) => {
+    throw new Refusal(`${needed}. Install them and try again. (${messageOf(error)})`);
+  });
+  const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+  if (major < MIN_GIT[0] || (major === MIN_GIT[0] && minor < MIN_GIT[1])) {
+    throw new Refusal(`${needed}, but found ${version}. Upgrade git and try again.`);
+  }
+}
+
+async function locate(git: Git, cwd: string): Promise<[root: string, commonDir: string]> {
+  const ask = async (flag: string): Promise<string> =>
+    realpathSync(await git.text(["rev-parse", "--path-format=absolute", flag]));
+  try {
+    return [await ask("--show-toplevel"), await ask("--git-common-dir")];
+  } catch (error) {
+    const isNone = error instanceof GitError && error.stderr.includes("not a git repository");
+    if (isNone) throw new Refusal(`${cwd} is not in a git repository. Go to one, or make one here with: git init`);
+    throw new Refusal(`Coppice needs a checkout that git can use, and ${cwd} is not one. ${messageOf(error)}`);
+  }
+}
+
+/** Attributes in a worktree could pick any filter that the user has, so all but Git LFS are turned off. */
+function overrides(config: ReadonlyMap<string, string>): Record<string, string> {
+  const filters = [...config.keys()].filter((key) =>
+    /^filter\.(?!lfs\.\w+$).+\.(clean|smudge|process|required)$/.test(key),
+  );
+  return {
+    ...Object.fromEntries(filters.map((key) => [key, key.endsWith(".required") ? "false" : ""])),
+    "user.name": config.get("user.name") || "Coppice",
+    "user.email": config.get("user.email") || "coppice@localhost",
+  };
+}
+
+export async function openRepository(cwd: string): Promise<Repository> {
+  const probe = new Git(cwd);
+  try {
+    await requireRecentGit(probe);
+    const [root, commonDir] = await locate(probe, cwd);
+    const entries = await probe.records(["config", "--list", "-z"]);
+    const config = new Map(
+      entries.map((entry) => [entry.split("\n", 1)[0] ?? "", entry.slice(entry.indexOf("\n") + 1)]),
+    );
+    return { git: new Git(root, overrides(config)), root, commonDir, config };
+  } finally {
+    await probe.close();
+  }
+}

@@ -1,0 +1,146 @@
+import type { Batch, Job, Outcome } from "../protocols/commands.ts";
+import type { Header } from "../protocols/events.ts";
+import type { Failure, Proof, Review, Saved, Submission, Trial } from "../protocols/evidence.ts";
+import type { Feature, Project } from "../protocols/plan.ts";
+import type { Limits, SettingsInput } from "../protocols/settings.ts";
+
+export type Phase =
+  | "pending"
+  | "working"
+  /** In the gate's hands, in the queue or on its way there. */
+  | "submitted"
+  /** Out of the queue with a failure that may be the fault of a candidate ahead. */
+  | "suspect"
+  /** Has a failure of its own, on which `decide` is about to act. */
+  | "rejected"
+  | "held"
+  | "failed"
+  | "passed";
+
+export interface FeatureState {
+  readonly spec: Feature;
+  readonly phase: Phase;
+  /** Length of the longest chain of features that starts here. */
+  readonly chain: number;
+  readonly priority: number;
+  /** Counts the tasks given to its worker, so that each is delivered once. */
+  readonly round: number;
+  readonly failedAttempts: number;
+  readonly extraAttempts: number;
+  readonly conflicts: number;
+  /** Times that the lead retried or split it. */
+  readonly rescues: number;
+  readonly regressions: number;
+  readonly spendUsd: number;
+  readonly turns: number;
+  /** The commit that its worker was last started on. */
+  readonly base?: string;
+  /** That commit was a candidate which has since left the queue. */
+  readonly baseGone?: boolean;
+  /** Its worker was stopped in the middle of an attempt. */
+  readonly midAttempt?: boolean;
+  /** A person has edited its definition, so its worker must be told it again. */
+  readonly redefined?: boolean;
+  readonly saved?: Saved;
+  readonly submission?: Submission;
+  readonly proof?: Proof;
+  readonly review?: Review;
+  readonly failure?: Failure;
+  /** The kind of the failure before that one. */
+  readonly failedBefore?: Failure["kind"];
+  readonly advice?: string;
+  /** While suspect: the feature that was just ahead of it. */
+  readonly behind?: string;
+  /** It may bring in a flaky test, so its tests run several times. */
+  readonly watched?: boolean;
+  /** Tests whose change, in the current submission, the human approved. */
+  readonly approved?: readonly string[];
+  readonly landed?: { readonly commit: string; readonly trial: Trial };
+  readonly addedBy?: "lead" | "human";
+}
+
+export interface Candidate {
+  readonly feature: string;
+  readonly parent: string;
+  /** The same as `parent` for a feature that is already satisfied. */
+  readonly commit: string;
+}
+
+export type RunningJob = Job & { readonly id: number; readonly recalled?: boolean };
+
+/** Tests that a landed feature had leave to change, and the commit that holds them as they now stand. */
+export interface Permit {
+  readonly commit: string;
+  readonly edited: readonly string[];
+  readonly globs: readonly string[];
+  readonly approved: readonly string[];
+}
+
+export interface RunState {
+  readonly header: Header;
+  readonly seq: number;
+  readonly at: number;
+  /** Time spent running, over all starts. */
+  readonly activeMs: number;
+  readonly limits: Limits;
+  readonly flags: SettingsInput;
+  readonly project?: Project;
+  readonly planDigest?: string;
+  readonly features: readonly FeatureState[];
+  readonly positions: ReadonlyMap<string, number>;
+  /** The user's commit, or the scaffold on top of it: where "the tests as they stood" come from. */
+  readonly origin: string;
+  readonly tip: string;
+  readonly hasBranch: boolean;
+  /** The suite before any feature, under the current commands. */
+  readonly baseline?: Trial;
+  /** The suite on the tip. */
+  readonly reference?: Trial;
+  readonly permits: readonly Permit[];
+  readonly flaky: readonly string[];
+  /** Candidates, each on top of the one before, the first on top of the tip. */
+  readonly queue: readonly Candidate[];
+  /** Divides the start of the queue. */
+  readonly batches: readonly Batch[];
+  /** Moving share of candidates that fail their trial. */
+  readonly failureRate: number;
+  readonly jobs: readonly RunningJob[];
+  readonly audit: { readonly commit?: string; readonly activeMs: number };
+  /** Why the lead should wake. */
+  readonly leadReasons: readonly string[];
+  readonly leadWakes: number;
+  /** The lead's last words, until something changes. */
+  readonly closingNote?: string;
+  readonly questions: readonly { readonly id: string; readonly from: string; readonly question: string }[];
+  readonly spendUsd: number;
+  readonly estimated: boolean;
+  readonly inboxCursor: number;
+  readonly outcome?: Outcome;
+}
+
+export function findFeature(state: RunState, id: string): FeatureState | undefined {
+  return state.features[state.positions.get(id) ?? -1];
+}
+
+export function featureOf(state: RunState, id: string): FeatureState {
+  const feature = findFeature(state, id);
+  if (!feature) throw new Error(`The run has no feature "${id}".`);
+  return feature;
+}
+
+export function withFeature(state: RunState, id: string, change: Partial<FeatureState>): RunState {
+  const position = state.positions.get(id);
+  if (position === undefined) return state;
+  return { ...state, features: state.features.with(position, { ...featureOf(state, id), ...change }) };
+}
+
+export const queueTip = (state: RunState): string => state.queue.at(-1)?.commit ?? state.tip;
+
+export function permitOf({ spec, submission, approved = [] }: FeatureState, commit: string): Permit[] {
+  const globs = spec.changesTests ?? [];
+  return globs.length + approved.length > 0 ? [{ commit, edited: submission?.files ?? [], globs, approved }] : [];
+}
+
+/** Only a worker's own miss uses up an attempt. */
+export const costsAttempt = (feature: FeatureState, { kind }: Failure): boolean =>
+  feature.turns > 0 && kind !== "conflict" && kind !== "regressed" && kind !== "limit";

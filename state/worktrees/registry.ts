@@ -1,0 +1,53 @@
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, isAbsolute, join, resolve } from "node:path";
+import { Refusal } from "../../protocols/errors.ts";
+import { isWithin, readIfPresent, realPath, removalScript, unlessMissing } from "../files.ts";
+import type { Repository } from "../repository.ts";
+
+/** A name that every tool can take as a folder, a module or part of a ref. */
+export const plainName = (path: string): string =>
+  basename(path)
+    .replace(/[^\w-]+/g, "-")
+    .replace(/^-+/, "")
+    .slice(0, 40) || "repo";
+
+/** Holds the repository's worktrees and package caches. Inside the checkout, Node would find its `node_modules`. */
+export function workFolder({ root, commonDir }: Repository): string {
+  const configured = process.env.XDG_STATE_HOME ?? "";
+  const parent = realPath(join(isAbsolute(configured) ? configured : join(homedir(), ".local", "state"), "coppice"));
+  if (isWithin(parent, root)) {
+    throw new Refusal(
+      `Worktrees would be made in ${parent}, inside the repository. Set XDG_STATE_HOME to a folder outside it.`,
+    );
+  }
+  return join(parent, createHash("sha256").update(commonDir).digest("hex").slice(0, 10));
+}
+
+/** Git's own folders for the worktrees under `folder`. */
+export function adminFolders({ commonDir }: Repository, folder: string): string[] {
+  const parent = join(commonDir, "worktrees");
+  return (unlessMissing(() => readdirSync(parent)) ?? [])
+    .map((name) => join(parent, name))
+    .filter((admin) => isWithin(resolve(admin, readIfPresent(join(admin, "gitdir"))?.trim() ?? ""), folder));
+}
+
+/** Removes a folder that Coppice made, and git's record of the worktrees in it. The user's own are not pruned. */
+export async function removeWorktrees(repository: Repository, folder: string): Promise<void> {
+  await repository.git.exclusively(async () => {
+    await repository.git.script(adminFolders(repository, folder).map(removalScript).join("; "));
+  });
+  const { status, stderr } = await repository.git.script(removalScript(folder));
+  if (status !== 0) throw new Error(`Could not remove ${folder}: ${stderr}`);
+}
+
+/** Registers an empty worktree at `path`, and returns git's folder for it. */
+export function addWorktree(repository: Repository, path: string, commit: string): Promise<string> {
+  mkdirSync(path, { recursive: true });
+  // `worktree add` reads every other worktree's record, and fails on one that is half written.
+  return repository.git.exclusively(async () => {
+    await repository.git.run(["worktree", "add", "-q", "--force", "--detach", "--no-checkout", path, commit]);
+    return resolve(path, (readIfPresent(join(path, ".git")) ?? "").slice("gitdir: ".length).trim());
+  });
+}

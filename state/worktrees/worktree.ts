@@ -1,0 +1,143 @@
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { readIfPresent, removalScript, replaceFile } from "../files.ts";
+import type { GitOptions, GitResult } from "../git.ts";
+import type { Repository } from "../repository.ts";
+import { escapeGlob, type Installed, recordInstalled, restoreInstalled } from "./installed.ts";
+import { addWorktree, plainName, removeWorktrees } from "./registry.ts";
+import { dependencyFolderOf } from "./snapshot.ts";
+import { exportSubmodules, type Submodule, untrackedInSubmodules } from "./submodules.ts";
+
+const HOME_CACHES = [".cache", ".npm", ".gradle", ".m2", ".config/go", "Library/Caches"];
+const LITTER = ["__pycache__/", "*.pyc", ".pytest_cache/", ".DS_Store"];
+
+/** What is known about a worktree, kept beside it where no agent can write. */
+export interface WorktreeRecord {
+  gitDir: string;
+  /** The worktree's folder within its slot. */
+  name: string;
+  /** Set-up ran on this tree-ish, under this recipe, and left these untracked paths. */
+  setUp?: { on: string; recipe: string; roots: string[]; caches: string[] };
+  /** The job whose edits are here, and perhaps nowhere else. */
+  holder?: number;
+  /** An interrupted attempt left the worktree as it is, and saved it as this commit. */
+  parked?: { feature: string; commit: string };
+}
+
+/** A worktree, with a private home folder beside it. */
+export class Worktree {
+  readonly repository: Repository;
+  readonly folder: string;
+  readonly path: string;
+  readonly home: string;
+  #record: WorktreeRecord;
+
+  private constructor(repository: Repository, folder: string, record: WorktreeRecord) {
+    this.repository = repository;
+    this.folder = folder;
+    this.path = join(folder, record.name);
+    this.home = join(folder, ".home");
+    this.#record = record;
+  }
+
+  /** The worktree that an earlier start left in `folder`. */
+  static find(repository: Repository, folder: string): Worktree | undefined {
+    const text = readIfPresent(join(folder, "record.json"));
+    const record: WorktreeRecord | undefined = text ? JSON.parse(text) : undefined;
+    if (!record || !existsSync(record.gitDir) || !existsSync(join(folder, record.name))) return undefined;
+    for (const lock of ["index.lock", "HEAD.lock"]) rmSync(join(record.gitDir, lock), { force: true });
+    return new Worktree(repository, folder, record);
+  }
+
+  static async create(repository: Repository, folder: string, commit: string): Promise<Worktree> {
+    if (existsSync(folder)) await removeWorktrees(repository, folder);
+    const name = plainName(repository.root);
+    const worktree = new Worktree(repository, folder, {
+      name,
+      gitDir: await addWorktree(repository, join(folder, name), commit),
+    });
+    await worktree.#forgetSetUp();
+    return worktree;
+  }
+
+  get record(): Readonly<WorktreeRecord> {
+    return this.#record;
+  }
+
+  update(change: Partial<WorktreeRecord>): void {
+    this.#record = { ...this.#record, ...change };
+    replaceFile(join(this.folder, "record.json"), JSON.stringify(this.#record));
+  }
+
+  /** The worktree's own `.git` file is never trusted. */
+  git(args: readonly string[], options?: GitOptions): Promise<GitResult> {
+    const env = { GIT_DIR: this.#record.gitDir, GIT_WORK_TREE: this.path };
+    const excludes = ["-c", `core.excludesFile=${join(this.folder, ".exclude")}`];
+    return this.repository.git.run([...excludes, ...args], { ...options, cwd: this.path, env });
+  }
+
+  /** Puts HEAD on `head` and the files on `tree`, with nothing else there but what set-up left, if that is intact. */
+  async checkout(head: string, tree: string, submodules: readonly Submodule[]): Promise<void> {
+    if (this.#record.holder !== undefined || this.#record.parked) this.update({ holder: undefined, parked: undefined });
+    const { setUp } = this.#record;
+    if (!setUp || !(await restoreInstalled(this.repository.git, this.#installed(setUp)))) await this.#forgetSetUp();
+    const { roots = [], caches = [] } = this.#record.setUp ?? {};
+    const keep = (prefix: string): string[] =>
+      [...roots, ...caches]
+        .filter((path) => path.startsWith(prefix))
+        .map((path) => `-e/${escapeGlob(path.slice(prefix.length))}`);
+    await this.git(["checkout", "-q", "--force", "--detach", head]);
+    if (tree !== head) await this.git(["read-tree", "--reset", "-u", tree]);
+    await this.git(["clean", "-ffdxq", ...keep("")]);
+    await exportSubmodules(this.repository, submodules, this, keep);
+  }
+
+  /** Call right after set-up, on a clean checkout of `on`. */
+  async rememberSetUp(
+    on: string,
+    recipe: string,
+    caches: readonly string[],
+    submodules: readonly Submodule[],
+  ): Promise<void> {
+    const untracked = async (...flags: string[]): Promise<string[]> =>
+      (await this.git(["ls-files", "-z", "--others", ...flags])).stdout.split("\0").slice(0, -1);
+    const roots = [
+      ...(await untracked("--directory")),
+      ...(await untrackedInSubmodules(this.repository, submodules, this)),
+    ]
+      .map((path) => path.replace(/\/$/, ""))
+      .filter((path) => !path.endsWith("__pycache__"));
+    const setUp = { on, recipe, roots, caches: [...caches] };
+    // What set-up makes is not the worker's work, even where the project forgot to ignore it.
+    const unignored = roots.length > 0 ? await untracked("--exclude-standard") : [];
+    this.#writeExcludes([...new Set(unignored.map((path) => dependencyFolderOf(path) ?? path))]);
+    await this.git(["read-tree", "--reset", "-u", on]);
+    await recordInstalled(this.repository.git, this.#installed(setUp));
+    this.update({ setUp });
+  }
+
+  async #forgetSetUp(): Promise<void> {
+    this.update({ setUp: undefined });
+    this.#writeExcludes([]);
+    if (existsSync(this.home)) await this.repository.git.script(removalScript(this.home));
+    mkdirSync(this.home);
+  }
+
+  #installed({ roots, caches }: { roots: string[]; caches: string[] }): Installed {
+    const inTree = (path: string): string => `${this.#record.name}/${path}`;
+    return {
+      folder: this.folder,
+      roots: [".home", ...roots.filter((root) => !caches.includes(root)).map(inTree)],
+      caches: [...HOME_CACHES.map((path) => `.home/${path}`), ...caches.map(inTree)],
+    };
+  }
+
+  #writeExcludes(paths: readonly string[]): void {
+    const configHome = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
+    const users =
+      this.repository.config.get("core.excludesfile")?.replace(/^~/, homedir()) ?? join(configHome, "git", "ignore");
+    const lines = [readIfPresent(users) ?? "", ...LITTER, ...paths.map((path) => `/${escapeGlob(path)}`)];
+    writeFileSync(join(this.folder, ".exclude"), `${lines.join("\n")}\n`);
+  }
+}
