@@ -1,0 +1,148 @@
+import { Pause } from "../../protocols/errors.ts";
+import type { Role } from "../../protocols/settings.ts";
+import { oneLine } from "../../protocols/text.ts";
+import {
+  type Block,
+  estimateTokens,
+  isThinking,
+  type Reply,
+  type Turn,
+  textBlock,
+  textOf,
+} from "../../protocols/transcript.ts";
+import type { Transcript } from "../../state/transcript.ts";
+import type { Models, Signals } from "../models/models.ts";
+import { ModelError } from "../models/provider.ts";
+import type { Ending } from "./loop.ts";
+
+const COMPACT_AT = 0.45;
+/** Shares of the window that stay word for word: beside a summary, and in place of one. */
+const KEPT_WITH_SUMMARY = 0.02;
+const KEPT_WITHOUT_SUMMARY = 0.2;
+const MAX_LAST_EXCHANGE = 0.15;
+
+const SUMMARY_REQUEST = `Your context is about to be replaced by your task and a hand-off that you write now. Call no tool. Write what you need in order to go on:
+- decisions made, with reasons, and approaches that failed
+- files changed, and how
+- test status: commands and their latest results
+- messages from others that still matter
+- open work, next step first
+Keep paths, names, commands and error messages exact.`;
+
+export interface Conversation {
+  role: Role;
+  feature?: string;
+  model: string;
+  transcript: Transcript;
+  models: Models;
+  signals: Signals;
+}
+
+/** How many of the last turns fit in `tokens`. They start with a reply, so no call is parted from its result. */
+function recentTurns(turns: readonly Turn[], tokens: number, lastExchangeTokens: number): number {
+  let keep = 0;
+  let size = 0;
+  while (keep + 2 < turns.length) {
+    size += estimateTokens(turns.slice(-keep - 2, turns.length - keep));
+    if (size > (keep === 0 ? Math.max(tokens, lastExchangeTokens) : tokens)) break;
+    keep += 2;
+  }
+  return keep;
+}
+
+const pointer = ({ path }: Transcript): string =>
+  `Earlier turns, with their tool results, are in ${path} (JSON lines; use grep).`;
+
+/** The request repeats the agent's own prefix and turns, so nearly all of it is read from the cache. */
+async function summarize({ feature, model, transcript, models, signals }: Conversation): Promise<string> {
+  const last: Turn = {
+    role: "user",
+    content: [...(transcript.turns.at(-1)?.content ?? []), textBlock(SUMMARY_REQUEST)],
+  };
+  const request = {
+    role: "summarizer",
+    feature,
+    model,
+    prefix: transcript.prefix,
+    turns: transcript.turns.with(-1, last),
+    isLast: true,
+  } as const;
+  try {
+    const { stop, content } = await models.ask(request, signals);
+    return stop === "end_turn" ? textOf(content).trim() : "";
+  } catch (error) {
+    if (error instanceof ModelError) return "";
+    throw error;
+  }
+}
+
+function keepRecent(transcript: Transcript, tokens: number): void {
+  const text = `Older turns were dropped to make room. Look at the files to see how far you got. ${pointer(transcript)}`;
+  transcript.append({ type: "compacted", text, keep: recentTurns(transcript.turns, tokens, 0) });
+}
+
+async function compactIfFull(conversation: Conversation): Promise<void> {
+  const { transcript, models, model } = conversation;
+  const window = await models.contextTokens(model);
+  // With only a few turns the size is the task's own, and a summary would free nothing.
+  if (transcript.tokens < window * COMPACT_AT || transcript.turns.length < 5) return;
+  const summary = await summarize(conversation);
+  if (!summary) return keepRecent(transcript, window * KEPT_WITHOUT_SUMMARY);
+  const keep = recentTurns(transcript.turns, window * KEPT_WITH_SUMMARY, window * MAX_LAST_EXCHANGE);
+  transcript.append({
+    type: "compacted",
+    text: `Your hand-off from earlier:\n${summary}\n\n${pointer(transcript)}`,
+    keep,
+  });
+}
+
+/** The API takes back neither an empty text block nor a turn with nothing but thinking. */
+function sendable(content: Block[]): Block[] {
+  const kept = content.filter((block) => block.type !== "text" || block.text.trim());
+  return kept.every(isThinking) ? [...kept, textBlock("(no reply)")] : kept;
+}
+
+const hasThinking = ({ turns }: Transcript): boolean => turns.some(({ content }) => content.some(isThinking));
+
+/** Changes a request that the API would not take. False when there is nothing left to change. */
+function repair(transcript: Transcript, { fault }: ModelError): boolean {
+  if (fault === "rejected" && hasThinking(transcript)) transcript.append({ type: "thinking_dropped" });
+  else if (transcript.turns.length > 1)
+    keepRecent(transcript, fault === "too_long" ? estimateTokens(transcript.turns) / 3 : 0);
+  else return false;
+  return true;
+}
+
+/** Gets the next reply into the transcript, keeping the conversation within the model's window. */
+export async function askModel(conversation: Conversation): Promise<Reply | Ending<never>> {
+  const { role, feature, model, transcript, models, signals } = conversation;
+  // Thinking is signed by the model that did it.
+  if (transcript.lastReply?.model !== models.current(model) && hasThinking(transcript))
+    transcript.append({ type: "thinking_dropped" });
+  await compactIfFull(conversation);
+  for (;;) {
+    try {
+      const {
+        content,
+        stop,
+        usage,
+        model: used,
+      } = await models.ask({ role, feature, model, prefix: transcript.prefix, turns: transcript.turns }, signals);
+      if (used !== model && used !== transcript.lastReply?.model && hasThinking(transcript))
+        transcript.append({ type: "thinking_dropped" });
+      // Some local servers report no usage.
+      const tokens =
+        usage.input + usage.cacheRead + usage.cacheWrite + usage.output || transcript.tokens + estimateTokens(content);
+      const reply: Reply = { type: "assistant", content: sendable(content), model: used, stop, tokens };
+      transcript.append(reply);
+      return reply;
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      if (repair(transcript, error)) continue;
+      const reason = `The API rejected even the shortest request to ${model}: ${oneLine(error.message, 400)}`;
+      // If other requests go through, the fault is this conversation's and the run can go on.
+      if (error.fault === "too_long" || models.hasAnswered) return { kind: "stopped", cause: "refused", reason };
+      throw new Pause(`${reason}\nCheck the model and ANTHROPIC_BASE_URL, then: coppice resume`);
+    }
+  }
+}

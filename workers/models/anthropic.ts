@@ -1,0 +1,109 @@
+import Anthropic from "@anthropic-ai/sdk";
+import { messageOf } from "../../protocols/errors.ts";
+import type { Usage } from "../../protocols/events.ts";
+import type { Block, Turn } from "../../protocols/transcript.ts";
+import {
+  ModelError,
+  type ModelFacts,
+  type ModelFault,
+  type ModelReply,
+  type ModelRequest,
+  type Provider,
+  type SendOptions,
+} from "./provider.ts";
+
+const SILENCE_MS = 120_000;
+const DESCRIBE_MS = 15_000;
+const CACHED = { cache_control: { type: "ephemeral" } } as const;
+
+export interface Connection {
+  apiKey?: string;
+  baseURL?: string;
+}
+
+const usageOf = (usage: Anthropic.Usage): Usage => ({
+  input: usage.input_tokens ?? 0,
+  output: usage.output_tokens ?? 0,
+  cacheRead: usage.cache_read_input_tokens ?? 0,
+  cacheWrite: usage.cache_creation_input_tokens ?? 0,
+});
+
+/** The newest user turn is written to the cache. The one before is where the last request's entry is found. */
+function withBreakpoints({ turns, isLast }: ModelRequest): Turn[] {
+  const marked = isLast ? [turns.length - 3] : [turns.length - 3, turns.length - 1];
+  return turns.map(({ role, content }, i) => ({
+    role,
+    content: marked.includes(i) ? content.with(-1, { ...content.at(-1), ...CACHED } as Block) : content,
+  }));
+}
+
+function faultOf(error: unknown): ModelFault {
+  if (error instanceof Anthropic.CredentialsError) return "credentials";
+  if (error instanceof Anthropic.APIConnectionError || !(error instanceof Anthropic.APIError)) return "unreachable";
+  const { status, type, errorCode, message } = error;
+  const isOutOfMoney = status === 400 && /credit balance|usage limits?|spend(ing)? limit/i.test(message);
+  if (status === 402 || errorCode === "enforced_spend_limit_reached" || isOutOfMoney) return "spend_limit";
+  if (status === 401 || status === 403) return "credentials";
+  if (status === 404) return "unknown_model";
+  if (status === 429 || type === "rate_limit_error") return "rate_limit";
+  if (status === 413 || (status === 400 && /too long|context (window|length|limit)/i.test(message))) return "too_long";
+  // An error in mid-stream has no status.
+  const isPassing =
+    status === undefined ? type !== "invalid_request_error" : status >= 500 || [408, 409, 499].includes(status);
+  return isPassing ? "overload" : "rejected";
+}
+
+function toModelError(error: unknown, baseURL: string): ModelError {
+  const fault = faultOf(error);
+  if (error instanceof Anthropic.CredentialsError) return new ModelError(fault, "no credentials were found");
+  const after = error instanceof Anthropic.APIError ? error.headers?.get("retry-after") : undefined;
+  const afterMs = after ? Number(after) * 1000 || Date.parse(after) - Date.now() : Number.NaN;
+  const where = fault === "unreachable" && URL.canParse(baseURL) ? ` (${new URL(baseURL).origin})` : "";
+  return new ModelError(fault, messageOf(error) + where, afterMs > 0 ? afterMs : undefined);
+}
+
+export function anthropicProvider(connection: Connection): Provider {
+  const client = new Anthropic({ ...connection, maxRetries: 0, streamIdleTimeout: SILENCE_MS, openTelemetry: false });
+  return {
+    async send(request: ModelRequest, { maxOutputTokens, signal, onStart }: SendOptions): Promise<ModelReply> {
+      const { role, feature, model, prefix } = request;
+      const system = prefix.system.map((text, i) => ({
+        type: "text" as const,
+        text,
+        ...(i === prefix.system.length - 1 && CACHED),
+      }));
+      const headers = { "x-coppice-role": role, ...(feature && { "x-coppice-feature": feature }) };
+      try {
+        const body = {
+          model,
+          max_tokens: maxOutputTokens,
+          system,
+          tools: prefix.tools,
+          messages: withBreakpoints(request),
+        };
+        const message = await client.messages
+          .stream(body, { headers, signal, timeout: SILENCE_MS })
+          .on("streamEvent", (event) => event.type === "message_start" && onStart(usageOf(event.message.usage)))
+          .finalMessage();
+        const content: Block[] = JSON.parse(JSON.stringify(message.content));
+        return { content, stop: message.stop_reason ?? "end_turn", usage: usageOf(message.usage) };
+      } catch (error) {
+        signal.throwIfAborted();
+        throw toModelError(error, client.baseURL);
+      }
+    },
+
+    async describe(model: string, signal: AbortSignal): Promise<ModelFacts> {
+      try {
+        const info = await client.models.retrieve(model, {}, { signal, timeout: DESCRIBE_MS, maxRetries: 1 });
+        return { contextTokens: info.max_input_tokens ?? undefined, maxOutputTokens: info.max_tokens ?? undefined };
+      } catch (error) {
+        signal.throwIfAborted();
+        // Many gateways have no Models API, and say so in many ways.
+        if (error instanceof Anthropic.APIError && error.status !== undefined && error.status !== 401) return {};
+        if (error instanceof SyntaxError) return {};
+        throw toModelError(error, client.baseURL);
+      }
+    },
+  };
+}

@@ -1,0 +1,188 @@
+import { Pause } from "../../protocols/errors.ts";
+import type { Event, Usage } from "../../protocols/events.ts";
+import type { Settings } from "../../protocols/settings.ts";
+import { oneLine } from "../../protocols/text.ts";
+import { withoutThinking } from "../../protocols/transcript.ts";
+import type { Secrets } from "../secrets.ts";
+import { priceOf } from "./prices.ts";
+import {
+  ModelError,
+  type ModelFacts,
+  type ModelFault,
+  type ModelReply,
+  type ModelRequest,
+  type Provider,
+} from "./provider.ts";
+import { pause, Throttle } from "./throttle.ts";
+
+export const MAX_OUTPUT_TOKENS = 32_000;
+const MAX_BACKOFF_MS = 60_000;
+const MAX_RETRY_AFTER_MS = 3_600_000;
+const FAILURES_BEFORE_FALLBACK = 4;
+const FALLBACK_MS = 5 * 60_000;
+const NOTICE_EVERY_MS = 60_000;
+/** The cache lasts five minutes from its last use. */
+const CACHE_MS = 4 * 60_000;
+
+const NEXT_STEP: Partial<Record<ModelFault, string>> = {
+  credentials: "Set ANTHROPIC_API_KEY to a working key",
+  spend_limit: "Raise the spend limit or add credit",
+  unknown_model: "Check the model's id (--model) and ANTHROPIC_BASE_URL",
+};
+
+export interface Signals {
+  /** Ends the request at once. */
+  abort: AbortSignal;
+  /** Ends waiting, but lets a request that is being paid for finish. Aborted whenever `abort` is. */
+  recall: AbortSignal;
+}
+
+export interface ModelsOptions {
+  provider: Provider;
+  settings: Settings;
+  secrets: Secrets;
+  record: (event: Event) => void;
+  /** Called before every request. Throws if a cap is reached. */
+  admit: () => void;
+}
+
+/** The run's one way to a model: it waits out outages, keeps to the caps and accounts for every token. */
+export class Models {
+  hasAnswered = false;
+  readonly #options: ModelsOptions;
+  readonly #throttle = new Throttle();
+  readonly #facts = new Map<string, Promise<ModelFacts>>();
+  readonly #warmed = new Map<string, { begun: Promise<void>; at: number }>();
+  #fallbackUntil = 0;
+  #noticeAt = Number.NEGATIVE_INFINITY;
+
+  constructor(options: ModelsOptions) {
+    this.#options = options;
+  }
+
+  /** Throws `ModelError` if the server cannot be reached or turns the credentials down. */
+  async verify(model: string, signal: AbortSignal): Promise<void> {
+    this.#facts.set(model, Promise.resolve(await this.#options.provider.describe(model, signal)));
+  }
+
+  async contextTokens(model: string): Promise<number> {
+    return Math.min(
+      this.#options.settings.contextTokens,
+      (await this.#describe(model)).contextTokens ?? Number.POSITIVE_INFINITY,
+    );
+  }
+
+  /** The model that a request for `model` goes to now. */
+  current(model: string): string {
+    return (performance.now() < this.#fallbackUntil && this.#options.settings.fallbackModel) || model;
+  }
+
+  /** Throws `ModelError` only when the request itself must change. */
+  async ask(request: ModelRequest, signals: Signals): Promise<ModelReply & { model: string }> {
+    for (let failures = 1; ; failures++) {
+      const model = this.current(request.model);
+      try {
+        const turns = model === request.model ? request.turns : withoutThinking(request.turns);
+        return { ...(await this.#send({ ...request, model, turns }, signals)), model };
+      } catch (error) {
+        if (!(error instanceof ModelError) || error.fault === "too_long" || error.fault === "rejected") throw error;
+        const cause = this.#options.secrets.redact(oneLine(error.message, 300));
+        const step = NEXT_STEP[error.fault];
+        if (step) throw new Pause(`The API turned down a request to ${model}: ${cause}\n${step}, then: coppice resume`);
+        this.#noteOutage(failures, model, cause);
+        await pause(Math.min(MAX_BACKOFF_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2), signals.recall);
+      }
+    }
+  }
+
+  #describe(model: string): Promise<ModelFacts> {
+    const facts =
+      this.#facts.get(model) ?? this.#options.provider.describe(model, new AbortController().signal).catch(() => ({}));
+    this.#facts.set(model, facts);
+    return facts;
+  }
+
+  #noteOutage(failures: number, model: string, cause: string): void {
+    const { settings, record } = this.#options;
+    const now = performance.now();
+    if (failures >= FAILURES_BEFORE_FALLBACK && settings.fallbackModel && now >= this.#fallbackUntil) {
+      this.#fallbackUntil = now + FALLBACK_MS;
+      record({
+        type: "notice",
+        text: `${model} keeps failing, so ${settings.fallbackModel} takes over for five minutes.`,
+      });
+    } else if (now - this.#noticeAt >= NOTICE_EVERY_MS) {
+      this.#noticeAt = now;
+      record({
+        type: "notice",
+        text: `The API is failing (${cause}). Waiting and trying again; this costs no attempt.`,
+      });
+    }
+  }
+
+  /** A cache entry is readable once its response has begun, so the first worker goes ahead of the rest. */
+  async #awaitWarmPrefix({ role, model }: ModelRequest): Promise<() => void> {
+    if (role !== "worker") return () => {};
+    const at = performance.now();
+    const warm = this.#warmed.get(model);
+    let begin = (): void => {};
+    const begun =
+      warm && at - warm.at < CACHE_MS
+        ? warm.begun
+        : new Promise<void>((resolve) => {
+            begin = resolve;
+          });
+    this.#warmed.set(model, { begun, at });
+    if (begun === warm?.begun) await begun;
+    return begin;
+  }
+
+  async #send(request: ModelRequest, { abort, recall }: Signals): Promise<ModelReply> {
+    const { provider, settings, record, admit } = this.#options;
+    const { role, feature, model } = request;
+    const askedAt = performance.now();
+    const maxOutputTokens = Math.min(
+      MAX_OUTPUT_TOKENS,
+      (await this.#describe(model)).maxOutputTokens ?? MAX_OUTPUT_TOKENS,
+    );
+    const begin = await this.#awaitWarmPrefix(request);
+    const sentAt = await this.#throttle.enter(recall).catch((error) => {
+      begin();
+      throw error;
+    });
+    let usage: Usage | undefined;
+    let reply: ModelReply | undefined;
+    let pushback: { pauseMs: number } | undefined;
+    const onStart = (input: Usage): void => {
+      usage = input;
+      begin();
+    };
+    try {
+      admit();
+      reply = await provider.send(request, { maxOutputTokens, signal: abort, onStart });
+      usage = reply.usage;
+      this.hasAnswered = true;
+      return reply;
+    } catch (error) {
+      const isPushback = error instanceof ModelError && (error.fault === "rate_limit" || error.fault === "overload");
+      if (isPushback) pushback = { pauseMs: Math.min(MAX_RETRY_AFTER_MS, error.retryAfterMs ?? 0) };
+      throw error;
+    } finally {
+      begin();
+      this.#throttle.leave(sentAt, pushback);
+      const times = { queuedMs: Math.round(sentAt - askedAt), ms: Math.round(performance.now() - sentAt) };
+      if (usage) {
+        record({
+          type: "spent",
+          role,
+          feature,
+          model,
+          usage,
+          ...priceOf(model, usage, settings.prices),
+          ...times,
+          broken: !reply || undefined,
+        });
+      }
+    }
+  }
+}

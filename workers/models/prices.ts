@@ -1,0 +1,32 @@
+import { calcPrice } from "@pydantic/genai-prices";
+import type { Usage } from "../../protocols/events.ts";
+import type { Settings } from "../../protocols/settings.ts";
+
+/** Dollars per million tokens for a model with no known price: above every current model. */
+export const ESTIMATED_RATE = { input: 15, output: 75 };
+
+export interface Price {
+  usd: number;
+  estimated: boolean;
+}
+
+type Rate = NonNullable<Settings["prices"]>[string];
+
+function atRate(usage: Usage, { input, output, cacheRead = input * 0.1, cacheWrite = input * 1.25 }: Rate): number {
+  return (
+    (usage.input * input + usage.output * output + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite) / 1e6
+  );
+}
+
+export function priceOf(model: string, usage: Usage, prices: Settings["prices"] = {}): Price {
+  const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
+  if (own) return { usd: atRate(usage, own), estimated: false };
+  const tokens = {
+    input_tokens: usage.input + usage.cacheRead + usage.cacheWrite,
+    cache_read_tokens: usage.cacheRead,
+    cache_write_tokens: usage.cacheWrite,
+    output_tokens: usage.output,
+  };
+  const known = calcPrice(tokens, model, { providerId: "anthropic" });
+  return known ? { usd: known.total_price, estimated: false } : { usd: atRate(usage, ESTIMATED_RATE), estimated: true };
+}

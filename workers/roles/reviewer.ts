@@ -1,0 +1,39 @@
+import { z } from "zod";
+import type { Proof } from "../../protocols/evidence.ts";
+import type { Feature } from "../../protocols/plan.ts";
+import { paragraphs } from "../../protocols/text.ts";
+import { defineTool } from "../tools/tool.ts";
+import { asData, bullets, describeFeature } from "./prompt.ts";
+
+export const REVIEWER_ROLE = `You review one change before it lands on a branch that nobody looks at until morning. Coppice runs the tests itself, so judge what tests cannot show:
+- Does it do the whole feature, and nothing unrelated?
+- Would its tests catch a wrong implementation?
+- Does it weaken a test or a runner, special-case a test, or hide a stub?
+- Does it bring a real bug or a security hole?
+Style is no reason to reject. Use read and search only if the diff is not enough. End with submit_review.`;
+
+export const submitReview = defineTool({
+  name: "submit_review",
+  description:
+    'Gives your verdict, once. A rejection needs findings that say where, what is wrong and what to do. Example: {"approve":false,"findings":["src/a.js: total() ignores the discount; apply it before tax"]}',
+  input: z
+    .object({ approve: z.boolean(), findings: z.array(z.string().trim().min(1).max(4000)).max(50).default([]) })
+    .refine(({ approve, findings }) => approve || findings.length > 0, "a rejection needs at least one finding"),
+  repeatable: true,
+});
+
+const BEFORE: Partial<Record<Proof["before"], string>> = {
+  failed_to_load: "Without the change the check only failed to load, so look closely at what its tests assert.",
+  ran_no_test: "Without the change the check ran no test, so look closely at what its tests assert.",
+  already_satisfied:
+    "There is no diff: the check passes on the code as it is. Read that code, and approve only if the whole feature is really there.",
+};
+
+export function reviewTask(feature: Feature, proof: Proof | undefined, flags: readonly string[], diff: string): string {
+  return paragraphs(
+    describeFeature(feature),
+    proof && BEFORE[proof.before],
+    flags.length > 0 && `Approving also approves these:\n${bullets(flags)}`,
+    diff && asData("diff", diff),
+  );
+}

@@ -1,0 +1,79 @@
+import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { isWithin, unlessMissing } from "../../state/files.ts";
+import { BASH, type Confinement, type Policy } from "./policy.ts";
+
+// sandbox-runtime can only take paths away from a readable root, and cannot open the network for set-up alone.
+// Here nothing is visible unless it is listed: no home folders, no /run with its sockets, no other projects.
+const SYSTEM = [
+  "/usr",
+  "/bin",
+  "/sbin",
+  "/lib",
+  "/lib32",
+  "/lib64",
+  "/libx32",
+  "/etc",
+  "/opt",
+  "/nix/store",
+  "/snap",
+  "/sys",
+  "/var/lib/dpkg",
+  "/var/cache/fontconfig",
+];
+const SYSTEM_SECRETS = [
+  "/etc/shadow",
+  "/etc/shadow-",
+  "/etc/gshadow",
+  "/etc/gshadow-",
+  "/etc/ssh",
+  "/etc/ssl/private",
+  "/etc/sudoers.d",
+];
+const NOBODY = "65534";
+
+type Mount = [path: string, args: string[]];
+
+function systemMount(path: string): Mount[] {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return [];
+  return [[path, stats.isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path]]];
+}
+
+function mask(path: string): Mount[] {
+  try {
+    return [[path, statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", realpathSync(path)]]];
+  } catch {
+    return []; // Missing, or out of the user's own reach.
+  }
+}
+
+function argv({ cwd, writable, readable, hidden, replaced, hasNetwork, bridges }: Policy): string[] {
+  const resolver = hasNetwork ? [unlessMissing(() => realpathSync("/etc/resolv.conf")) ?? []].flat() : [];
+  const isSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
+  const isMasked = (path: string): boolean => hidden.some((folder) => isWithin(path, folder));
+  const shown = [...readable, ...resolver, ...bridges.map(({ socket }) => socket)].filter(
+    (path) => !isSystem(path) || isMasked(path),
+  );
+  const isVisible = (path: string): boolean => isSystem(path) || shown.some((folder) => isWithin(path, folder));
+  const mounts: Mount[] = [
+    ...SYSTEM.flatMap(systemMount),
+    ...["/tmp", "/var/tmp", "/run"].map((path): Mount => [path, ["--tmpfs", path]]),
+    ...shown.map((path): Mount => [path, ["--ro-bind-try", path, path]]),
+    ...[...SYSTEM_SECRETS, ...hidden].filter(isVisible).flatMap(mask),
+    ...writable.map((path): Mount => [path, ["--bind", path, path]]),
+    ...[...replaced].map(([path, source]): Mount => [path, ["--ro-bind", source, path]]),
+  ];
+  return [
+    "bwrap",
+    ...["--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
+    ...(hasNetwork ? ["--share-net"] : []),
+    // Some servers refuse to run as root.
+    ...(process.getuid?.() === 0 ? ["--uid", NOBODY, "--gid", NOBODY] : []),
+    ...["--dev", "/dev", "--proc", "/proc"],
+    // A later mount covers an earlier one, so folders come before what is in them.
+    ...mounts.sort(([a], [b]) => a.length - b.length).flatMap(([, args]) => args),
+    ...["--remount-ro", "/", "--chdir", cwd, ...BASH],
+  ];
+}
+
+export const bubblewrap: Confinement = { isolates: true, argv };

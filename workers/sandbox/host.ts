@@ -1,0 +1,112 @@
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { isWithin, readIfPresent, realPath } from "../../state/files.ts";
+import type { Repository } from "../../state/repository.ts";
+
+// What a sandbox needs from the user's machine, without the credentials that lie beside it.
+
+const CREDENTIALS = [
+  ...[".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc"],
+  ...[".claude", ".claude.json", ".anthropic", ".codex", ".password-store", ".gem/credentials"],
+  ...[".config/anthropic", ".config/gh", ".config/gcloud", ".cargo/credentials", ".cargo/credentials.toml"],
+];
+/** Folders that many programs share, so that only the part on PATH is shown. */
+const SHARED = [
+  ".local",
+  ".local/share",
+  ".local/state",
+  ".config",
+  ".cache",
+  "Library",
+  "Library/Application Support",
+];
+const LOCAL_TOOLS = ["lib", "pipx", "share/pipx", "share/uv/python", "share/uv/tools", "share/mise/installs"];
+const TOOLCHAIN_MARKS = ["conda-meta", "go.env", "pyvenv.cfg", "jmods"];
+const PREFIX_FOLDERS = ["lib", "lib64", "libexec", "share", "include"];
+/** Version managers look under HOME, which the sandbox replaces. */
+const MANAGERS = {
+  RUSTUP_HOME: ".rustup",
+  PYENV_ROOT: ".pyenv",
+  RBENV_ROOT: ".rbenv",
+  VOLTA_HOME: ".volta",
+  ASDF_DATA_DIR: ".asdf",
+  MISE_DATA_DIR: ".local/share/mise",
+};
+const PACKAGE_CONFIGS = [".npmrc", ".config/pip/pip.conf", ".config/uv/uv.toml", ".config/go/env", ".tool-versions"];
+const CREDENTIAL_LINE = /_auth|token|password|secret|:\/\/[^/\s]*@/i;
+
+export const credentialPaths = (): string[] => CREDENTIALS.map((path) => join(homedir(), path));
+
+export function managerHomes(): Record<string, string> {
+  const homes = Object.entries(MANAGERS).map(([name, folder]) => [name, process.env[name] ?? join(homedir(), folder)]);
+  return Object.fromEntries(homes.filter(([, path]) => existsSync(path ?? "")));
+}
+
+/** The installation that a folder on PATH belongs to, such as ~/.nvm for ~/.nvm/versions/node/v22/bin. */
+function installationOf(bin: string): string[] {
+  const home = homedir();
+  if (bin === join(home, ".local", "bin")) return [bin, ...LOCAL_TOOLS.map((path) => join(home, ".local", path))];
+  const parts = isWithin(bin, home) ? relative(home, bin).split("/") : [];
+  const own = parts.findIndex((_, i) => !SHARED.includes(parts.slice(0, i + 1).join("/")));
+  if (own >= 0 && /^(\.|Library$)/.test(parts[0] ?? "")) return [join(home, ...parts.slice(0, own + 1))];
+  const prefix = dirname(bin);
+  const isWhole = basename(bin) === ".bin" || TOOLCHAIN_MARKS.some((name) => existsSync(join(prefix, name)));
+  if (isWhole) return [prefix];
+  return prefix === home ? [bin] : [bin, ...PREFIX_FOLDERS.map((name) => join(prefix, name))];
+}
+
+/** PATH without the user's checkout, whose tools would test the wrong code. */
+export const searchPath = (root: string): string[] =>
+  (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder) && !isWithin(realPath(folder), root));
+
+export function toolchainPaths(root: string): string[] {
+  const folders = searchPath(root).filter((folder) => existsSync(folder));
+  const paths = [...folders, ...folders.map(realPath)].map((folder) => resolve(folder)).flatMap(installationOf);
+  const all = [...new Set([...paths, ...Object.values(managerHomes())])].filter(
+    (path) => existsSync(path) && !isWithin(homedir(), path),
+  );
+  return all.filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
+}
+
+/** The parts of the repository that `git status`, `diff` and `log` read. */
+export function gitPaths({ commonDir }: Repository): string[] {
+  const objects = join(commonDir, "objects");
+  const alternates =
+    readIfPresent(join(objects, "info", "alternates"))
+      ?.split("\n")
+      .filter(Boolean) ?? [];
+  const own = readdirSync(commonDir).filter((name) =>
+    /^(objects|refs|reftable|packed-refs|HEAD|shallow|info)$/.test(name),
+  );
+  return [...own.map((name) => join(commonDir, name)), ...alternates.map((path) => resolve(objects, path))];
+}
+
+/** The repository's config holds remotes, and often their tokens. Only its format is passed on. */
+export function safeGitConfig({ config }: Repository): string {
+  const kept =
+    /^(core\.(repositoryformatversion|filemode|ignorecase|autocrlf|symlinks)|extensions\.(objectformat|refstorage))$/;
+  return [...config]
+    .filter(([key, value]) => kept.test(key) && /^\w+$/.test(value))
+    .map(([key, value]) => `[${key.replace(".", "]\n\t")} = ${value}\n`)
+    .join("");
+}
+
+export function copyWithoutCredentials(from: string, to: string): void {
+  const text = readIfPresent(from);
+  if (text === undefined) return;
+  mkdirSync(dirname(to), { recursive: true });
+  writeFileSync(
+    to,
+    text
+      .split("\n")
+      .filter((line) => !CREDENTIAL_LINE.test(line))
+      .join("\n"),
+    { flag: "wx" },
+  );
+}
+
+/** Mirrors and certificates, so that set-up finds the user's registries. `home` must be new. */
+export function copyPackageConfigs(home: string): void {
+  for (const path of PACKAGE_CONFIGS) copyWithoutCredentials(join(homedir(), path), join(home, path));
+}

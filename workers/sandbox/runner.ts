@@ -1,0 +1,118 @@
+import { messageOf } from "../../protocols/errors.ts";
+import type { Project } from "../../protocols/plan.ts";
+import { quote } from "../../protocols/text.ts";
+import { Shell, ShellEnded, type ShellOptions } from "../../state/shell.ts";
+import type { Secrets } from "../secrets.ts";
+import { OutputCapture } from "./output.ts";
+
+const SERVICE_SECONDS = 60;
+const HELPER_MS = 60_000;
+const KILLED = 137;
+
+export interface RunnerOptions {
+  cwd: string;
+  shell: () => Promise<ShellOptions>;
+  services: NonNullable<Project["services"]>;
+  secrets: Secrets;
+  onCommand: (command: string) => void;
+  onClose: () => Promise<unknown>;
+}
+
+export interface ExecOptions {
+  timeoutMs: number;
+  signal: AbortSignal;
+  onLine?: (line: string) => void;
+}
+
+export interface Execution {
+  exitCode: number;
+  timedOut: boolean;
+  /** Standard output and error together, with secrets redacted. */
+  output: string;
+  ms: number;
+}
+
+const serviceScript = ({ name, command, ready }: RunnerOptions["services"][number], i: number): string => `
+log="$TMPDIR/service-${i}.log"
+( eval ${quote(command)} ) >"$log" 2>&1 &
+SECONDS=0
+until ( eval ${quote(ready)} ) >/dev/null 2>&1; do
+  if [ $SECONDS -ge ${SERVICE_SECONDS} ] || ! { kill -0 $! || wait $!; } 2>/dev/null; then
+    echo "The service "${quote(name)}" did not become ready. Its output:"; tail -n 40 "$log"; exit 1
+  fi
+  sleep 0.1
+done`;
+
+/**
+ * Runs one agent's or one gate job's commands, in turn, in one sandbox. The sandbox starts with the first
+ * command. What a command leaves running is there for the next, and everything ends with `close`.
+ */
+export class Runner {
+  readonly cwd: string;
+  readonly #options: RunnerOptions;
+  #shell: Shell | undefined;
+  #hasServices = false;
+
+  constructor(options: RunnerOptions) {
+    this.cwd = options.cwd;
+    this.#options = options;
+  }
+
+  async exec(command: string, options: ExecOptions): Promise<Execution> {
+    const { services, onCommand } = this.#options;
+    onCommand(command);
+    await this.#start();
+    if (!this.#hasServices && services.length > 0) {
+      const timeoutMs = (services.length + 1) * SERVICE_SECONDS * 1000;
+      const started = await this.#run(services.map(serviceScript).join("\n"), { signal: options.signal, timeoutMs });
+      // The next command goes ahead either way, so that an agent can look into it.
+      this.#hasServices = true;
+      if (started.exitCode !== 0) return started;
+    }
+    return this.#run(command, options);
+  }
+
+  /**
+   * Runs a script of Coppice's own inside the sandbox, where no symbolic link can lead out. Its output
+   * comes back on standard error, which background processes do not hold. It is not redacted.
+   */
+  async helper(script: string): Promise<{ ok: boolean; bytes: Buffer }> {
+    const shell = await this.#start();
+    const { status, stderr } = await shell.run(`exec >&2; cd ${quote(this.cwd)} && ${script}`, {
+      timeoutMs: HELPER_MS,
+      onOutput: () => {},
+    });
+    return { ok: status === 0, bytes: stderr };
+  }
+
+  async close(): Promise<void> {
+    const shell = this.#shell;
+    this.#shell = undefined;
+    await shell?.close();
+    if (shell) await this.#options.onClose();
+  }
+
+  async #start(): Promise<Shell> {
+    if (this.#shell?.isAlive) return this.#shell;
+    this.#hasServices = false;
+    this.#shell = new Shell(await this.#options.shell());
+    return this.#shell;
+  }
+
+  async #run(command: string, { timeoutMs, signal, onLine }: ExecOptions): Promise<Execution> {
+    const began = performance.now();
+    const capture = new OutputCapture(onLine);
+    const script = `exec 2>&1; cd ${quote(this.cwd)} && eval ${quote(command)}`;
+    const shell = await this.#start();
+    const { status, timedOut } = await shell
+      .run(script, { timeoutMs, signal, onOutput: (chunk) => capture.push(chunk) })
+      .catch((error) => {
+        if (!(error instanceof ShellEnded)) throw error;
+        capture.push(Buffer.from(`\nThe shell ended, and background processes with it. ${messageOf(error)}\n`));
+        return { status: KILLED, timedOut: false };
+      });
+    signal.throwIfAborted();
+    const output = this.#options.secrets.redact(capture.end());
+    return { exitCode: timedOut ? KILLED : status, timedOut, output, ms: Math.round(performance.now() - began) };
+  }
+}

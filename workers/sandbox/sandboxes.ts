@@ -1,0 +1,170 @@
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+import { Refusal } from "../../protocols/errors.ts";
+import type { Project } from "../../protocols/plan.ts";
+import type { Settings } from "../../protocols/settings.ts";
+import { oneLine } from "../../protocols/text.ts";
+import { removalScript } from "../../state/files.ts";
+import type { Repository } from "../../state/repository.ts";
+import type { ShellOptions } from "../../state/shell.ts";
+import { workFolder } from "../../state/worktrees/registry.ts";
+import type { Worktree } from "../../state/worktrees/worktree.ts";
+import type { Secrets } from "../secrets.ts";
+import { bubblewrap } from "./bubblewrap.ts";
+import { CERTIFICATES, cachePath, commandEnvironment } from "./environment.ts";
+import {
+  copyWithoutCredentials,
+  credentialPaths,
+  gitPaths,
+  managerHomes,
+  safeGitConfig,
+  searchPath,
+  toolchainPaths,
+} from "./host.ts";
+import { bridgeScript, freePort, type Network, openNetwork } from "./network.ts";
+import { BASH, type Confinement, type Policy } from "./policy.ts";
+import { Runner } from "./runner.ts";
+
+const UNCONFINED: Confinement = { isolates: false, argv: () => BASH };
+const WITHOUT = "Or let agents' commands run with your own rights: --no-sandbox";
+
+// Node's pipes are sockets, on which a write to /dev/stdout fails. `cat` puts a real pipe in between.
+const THROUGH_PIPE = [...BASH, "-c", 'exec "$@" > >(exec cat)', "coppice"];
+// Without a process namespace, the session is the nearest thing to "all that was started here".
+const END_SESSION = "trap 'pkill -KILL -s 0' EXIT";
+
+/** The platform's sandbox, once it has been seen to work. */
+export async function chooseConfinement({ sandbox, allowHosts, forwardPorts }: Settings): Promise<Confinement> {
+  if (!sandbox) return UNCONFINED;
+  if (process.platform !== "linux" && process.platform !== "darwin") {
+    throw new Refusal(`Coppice has no sandbox for ${process.platform}. Use Linux, WSL 2 or macOS. ${WITHOUT}`);
+  }
+  const confinement = process.platform === "linux" ? bubblewrap : (await import("./seatbelt.ts")).seatbelt;
+  const needsSocat = confinement.isolates && Boolean(allowHosts?.length || forwardPorts?.length);
+  const policy = {
+    cwd: "/",
+    writable: [],
+    readable: toolchainPaths("/nonexistent"),
+    hidden: [],
+    replaced: new Map(),
+    hasNetwork: false,
+    bridges: [],
+  };
+  const [file = "", ...args] = confinement.argv(policy);
+  const probe = promisify(execFile)(file, args, { env: { PATH: process.env.PATH } });
+  probe.child.stdin?.on("error", () => {}).end(needsSocat ? "socat -V" : "");
+  await probe.catch((error) => {
+    const cause = error.code === "ENOENT" ? `${file} is not installed` : oneLine(error.stderr || error.message);
+    const fix = /namespace|uid map|not permitted|Permission denied/i.test(cause)
+      ? "It needs unprivileged user namespaces: see docs/security.md."
+      : "Install it with: sudo apt-get install bubblewrap socat (Fedora: sudo dnf install bubblewrap socat).";
+    throw new Refusal(`The sandbox does not work here: ${cause}.\n${fix}\n${WITHOUT}`);
+  });
+  return confinement;
+}
+
+export interface Opening {
+  /** Set-up has the network, and may fill the package caches. */
+  isSetUp?: boolean;
+  readable?: readonly string[];
+  services?: Project["services"];
+  env?: Record<string, string>;
+  onCommand: (command: string) => void;
+}
+
+/** Opens runners in a repository's worktrees, all under the same rules. */
+export class Sandboxes {
+  readonly isolates: boolean;
+  readonly #repository: Repository;
+  readonly #settings: Settings;
+  readonly #secrets: Secrets;
+  readonly #confinement: Confinement;
+  readonly #caches: string;
+  readonly #readable: string[];
+  readonly #env: Record<string, string>;
+  #network: Promise<Network> | undefined;
+
+  constructor(repository: Repository, settings: Settings, secrets: Secrets, confinement: Confinement) {
+    this.isolates = confinement.isolates;
+    this.#repository = repository;
+    this.#settings = settings;
+    this.#secrets = secrets;
+    this.#confinement = confinement;
+    this.#caches = join(workFolder(repository), "caches");
+    const named = (settings.readPaths ?? []).map((path) => path.replace(/^~/, homedir()));
+    this.#readable = [...toolchainPaths(repository.root), ...gitPaths(repository), ...named];
+    this.#env = { PATH: searchPath(repository.root).join(delimiter), ...managerHomes() };
+    const cargoConfig = join(cachePath(this.#caches, "CARGO_HOME"), "config.toml");
+    if (!existsSync(this.#caches)) copyWithoutCredentials(join(homedir(), ".cargo", "config.toml"), cargoConfig);
+    mkdirSync(this.#caches, { recursive: true });
+  }
+
+  open(worktree: Worktree, opening: Opening): Runner {
+    const temporary = join(worktree.folder, opening.isSetUp ? ".tmp-setup" : ".tmp");
+    return new Runner({
+      cwd: worktree.path,
+      shell: () => this.#shell(worktree, opening, temporary),
+      services: opening.services ?? [],
+      secrets: this.#secrets,
+      onCommand: opening.onCommand,
+      onClose: async () => this.isolates || this.#repository.git.script(removalScript(temporary)),
+    });
+  }
+
+  async close(): Promise<void> {
+    (await this.#network)?.close();
+  }
+
+  async #shell(
+    worktree: Worktree,
+    { isSetUp = false, readable = [], env: extra }: Opening,
+    temporary: string,
+  ): Promise<ShellOptions> {
+    this.#network ??= openNetwork(this.#settings, this.isolates);
+    const network = isSetUp ? undefined : await this.#network;
+    if (!this.isolates) mkdirSync(temporary, { recursive: true });
+    const env = {
+      ...commandEnvironment(this.#settings, this.#caches, isSetUp),
+      ...this.#env,
+      ...network?.env,
+      ...extra,
+      HOME: worktree.home,
+      ...(this.isolates ? { TMPDIR: "/tmp" } : { TMPDIR: temporary, PORT: String(await freePort()) }),
+    };
+    const { root, commonDir } = this.#repository;
+    const gitConfig = join(worktree.folder, ".gitconfig");
+    if (!existsSync(gitConfig)) writeFileSync(gitConfig, safeGitConfig(this.#repository));
+    const certificates = Object.entries(env).flatMap(([name, path]) => (CERTIFICATES.test(name) ? [path] : []));
+    const policy: Policy = {
+      cwd: worktree.path,
+      writable: [
+        worktree.path,
+        worktree.home,
+        ...(isSetUp ? [this.#caches] : []),
+        ...(this.isolates ? [] : [temporary]),
+      ],
+      readable: [
+        ...this.#readable,
+        ...readable,
+        ...certificates,
+        worktree.record.gitDir,
+        join(worktree.path, ".git"),
+        ...(isSetUp ? [] : [this.#caches]),
+      ],
+      hidden: [
+        root,
+        commonDir,
+        workFolder(this.#repository),
+        ...credentialPaths().filter((path) => !this.#readable.includes(path)),
+      ],
+      replaced: new Map([[join(commonDir, "config"), gitConfig]]),
+      hasNetwork: isSetUp,
+      bridges: network?.bridges ?? [],
+    };
+    const prelude = this.isolates ? policy.bridges.map(bridgeScript).join("\n") : END_SESSION;
+    return { argv: [...THROUGH_PIPE, ...this.#confinement.argv(policy)], env, prelude };
+  }
+}

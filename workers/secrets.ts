@@ -1,0 +1,46 @@
+import { parseEnv } from "node:util";
+import { escapeRegExp } from "../protocols/text.ts";
+
+const MIN_LENGTH = 8;
+const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|AUTH)(_|$)/i;
+const URL_PASSWORD = /:\/\/[^/:@\s]*:([^/@\s]+)@/;
+
+/** Only shapes that are hardly ever anything else, because a match stops a candidate. */
+const SHAPES = [
+  /sk-ant-[a-z]{3,5}\d\d-[\w-]{12,}/,
+  /\bsk-(?:proj-|svcacct-)?(?=[\w-]{0,40}[A-Z])[\w-]{40,}/,
+  /\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,}|glpat-[\w-]{20,}|npm_[A-Za-z0-9]{36})/,
+  /\b(?:AKIA|ASIA)(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}\b/,
+  /\bxox[abprs]-\d[\w-]{20,}/,
+  /\b[sr]k_live_[A-Za-z0-9]{20,}/,
+  /\bAIza[\w-]{35}/,
+  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\s+]|\\n){1,40}[A-Za-z0-9+/=]{20}(?:[\w\s+/=]|\\n){0,8000}/,
+].map(({ source }) => source);
+
+function secretValues(variables: NodeJS.Dict<string>): string[] {
+  return Object.entries(variables).flatMap(([name, value = ""]) => {
+    const secret = value.match(URL_PASSWORD)?.[1] ?? (SECRET_NAME.test(name) ? value : "");
+    // A path or a plain word would be blanked out all over honest code.
+    const isOrdinary = /^([/~]|[a-z_.]{0,15}$)/.test(secret);
+    return secret.length >= MIN_LENGTH && !isOrdinary ? [secret] : [];
+  });
+}
+
+/** Secrets of well-known shapes, and the values of secret variables in the environment and in copied files. */
+export class Secrets {
+  readonly #pattern: RegExp;
+
+  constructor(env: NodeJS.ProcessEnv, dotenvTexts: readonly string[] = []) {
+    const values = [env, ...dotenvTexts.map((text) => parseEnv(text) as NodeJS.Dict<string>)].flatMap(secretValues);
+    const known = values.sort((a, b) => b.length - a.length).map(escapeRegExp);
+    this.#pattern = new RegExp([...known, ...SHAPES].join("|"), "g");
+  }
+
+  redact(text: string): string {
+    return text.replace(this.#pattern, "[redacted]");
+  }
+
+  find(text: string): string[] {
+    return text.match(this.#pattern) ?? [];
+  }
+}

@@ -1,0 +1,23 @@
+import { posix } from "node:path";
+import { readBlob } from "../../state/commits.ts";
+import type { Repository } from "../../state/repository.ts";
+import { MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, type Source } from "./reading.ts";
+
+/** A commit's files, for agents that only look and so need no worktree. */
+export function commitSource(repository: Repository, commit: string): Source {
+  return {
+    async read(path: string): Promise<string> {
+      const text = await readBlob(repository, `${commit}:${posix.normalize(path)}`, MAX_FILE_BYTES);
+      if (text === undefined) throw notFound(path);
+      return text;
+    },
+    async grep(options: string[], paths: string[]): Promise<string> {
+      const args = ["grep", ...options, commit, "--", ...paths];
+      const { status, stdout, stderr } = await repository.git.run(args, {
+        allow: [1, 128],
+        maxBytes: MAX_SEARCH_BYTES,
+      });
+      return status === 128 ? stderr : stdout.replaceAll(`${commit}:`, "");
+    },
+  };
+}

@@ -1,0 +1,104 @@
+import { dirname, join, resolve } from "node:path";
+import { z } from "zod";
+import { quote } from "../../protocols/text.ts";
+import { isWithin, realPath } from "../../state/files.ts";
+import type { Runner } from "../sandbox/runner.ts";
+import type { Secrets } from "../secrets.ts";
+import { MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools, type Source } from "./reading.ts";
+import { replaceText, withLineEndsOf } from "./replace.ts";
+import { defineTool, type Tool, ToolError } from "./tool.ts";
+
+const BOM = "\ufeff";
+const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL character");
+
+const write = defineTool({
+  name: "write",
+  description:
+    'Creates a file and its folders, or replaces one. For part of a file use edit. Example: {"path":"src/a.js","content":"export const a = 1;\\n"}',
+  input: z.object({ path: text.min(1), content: text }),
+  repeatable: true,
+});
+
+const edit = defineTool({
+  name: "edit",
+  description:
+    'Replaces text that occurs once in a file. Read the file first; for a new one use write. Example: {"path":"src/a.js","old":"a = 1","new":"a = 2"}',
+  input: z.object({
+    path: text.min(1),
+    old: text.min(1).max(20_000),
+    new: text,
+    all: z.boolean().default(false).describe("Replace every occurrence"),
+  }),
+});
+
+/** Read, search, write and edit in a worktree. `readable` names what else may be read. */
+export function fileTools(runner: Runner, readable: readonly string[], secrets: Secrets): Tool[] {
+  const root = runner.cwd;
+
+  function locate(path: string, allowed: readonly string[]): string {
+    let real: string;
+    try {
+      real = realPath(resolve(root, path));
+    } catch {
+      throw notFound(path);
+    }
+    if (allowed.some((folder) => isWithin(real, folder)) && !isWithin(real, join(root, ".git"))) return real;
+    throw new ToolError("outside_worktree", `${path} leads outside your worktree.`, "Use a path relative to its root.");
+  }
+
+  async function load(file: string): Promise<Buffer | undefined> {
+    const { ok, bytes } = await runner.helper(`[ -f ${quote(file)} ] && head -c ${MAX_FILE_BYTES + 1} ${quote(file)}`);
+    if (bytes.length > MAX_FILE_BYTES)
+      throw new ToolError("too_large", "The file is over 8 MB.", "Use bash with head, grep or sed.");
+    return ok ? bytes : undefined;
+  }
+
+  async function save(file: string, content: string): Promise<void> {
+    // A link to a file that does not exist yet has no real path to judge.
+    const script = `[ ! -L ${quote(file)} ] && mkdir -p ${quote(dirname(file))} && printf %s ${quote(content)} > ${quote(file)}`;
+    const { ok, bytes } = await runner.helper(script);
+    if (!ok)
+      throw new ToolError(
+        "not_writable",
+        bytes.toString().trim() || "It is a broken link.",
+        "Check the path with ls -l.",
+      );
+  }
+
+  const source: Source = {
+    async read(path: string): Promise<string> {
+      const bytes = await load(locate(path, [root, ...readable]));
+      if (!bytes) throw notFound(path);
+      return bytes.toString();
+    },
+    async grep(options: string[], paths: string[]): Promise<string> {
+      const args = ["grep", "--untracked", ...options, "--", ...paths].map(quote).join(" ");
+      return (await runner.helper(`git ${args} | head -c ${MAX_SEARCH_BYTES}`)).bytes.toString();
+    },
+  };
+
+  return [
+    ...readingTools(source, secrets),
+    write(async ({ path, content }) => {
+      const file = locate(path, [root]);
+      const old = (await load(file))?.toString() ?? "";
+      await save(file, (old.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "") + withLineEndsOf(old, content));
+      return `Wrote ${path}.`;
+    }),
+    edit(async ({ path, old, new: replacement, all }) => {
+      const file = locate(path, [root]);
+      const bytes = await load(file);
+      if (!bytes) throw notFound(path);
+      const content = bytes.toString();
+      if (content.includes("\0") || !Buffer.from(content).equals(bytes)) {
+        throw new ToolError(
+          "not_utf8",
+          `${path} is not UTF-8 text, and edit would damage it.`,
+          "Change it with a command such as sed.",
+        );
+      }
+      await save(file, replaceText(content, old, replacement, all));
+      return `Edited ${path}.`;
+    }),
+  ];
+}

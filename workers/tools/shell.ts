@@ -1,0 +1,54 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { bothEnds } from "../../protocols/text.ts";
+import type { Execution, Runner } from "../sandbox/runner.ts";
+import { defineTool, type Tool, ToolError } from "./tool.ts";
+
+const WHOLE_CHARACTERS = 10_000;
+const EXCERPT_CHARACTERS = 4000;
+const MAX_SECONDS = 3600;
+
+export interface ShellContext {
+  runner: Runner;
+  /** Read-only for the agent. Long outputs are saved here. */
+  folder: string;
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
+/** Short output whole. Long output goes to a file, and the model gets both ends and the path. */
+export function showOutput(output: string, folder: string): string {
+  if (output.length <= WHOLE_CHARACTERS) return output;
+  const path = join(folder, `output-${crypto.randomUUID().slice(0, 8)}.txt`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(path, output);
+  return bothEnds(output, EXCERPT_CHARACTERS, `[… cut. All ${output.split("\n").length} lines are in ${path}]`);
+}
+
+export function showExecution({ output, exitCode, timedOut, ms }: Execution, folder: string): string {
+  const text = showOutput(output, folder).trimEnd();
+  if (timedOut) {
+    const advice = "Pass a longer timeout, or start a server in the background.";
+    throw new ToolError("timeout", `Stopped after ${Math.round(ms / 1000)} s. Output so far:\n${text}`, advice);
+  }
+  return exitCode === 0 ? text || "(no output)" : `${text}\n[exit status ${exitCode}]`.trimStart();
+}
+
+const bash = defineTool({
+  name: "bash",
+  description:
+    'Runs a command in a fresh shell at the root of your worktree, with no stdin. Use it for tests, builds and listings, not to edit files. A server started with `cmd >/tmp/log 2>&1 &` stays up for later commands. Example: {"command":"npm test"}',
+  input: z.object({
+    command: z
+      .string()
+      .min(1)
+      .refine((text) => !text.includes("\0"), "must not hold a NUL character"),
+    timeout: z.number().positive().max(MAX_SECONDS).optional().describe("Seconds"),
+  }),
+});
+
+export const bashTool = ({ runner, folder, timeoutMs, signal }: ShellContext): Tool =>
+  bash(async ({ command, timeout }) =>
+    showExecution(await runner.exec(command, { signal, timeoutMs: timeout ? timeout * 1000 : timeoutMs }), folder),
+  );

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { messageOf } from "../../protocols/errors.ts";
+import { parse } from "../../protocols/parse.ts";
+import type { ToolSpec } from "../../protocols/transcript.ts";
+
+/** An error that the model can act on. */
+export class ToolError extends Error {
+  constructor(code: string, problem: string, suggestion: string) {
+    super(`${code}: ${problem}\n${suggestion}`);
+  }
+}
+
+/** A tool's answer: text for the model, or the value that the agent ends with. */
+export type ToolOutput<Result> = string | { finish: Result };
+
+export interface Tool<Result = never> {
+  spec: ToolSpec;
+  /** Running it twice does no harm, so after a crash it is run again rather than answered as interrupted. */
+  repeatable: boolean;
+  run(input: unknown): Promise<ToolOutput<Result>>;
+}
+
+export interface ToolDefinition<Schema extends z.ZodType> {
+  name: string;
+  description: string;
+  input: Schema;
+  repeatable?: boolean;
+}
+
+/** Bounds are enforced, but not worth their tokens in every request. */
+function dropBounds({ jsonSchema }: { jsonSchema: Record<string, unknown> }): void {
+  for (const key of [
+    "minLength",
+    "maxLength",
+    "maxItems",
+    "minimum",
+    "maximum",
+    "additionalProperties",
+    "propertyNames",
+    "default",
+  ]) {
+    if (typeof jsonSchema[key] !== "object" || key !== "additionalProperties") delete jsonSchema[key];
+  }
+}
+
+/** One schema gives the type, the validation and what the model is shown. Bind the result to an agent's I/O. */
+export function defineTool<Schema extends z.ZodType>({
+  name,
+  description,
+  input,
+  repeatable = false,
+}: ToolDefinition<Schema>): <Result = never>(
+  run: (input: z.output<Schema>) => Promise<ToolOutput<Result>>,
+) => Tool<Result> {
+  const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input", override: dropBounds });
+  const spec = { name, description, input_schema: schema as ToolSpec["input_schema"] };
+  const read = (raw: unknown): z.output<Schema> => {
+    try {
+      return parse(input, raw, "The input");
+    } catch (error) {
+      throw new ToolError("bad_input", messageOf(error), `Call ${name} again.`);
+    }
+  };
+  return (run) => ({ spec, repeatable, run: async (raw) => run(read(raw)) });
+}
