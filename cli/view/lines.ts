@@ -1,0 +1,52 @@
+import type { Job } from "../../protocols/commands.ts";
+import type { RunEvent } from "../../protocols/events.ts";
+import { count, list, oneLine, short } from "../../protocols/text.ts";
+
+const SENT_TO = { pending: "goes back to its worker", failed: "has failed", held: "is held for you" };
+
+/** Turns a run's events into the lines that a person wants in a log. Most events give none. */
+export function createNarrator(): (event: RunEvent) => string | undefined {
+  const jobs = new Map<number, Job>();
+
+  function started(job: Job): string | undefined {
+    if (job.kind === "plan") return "The initializer is planning.";
+    if (job.kind === "baseline") return "Running set-up and the suite before any work.";
+    if (job.kind === "attempt") return `${job.feature}: a worker is on it.`;
+    if (job.kind === "trial") return `Testing ${list(job.features)} on ${short(job.commit)}.`;
+    return job.kind === "lead" && job.reasons.length > 0 ? `The lead is woken: ${list(job.reasons)}.` : undefined;
+  }
+
+  return (event) => {
+    const job = "job" in event && typeof event.job === "number" ? jobs.get(event.job) : undefined;
+    if ("job" in event && typeof event.job === "number" && event.type !== "recall") jobs.delete(event.job);
+    switch (event.type) {
+      case "start":
+        jobs.set(event.seq, event.job);
+        return started(event.job);
+      case "notice":
+        return event.text;
+      case "planned":
+        return `Planned ${count(event.plan.features.length, "feature")}; set-up and the suite work.`;
+      case "submitted":
+        return job?.kind === "attempt"
+          ? `${job.feature}: ${event.submission.summary ? "the worker says that it is done" : "may be there already"}.`
+          : undefined;
+      case "landed":
+        return job?.kind === "land" ? `✔ ${list(job.features, 40)} landed at ${short(job.to)}.` : undefined;
+      case "send_back":
+        return `✖ ${event.feature} ${SENT_TO[event.to]}. ${oneLine(`${event.failure.summary} ${event.failure.kind === "review" ? (event.failure.output ?? "") : ""}`, 300)}`;
+      case "retried":
+        return `The ${event.by} retries ${event.feature}. ${oneLine(event.advice)}`;
+      case "added":
+        return `The ${event.by} added ${list(event.features.map(({ id }) => id))}.`;
+      case "abandoned":
+        return `The ${event.by} gave up ${event.feature}: ${oneLine(event.reason)}`;
+      case "approved":
+        return `${event.feature}: its change to the tests is approved.`;
+      case "asked":
+        return `${event.from} asks the ${event.to}: ${oneLine(event.question, 300)}`;
+      default:
+        return undefined;
+    }
+  };
+}

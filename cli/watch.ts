@@ -1,0 +1,32 @@
+import type { RunOptions } from "../orchestrator/request.ts";
+import type { RunStatus } from "../state/status.ts";
+import { openView } from "./view/view.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+export const EXIT = { allPass: 0, someDoNot: 1, refused: 2, paused: 3 };
+
+function exitStatusOf({ state, features }: RunStatus): number {
+  if (state === "planned") return EXIT.allPass;
+  if (state !== "finished") return EXIT.paused;
+  return features.every(({ passes }) => passes) ? EXIT.allPass : EXIT.someDoNot;
+}
+
+/** Shows a run as it goes. The first Ctrl-C pauses it with all work saved; the second exits at once, which is safe too. */
+export async function watch(
+  json: boolean | undefined,
+  start: (hooks: Pick<RunOptions, "signal" | "onEvent">) => Promise<RunStatus>,
+): Promise<RunStatus> {
+  const view = await openView(json);
+  const stopping = new AbortController();
+  const stop = (): void => (stopping.signal.aborted ? process.exit(EXIT.paused) : stopping.abort());
+  for (const signal of SIGNALS) process.on(signal, stop);
+  let status: RunStatus | undefined;
+  try {
+    status = await start({ signal: stopping.signal, onEvent: view.onEvent });
+    process.exitCode = exitStatusOf(status);
+    return status;
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, stop);
+    await view.close(status);
+  }
+}

@@ -1,0 +1,101 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { Refusal } from "../protocols/errors.ts";
+import { branchTip, requireFreeBranch } from "../state/branches.ts";
+import { commitTree, resolveRef } from "../state/commits.ts";
+import { createJournal, readHeader, replayJournal } from "../state/journal.ts";
+import { exclusively } from "../state/mutex.ts";
+import { becomeOwner, liveOwner } from "../state/owner.ts";
+import type { Repository } from "../state/repository.ts";
+import { listRunFolders, RunFolder, runsFolder } from "../state/run-folder.ts";
+import { workFolder } from "../state/worktrees/registry.ts";
+import type { Source } from "./request.ts";
+
+/** A run that this process, and no other, may write to. */
+export interface Claim {
+  folder: RunFolder;
+  isNew: boolean;
+  release(): void;
+}
+
+function newId(goal: string, commonDir: string): string {
+  const words = goal
+    .toLowerCase()
+    .match(/[a-z0-9]+/g)
+    ?.slice(0, 4)
+    .join("-")
+    .slice(0, 30)
+    .replace(/-$/, "");
+  const now = new Date();
+  const date = [now.getFullYear(), now.getMonth() + 1, now.getDate()]
+    .map((part) => String(part).padStart(2, "0"))
+    .join("");
+  const stem = `${date}-${words || "run"}`;
+  let id = stem;
+  for (let n = 2; existsSync(join(runsFolder(commonDir), id)); n++) id = `${stem}-${n}`;
+  return id;
+}
+
+/** The earlier run that this command means, if any. */
+async function findRun(
+  repository: Repository,
+  source: Source,
+  branch: string | undefined,
+): Promise<RunFolder | undefined> {
+  for (const folder of listRunFolders(repository.commonDir)) {
+    // A first line that cannot be read may belong to this very run, so opening it must say so.
+    const header = readHeader(folder) ?? replayJournal(folder).state.header;
+    if (header.source !== source.key || (branch !== undefined && header.branch !== branch)) continue;
+    const hasBranch = await branchTip(repository, header.branch);
+    const isRevised =
+      source.digest !== undefined && branch === undefined && header.base !== (await resolveRef(repository, "HEAD"));
+    if (hasBranch && !isRevised) return folder;
+    // A finished run is history once its branch is deleted, or its plan file is reused for later work.
+    const { outcome, planDigest } = replayJournal(folder).state;
+    return outcome?.state === "finished" && (!hasBranch || planDigest !== source.digest) ? undefined : folder;
+  }
+  return undefined;
+}
+
+async function createRun(repository: Repository, source: Source, wanted: string | undefined): Promise<RunFolder> {
+  const { git, commonDir } = repository;
+  const id = newId(source.goal, commonDir);
+  const branch = wanted ?? `coppice/${id}`;
+  await requireFreeBranch(repository, branch, id);
+  const head = await resolveRef(repository, "HEAD");
+  const base = head ?? (await commitTree(repository, await git.text(["mktree"]), undefined, "Start the project"));
+  const folder = new RunFolder(join(runsFolder(commonDir), id));
+  const header = {
+    id,
+    goal: source.goal,
+    source: source.key,
+    branch,
+    base,
+    unborn: !head,
+    worktrees: join(workFolder(repository), id),
+  };
+  createJournal(folder, header, source.plan ? [{ type: "amended", plan: source.plan, digest: source.digest }] : []);
+  return folder;
+}
+
+/** `choose` runs while no other Coppice in this repository is choosing. */
+export function claim(repository: Repository, choose: () => Promise<Omit<Claim, "release">>): Promise<Claim> {
+  const parent = runsFolder(repository.commonDir);
+  mkdirSync(parent, { recursive: true });
+  return exclusively(parent, async () => {
+    const chosen = await choose();
+    const pid = await liveOwner(chosen.folder);
+    if (pid !== undefined) {
+      throw new Refusal(
+        `The run ${chosen.folder.id} is live in process ${pid}. Watch it with \`coppice status\`, or stop that process first.`,
+      );
+    }
+    return { ...chosen, release: await becomeOwner(chosen.folder) };
+  });
+}
+
+export const claimFor = (repository: Repository, source: Source, branch: string | undefined): Promise<Claim> =>
+  claim(repository, async () => {
+    const folder = await findRun(repository, source, branch);
+    return folder ? { folder, isNew: false } : { folder: await createRun(repository, source, branch), isNew: true };
+  });

@@ -1,0 +1,57 @@
+import type { Job } from "../protocols/commands.ts";
+import type { Action, Activity, Event, JobResult } from "../protocols/events.ts";
+import type { Project } from "../protocols/plan.ts";
+import type { Settings } from "../protocols/settings.ts";
+import type { Inboxes } from "../state/inbox.ts";
+import type { Repository } from "../state/repository.ts";
+import type { RunFolder } from "../state/run-folder.ts";
+import type { RunState } from "../state/run-state.ts";
+import type { Models, Signals } from "../workers/models/models.ts";
+import type { Secrets } from "../workers/secrets.ts";
+import type { Guards } from "./gate/guards.ts";
+import type { Workspaces } from "./workspaces.ts";
+
+/** What a job may use. */
+export interface RunContext {
+  readonly repository: Repository;
+  readonly folder: RunFolder;
+  readonly settings: Settings;
+  readonly secrets: Secrets;
+  readonly inboxes: Inboxes;
+  readonly workspaces: Workspaces;
+  /** The project's AGENTS.md or CLAUDE.md. */
+  readonly instructions: string | undefined;
+  readonly state: RunState;
+  /** Resolves once the API has been seen to work. */
+  models(): Promise<Models>;
+  guards(): Promise<Guards>;
+  record(event: Event): void;
+  emit(activity: Activity): void;
+  /** Records the action, or resolves to the reason why it is not allowed. */
+  act(action: Action): Promise<string | undefined>;
+  /** Work that may fail unnoticed. It is stopped and waited for when the run ends. */
+  inBackground(work: (signal: AbortSignal) => Promise<unknown>): void;
+  /** Pauses the whole run. */
+  halt(error: unknown): void;
+}
+
+/** One job's lifetime. */
+export interface Scope extends Signals {
+  readonly id: number;
+  /** Runs once the job's result is in the journal. */
+  defer(release: () => void): void;
+}
+
+type WithoutJob<Result> = Result extends unknown ? Omit<Result, "job"> : never;
+export type Finish = WithoutJob<JobResult>;
+
+export type Perform<Kind extends Job["kind"]> = (
+  context: RunContext,
+  job: Extract<Job, { kind: Kind }>,
+  scope: Scope,
+) => Promise<Finish>;
+
+export function projectOf({ state }: RunContext): Project {
+  if (!state.project) throw new Error("The run has no plan yet.");
+  return state.project;
+}

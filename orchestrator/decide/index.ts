@@ -1,0 +1,66 @@
+import type { Command, Job } from "../../protocols/commands.ts";
+import type { RunningJob, RunState } from "../../state/run-state.ts";
+import { budgetReached, timeReached } from "../caps.ts";
+import { examine, judge } from "./judge.ts";
+import { advanceQueue, mendQueue } from "./queue.ts";
+import { recallStranded, startAttempts } from "./schedule.ts";
+
+const AUDIT_EVERY_MS = 30 * 60_000;
+
+const start = (job: Job): Command => ({ type: "start", job });
+const isRunning = (state: RunState, kind: Job["kind"]): boolean => state.jobs.some((job) => job.kind === kind);
+const spends = ({ kind }: Job): boolean => ["plan", "attempt", "review", "lead"].includes(kind);
+const recall = (job: RunningJob): Command => ({ type: "recall", job: job.id });
+
+/** Landed features' checks run again now and then, and on the final commit. */
+function audit(state: RunState, isIdle: boolean): Job[] {
+  const isDue = isIdle || state.activeMs - state.audit.activeMs >= AUDIT_EVERY_MS;
+  if (!isDue || state.audit.commit === state.tip || isRunning(state, "audit")) return [];
+  const features = state.features.filter(({ phase }) => phase === "passed").map(({ spec }) => spec.id);
+  return [{ kind: "audit", features, commit: state.tip }];
+}
+
+function wakeLead(state: RunState, isIdle: boolean): Job[] {
+  const closing = isIdle && state.closingNote === undefined;
+  if (isRunning(state, "lead") || !(closing || state.leadReasons.length > 0)) return [];
+  return [{ kind: "lead", reasons: [...state.leadReasons], closing }];
+}
+
+function wantedJobs(state: RunState): Job[] {
+  if (!state.project) return isRunning(state, "plan") ? [] : [{ kind: "plan" }];
+  if (!state.baseline) return state.jobs.length > 0 ? [] : [{ kind: "baseline", commit: state.tip }];
+  if (!state.hasBranch) return isRunning(state, "branch") ? [] : [{ kind: "branch", commit: state.tip }];
+  if (state.limits.planOnly) return [];
+  const building = [...advanceQueue(state), ...examine(state), ...startAttempts(state)];
+  const isIdle = building.length === 0 && state.jobs.every(({ kind }) => kind === "audit" || kind === "lead");
+  return [...building, ...audit(state, isIdle), ...wakeLead(state, isIdle)];
+}
+
+/**
+ * What to do next. Apply the commands with `reduce` and ask again, until there are none.
+ * Commands that reshape the queue come one at a time, because each changes what the others would mean.
+ */
+export function decide(state: RunState, now: number): Command[] {
+  if (state.outcome) return [];
+  const outOfTime = timeReached(state, now);
+  const outOfMoney = budgetReached(state);
+
+  const correction = state.baseline && !state.limits.planOnly && (judge(state) ?? mendQueue(state));
+  if (correction) return [correction];
+
+  const wanted = wantedJobs(state);
+  if (outOfTime && (wanted.length > 0 || state.jobs.length > 0)) {
+    return [{ type: "end", outcome: { state: "paused", reason: outOfTime } }];
+  }
+  // Past the budget the gate still runs, so that what is paid for can land.
+  const toRecall = outOfMoney ? state.jobs.filter(spends) : recallStranded(state);
+  const commands = [
+    ...toRecall.filter((job) => !job.recalled).map(recall),
+    ...wanted.filter((job) => !(outOfMoney && spends(job))).map(start),
+  ];
+  if (commands.length > 0 || state.jobs.length > 0) return commands;
+
+  const isOnlyLastWordLeft = wanted.every((job) => job.kind === "lead" && job.reasons.length === 0);
+  if (!isOnlyLastWordLeft) return [{ type: "end", outcome: { state: "paused", reason: outOfMoney } }];
+  return [{ type: "end", outcome: { state: state.limits.planOnly ? "planned" : "finished" } }];
+}

@@ -1,0 +1,66 @@
+import type { Command, Job } from "../../protocols/commands.ts";
+import type { Failure } from "../../protocols/evidence.ts";
+import { costsAttempt, type FeatureState, type RunState } from "../../state/run-state.ts";
+import { featureCapReached } from "../caps.ts";
+
+const MAX_REGRESSIONS = 2;
+
+function destination({ limits }: RunState, feature: FeatureState, failure: Failure): "pending" | "failed" | "held" {
+  const used = feature.failedAttempts + Number(costsAttempt(feature, failure));
+  const hasAttemptsLeft = used < limits.attempts + feature.extraAttempts;
+  switch (failure.kind) {
+    case "gave_up":
+    case "limit":
+      return "failed";
+    case "conflict":
+      return feature.conflicts < limits.conflicts ? "pending" : "failed";
+    case "regressed":
+      return feature.regressions < MAX_REGRESSIONS ? "pending" : "failed";
+    // The worker hears of it once. If it stands by the change, a person decides.
+    case "changed_tests":
+      return hasAttemptsLeft && feature.failedBefore !== "changed_tests" ? "pending" : "held";
+    default:
+      return hasAttemptsLeft ? "pending" : "failed";
+  }
+}
+
+function openFailure({ phase, failure, review }: FeatureState): Failure | undefined {
+  if (phase === "rejected") return failure;
+  if (phase !== "submitted" || review?.approve !== false) return undefined;
+  const output = review.findings.map((finding) => `- ${finding}`).join("\n");
+  return { kind: "review", summary: "The reviewer asked for changes.", output };
+}
+
+/** Sends one feature that failed back to its worker, on to the lead, or to the human. */
+export function judge(state: RunState): Command | undefined {
+  for (const feature of state.features) {
+    const { id } = feature.spec;
+    const failure = openFailure(feature);
+    if (failure) return { type: "send_back", feature: id, failure, to: destination(state, feature, failure) };
+    if (feature.phase === "failed" && feature.failure?.kind === "limit" && !featureCapReached(state, feature)) {
+      const raised: Failure = { kind: "limit", summary: "The limit that stopped you has been raised." };
+      return { type: "send_back", feature: id, failure: raised, to: "pending" };
+    }
+  }
+  return undefined;
+}
+
+/** Each submission's check is run without the change, and then a reviewer reads it. Neither depends on the queue. */
+export function examine(state: RunState): Job[] {
+  const busy = new Set<string>();
+  const free = { prove: state.limits.suites, review: Math.max(4, state.limits.workers) };
+  for (const job of state.jobs) {
+    if (job.kind !== "prove" && job.kind !== "review") continue;
+    busy.add(job.feature);
+    free[job.kind]--;
+  }
+  const places = new Map(state.queue.map(({ feature }, place) => [feature, place]));
+  const placeOf = ({ spec }: FeatureState): number => places.get(spec.id) ?? places.size;
+  return state.features
+    .filter(({ phase, spec, proof, review }) => phase === "submitted" && !(proof && review) && !busy.has(spec.id))
+    .sort((a, b) => placeOf(a) - placeOf(b))
+    .flatMap(({ spec, proof }) => {
+      const kind = proof ? "review" : "prove";
+      return free[kind]-- > 0 ? [{ kind, feature: spec.id }] : [];
+    });
+}

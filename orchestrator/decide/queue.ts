@@ -1,0 +1,109 @@
+import type { Batch, Command, Job } from "../../protocols/commands.ts";
+import { sameMembers } from "../../state/reduce/queue.ts";
+import { featureOf, queueTip, type RunState } from "../../state/run-state.ts";
+import { conflictFiles, hasFooting, queuedIds } from "./schedule.ts";
+
+const MAX_BATCH = 32;
+
+const commitOf = (state: RunState, { features }: Batch): string =>
+  state.queue.find(({ feature }) => feature === features.at(-1))?.commit ?? state.tip;
+
+/** About one bad candidate in every second batch is what bisection repays. */
+const batchSize = ({ failureRate }: RunState): number =>
+  Math.max(1, Math.min(MAX_BATCH, Math.round(0.5 / failureRate)));
+
+/**
+ * Divides a batch that failed. Its last commit is known to fail, so the last candidate keeps the failure,
+ * and takes the blame if the parts ahead of it pass.
+ */
+function bisect({ features, also, failure }: Batch): Batch[] {
+  const checked = failure?.feature;
+  const suspect = features.indexOf(checked ?? "");
+  const last = features.length - 1;
+  const isOwnCheck = suspect >= 0;
+  const cuts = [0];
+  if (isOwnCheck) cuts.push(suspect, suspect + 1);
+  else
+    for (let rest = features.length; rest > 1; rest = Math.floor(rest / 2))
+      cuts.push(features.length - Math.floor(rest / 2));
+  return [...new Set(cuts)]
+    .filter((from) => from <= last)
+    .map((from, i, starts) => ({
+      features: features.slice(from, starts[i + 1]),
+      also: checked && from > suspect ? [...new Set([...also, checked])] : also,
+      failure: from === last ? failure : undefined,
+    }));
+}
+
+function handleFailure(state: RunState): Command | undefined {
+  const from = state.batches.findIndex(({ failure }) => failure);
+  const batch = state.batches[from];
+  if (!batch) return undefined;
+  const [feature, ...others] = batch.features;
+  if (!feature || others.length > 0) return { type: "regroup", from, batches: bisect(batch) };
+  // A feature whose own check fails is most likely at fault, so those behind need not wait to find out.
+  if (batch.failure?.feature === feature || state.batches.slice(0, from).every(({ passed }) => passed)) {
+    return { type: "withdraw", feature, failure: batch.failure };
+  }
+  return from < state.batches.length - 1 ? { type: "regroup", from: from + 1, batches: [] } : undefined;
+}
+
+function withdrawStranded(state: RunState): Command | undefined {
+  const ahead = new Set(state.jobs.flatMap((job) => (job.kind === "land" ? job.features : [])));
+  for (const { feature } of state.queue) {
+    if (!ahead.has(feature) && !hasFooting(state, featureOf(state, feature), ahead))
+      return { type: "withdraw", feature };
+    ahead.add(feature);
+  }
+  return undefined;
+}
+
+/** A new batch is tested on top of those in flight, on the guess that they pass. */
+function formBatch(state: RunState): Command | undefined {
+  const { batches, queue, limits } = state;
+  const isFull = batches.filter(({ passed }) => !passed).length >= limits.suites;
+  if (isFull || batches.some(({ failure }) => failure)) return undefined;
+  const batched = batches.reduce((sum, { features }) => sum + features.length, 0);
+  const features = queue.slice(batched, batched + batchSize(state)).map(({ feature }) => feature);
+  return features.length > 0 ? { type: "regroup", from: batches.length, batches: [{ features, also: [] }] } : undefined;
+}
+
+/** The next change to the shape of the queue. */
+export const mendQueue = (state: RunState): Command | undefined =>
+  withdrawStranded(state) ?? handleFailure(state) ?? formBatch(state);
+
+function stack(state: RunState): Job[] {
+  if (state.jobs.some(({ kind }) => kind === "stack")) return [];
+  const queued = queuedIds(state);
+  const waiting = state.features.filter(({ phase, spec }) => phase === "submitted" && !queued.has(spec.id));
+  if (waiting.length === 0) return [];
+  // Nothing overtakes a conflict repair on the files that it is repairing, or it might never land.
+  const reserved = new Set(state.features.filter(({ phase }) => phase === "working").flatMap(conflictFiles));
+  const features: string[] = [];
+  for (const feature of waiting.sort((a, b) => b.conflicts - a.conflicts || b.chain - a.chain)) {
+    if (features.length === MAX_BATCH) break;
+    if (!hasFooting(state, feature, queued) || feature.submission?.files.some((file) => reserved.has(file))) continue;
+    features.push(feature.spec.id);
+    queued.add(feature.spec.id);
+  }
+  return features.length > 0 ? [{ kind: "stack", features, onto: queueTip(state) }] : [];
+}
+
+function trials(state: RunState): Job[] {
+  const running = state.jobs.filter((job) => job.kind === "trial");
+  return state.batches
+    .filter((batch) => !batch.passed && !batch.failure && !running.some((job) => sameMembers(job, batch)))
+    .slice(0, Math.max(0, state.limits.suites - running.length))
+    .map((batch) => ({ kind: "trial", features: batch.features, also: batch.also, commit: commitOf(state, batch) }));
+}
+
+function land(state: RunState): Job[] {
+  const batch = state.batches[0];
+  if (!batch?.passed || state.jobs.some(({ kind }) => kind === "land")) return [];
+  const isCleared = batch.features
+    .map((id) => featureOf(state, id))
+    .every(({ proof, review }) => proof && review?.approve);
+  return isCleared ? [{ kind: "land", features: batch.features, from: state.tip, to: batch.passed.commit }] : [];
+}
+
+export const advanceQueue = (state: RunState): Job[] => [...land(state), ...stack(state), ...trials(state)];

@@ -1,0 +1,77 @@
+import type { Job } from "../../protocols/commands.ts";
+import { type FeatureState, findFeature, queueTip, type RunningJob, type RunState } from "../../state/run-state.ts";
+
+/** With this many candidates waiting, more work would only pile up conflicts. */
+const MAX_QUEUE = 128;
+
+const overlaps = (a: readonly string[], b: readonly string[]): boolean =>
+  a.some((x) => b.some((y) => x.startsWith(y) || y.startsWith(x)));
+
+export const conflictFiles = ({ failure }: FeatureState): readonly string[] =>
+  (failure?.kind === "conflict" && failure.files) || [];
+
+/** A dependency counts as soon as its candidate is queued. */
+export function hasFooting(state: RunState, feature: FeatureState, queued: ReadonlySet<string>): boolean {
+  return feature.spec.dependsOn.every((id) => queued.has(id) || findFeature(state, id)?.phase === "passed");
+}
+
+export const queuedIds = (state: RunState): Set<string> => new Set(state.queue.map(({ feature }) => feature));
+
+/** Work starts on what has landed, unless it needs a candidate that has not. */
+function baseFor(state: RunState, feature: FeatureState): string {
+  if (feature.midAttempt && feature.base && !feature.baseGone) return feature.base;
+  if (conflictFiles(feature).length > 0) return queueTip(state);
+  const { dependsOn, touches = [] } = feature.spec;
+  const needed = state.queue.findLast(
+    ({ feature: id }) => dependsOn.includes(id) || overlaps(touches, findFeature(state, id)?.submission?.files ?? []),
+  );
+  return needed?.commit ?? state.tip;
+}
+
+const byUrgency = (a: FeatureState, b: FeatureState): number =>
+  b.priority - a.priority || Number(b.base !== undefined) - Number(a.base !== undefined) || b.chain - a.chain;
+
+export function startAttempts(state: RunState): Job[] {
+  const busy = new Set(state.jobs.flatMap((job) => (job.kind === "attempt" ? [job.feature] : [])));
+  const free = state.limits.workers - busy.size;
+  if (free <= 0 || state.queue.length >= MAX_QUEUE) return [];
+  const queued = queuedIds(state);
+  const isAboutToQueue = (feature: FeatureState): boolean =>
+    feature.phase === "submitted" && !queued.has(feature.spec.id) && hasFooting(state, feature, queued);
+  const active = state.features.filter((feature) => feature.phase === "working" || isAboutToQueue(feature));
+  const ready = state.features
+    .filter((feature) => feature.phase === "pending" && !busy.has(feature.spec.id))
+    .filter((feature) => hasFooting(state, feature, queued))
+    .sort(byUrgency);
+
+  const chosen: FeatureState[] = [];
+  const repairing = active.flatMap(conflictFiles);
+  const touched = active.flatMap(({ spec }) => spec.touches ?? []);
+  // Features that touch the same files go last, but do not leave a worker idle.
+  for (const keepApart of [true, false]) {
+    for (const feature of ready) {
+      if (chosen.length === free) break;
+      const { touches = [] } = feature.spec;
+      // Repairs of one file take turns. Side by side, all but one would conflict again.
+      const mustWait = overlaps(conflictFiles(feature), repairing) || (keepApart && overlaps(touches, touched));
+      if (mustWait || chosen.includes(feature)) continue;
+      chosen.push(feature);
+      repairing.push(...conflictFiles(feature));
+      touched.push(...touches);
+    }
+  }
+  return chosen.map((feature) => ({ kind: "attempt", feature: feature.spec.id, base: baseFor(state, feature) }));
+}
+
+/** Attempts that are no longer wanted, or whose dependency was taken back. */
+export function recallStranded(state: RunState): RunningJob[] {
+  const queued = queuedIds(state);
+  const isComingBack = (id: string): boolean => findFeature(state, id)?.phase === "submitted";
+  const isInSight = (id: string): boolean =>
+    queued.has(id) || isComingBack(id) || findFeature(state, id)?.phase === "passed";
+  return state.jobs.filter((job) => {
+    if (job.kind !== "attempt") return false;
+    const feature = findFeature(state, job.feature);
+    return feature?.phase !== "working" || !feature.spec.dependsOn.every(isInSight);
+  });
+}

@@ -1,0 +1,60 @@
+import type { Failure } from "../../protocols/evidence.ts";
+import { oneLine, short } from "../../protocols/text.ts";
+import { type FeatureState, featureOf } from "../../state/run-state.ts";
+import type { Perform, RunContext } from "../context.ts";
+import { runCheck } from "../gate/check.ts";
+import { ONCE } from "../gate/flakes.ts";
+import { Rig } from "../gate/rig.ts";
+
+const CHECKS_WORTH_A_WORKTREE = 4;
+
+async function failureAt(rig: Rig, commit: string, { spec }: FeatureState): Promise<Failure | undefined> {
+  return (await rig.moveTo(commit)) ?? (await runCheck(rig, spec, ONCE)).failure;
+}
+
+/** Bisects the commits since the feature's check last passed. */
+async function findBreaker({ repository }: RunContext, rig: Rig, feature: FeatureState, tip: string): Promise<string> {
+  const since = await repository.git.text(["rev-list", "--reverse", `${feature.landed?.trial.commit}..${tip}`]);
+  const commits = since.split("\n").filter(Boolean);
+  let [low, high] = [0, commits.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (await failureAt(rig, commits[middle] ?? tip, feature)) high = middle;
+    else low = middle + 1;
+  }
+  const commit = commits[high] ?? tip;
+  return `${short(commit)} (${oneLine(await repository.git.text(["log", "-1", "--no-show-signature", "--format=%s", commit]), 80)})`;
+}
+
+/** Runs landed features' checks on the tip, except those that the gate has just run there. */
+export const audit: Perform<"audit"> = async (context, { features, commit }, scope) => {
+  const { state, workspaces } = context;
+  const checkedHere = new Map(
+    state.reference?.commit === commit ? state.reference.checks.map(({ feature, command }) => [feature, command]) : [],
+  );
+  const waiting = features
+    .map((id) => featureOf(state, id))
+    .filter(({ spec }) => checkedHere.get(spec.id) !== spec.check);
+  const broken: { feature: string; failure: Failure }[] = [];
+
+  const work = async (rig: Rig): Promise<void> => {
+    let isReady = false;
+    for (let feature = waiting.pop(); feature; feature = waiting.pop()) {
+      if (isReady && !(await runCheck(rig, feature.spec, ONCE)).failure) continue;
+      // From a clean checkout, so that neither another check's leavings nor one bad moment reopens a feature.
+      const failure = (await failureAt(rig, commit, feature)) && (await failureAt(rig, commit, feature));
+      isReady = !failure;
+      if (!failure) continue;
+      const summary = `This feature had landed, but ${await findBreaker(context, rig, feature, commit)} broke its check. Make both work. ${failure.summary}`;
+      broken.push({ feature: feature.spec.id, failure: { ...failure, kind: "regressed", summary } });
+    }
+  };
+  const rigs = Math.min(
+    state.limits.suites,
+    workspaces.gates.size,
+    Math.ceil(waiting.length / CHECKS_WORTH_A_WORKTREE),
+  );
+  const results = await Promise.allSettled(Array.from({ length: rigs }, () => Rig.use(context, scope, work)));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+  return { type: "audited", broken };
+};

@@ -1,0 +1,29 @@
+import type { Job } from "../../protocols/commands.ts";
+import type { Finish, Perform, RunContext, Scope } from "../context.ts";
+import { attempt } from "./attempt.ts";
+import { audit } from "./audit.ts";
+import { baseline, branch } from "./baseline.ts";
+import { lead } from "./lead.ts";
+import { plan } from "./plan.ts";
+import { prove } from "./prove.ts";
+import { review } from "./review.ts";
+import { stack } from "./stack.ts";
+import { land, trial } from "./trial.ts";
+
+const JOBS: { [Kind in Job["kind"]]: Perform<Kind> } = {
+  plan,
+  baseline,
+  branch,
+  attempt,
+  prove,
+  review,
+  stack,
+  trial,
+  land,
+  audit,
+  lead,
+};
+
+/** The one place where what `decide` ordered meets the world. */
+export const perform = (context: RunContext, job: Job, scope: Scope): Promise<Finish> =>
+  (JOBS[job.kind] as Perform<Job["kind"]>)(context, job, scope);

@@ -1,0 +1,121 @@
+import { join } from "node:path";
+import { describeEvidence } from "../../protocols/describe.ts";
+import type { Action } from "../../protocols/events.ts";
+import type { Draft } from "../../protocols/message.ts";
+import { bothEnds, clip, dollars, list, oneLine, paragraphs } from "../../protocols/text.ts";
+import type { FeatureState, RunState } from "../../state/run-state.ts";
+import { evidenceOf, statusOf } from "../../state/status.ts";
+import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
+import {
+  abandonFeature,
+  addFeatures,
+  askHuman,
+  LEAD_ROLE,
+  prioritizeFeature,
+  retryFeature,
+} from "../../workers/roles/lead.ts";
+import { asData, bullets, describeFeature } from "../../workers/roles/prompt.ts";
+import { describeFailure } from "../../workers/roles/worker.ts";
+import { commitSource } from "../../workers/tools/commit-source.ts";
+import { readingTools } from "../../workers/tools/reading.ts";
+import { type Tool, ToolError } from "../../workers/tools/tool.ts";
+import { mailboxOf, openAgent } from "../agents.ts";
+import type { Perform, RunContext } from "../context.ts";
+import { mailTool } from "../mail.ts";
+
+const TURNS_PER_WAKE = 30;
+const MAX_STUCK_SHOWN = 8;
+
+/** A worker's words reach the lead only here, for a feature that has landed. */
+function resultOf(feature: FeatureState): Draft[] {
+  const { spec, submission, round } = feature;
+  const evidence = evidenceOf(feature);
+  if (!evidence) return [];
+  const said = submission?.summary && `Its worker says: ${oneLine(submission.summary, 600)}`;
+  const content = [
+    `${spec.id} (${oneLine(spec.title, 100)}) landed. ${describeEvidence(evidence)}`,
+    ...evidence.flags,
+    said,
+  ]
+    .filter(Boolean)
+    .join("\n");
+  return [{ request_id: `result-${spec.id}-${round}`, from_agent: "gate", kind: "result", content }];
+}
+
+function briefing(state: RunState, reasons: readonly string[], closing: boolean): string {
+  const { features } = statusOf(state, "");
+  const tally = [...new Set(features.map((feature) => feature.state))].map((name) => {
+    const ids = features.filter((feature) => feature.state === name).map(({ id }) => id);
+    return `${ids.length} ${name}: ${list(ids, 20)}`;
+  });
+  const stuck = state.features.filter(
+    ({ spec, phase }) => phase === "failed" && reasons.includes(`${spec.id} is stuck`),
+  );
+  const details = stuck
+    .slice(0, MAX_STUCK_SHOWN)
+    .map(({ spec, failure, failedAttempts }) =>
+      paragraphs(
+        clip(describeFeature(spec), 3000),
+        `Failed attempts: ${failedAttempts}. What the gate last found:`,
+        failure && bothEnds(describeFailure(failure), 4000),
+      ),
+    );
+  return paragraphs(
+    reasons.length > 0 && `You are woken because ${list([...new Set(reasons)], 30)}.`,
+    ...details,
+    `The run has spent ${dollars(state.spendUsd)} of ${dollars(state.limits.budget)}. Features:\n${bullets(tally)}`,
+    closing && "Nothing else is left to do. Unless you add or retry something, the run ends with your reply.",
+  );
+}
+
+function leadTools(context: RunContext): Tool[] {
+  const order = async (action: Action): Promise<string> => {
+    const objection = await context.act(action);
+    if (objection) throw new ToolError("not_allowed", objection, "Choose another way, or leave it as it is.");
+    return "Done.";
+  };
+  return [
+    ...readingTools(commitSource(context.repository, context.state.tip), context.secrets),
+    mailTool(context, "lead"),
+    retryFeature((input) => order({ type: "retried", by: "lead", ...input })),
+    addFeatures((input) => order({ type: "added", by: "lead", ...input })),
+    prioritizeFeature((input) => order({ type: "prioritized", by: "lead", ...input })),
+    abandonFeature((input) => order({ type: "abandoned", by: "lead", ...input })),
+    askHuman(async ({ question }) => {
+      const [message] = await context.inboxes.send("human", {
+        from_agent: "lead",
+        kind: "question",
+        content: question,
+      });
+      return order({ type: "asked", from: "lead", to: "human", id: message?.request_id ?? "", question });
+    }),
+  ];
+}
+
+export const lead: Perform<"lead"> = async (context, { reasons, closing }, scope) => {
+  const { state, folder, inboxes } = context;
+  const about = `The goal:\n${asData("goal", bothEnds(state.header.goal, 20_000))}`;
+  const agent = openAgent(context, scope, {
+    role: "lead",
+    path: join(folder.agent("lead"), "transcript.jsonl"),
+    prompt: LEAD_ROLE,
+    about,
+    tools: leadTools(context),
+  });
+  const { transcript } = agent;
+  const mailbox = mailboxOf(context, "lead");
+  const wake: Draft = {
+    request_id: `wake-${state.leadWakes}-${reasons.length}-${closing}`,
+    from_agent: "orchestrator",
+    kind: "task",
+    content: briefing(state, reasons, closing),
+  };
+  await inboxes.send("lead", ...state.features.flatMap(resultOf), wake);
+  await deliverMail(transcript, mailbox, true);
+  const lastTurn = transcript.replies + TURNS_PER_WAKE;
+  const ending = await agent.run([
+    () => deliverMail(transcript, mailbox),
+    turnCap(transcript, () => lastTurn - transcript.replies, ""),
+  ]);
+  return { type: "led", note: ending.kind === "replied" ? clip(ending.text, 4000) : "" };
+};

@@ -1,0 +1,128 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { Pause } from "../../protocols/errors.ts";
+import type { Trial } from "../../protocols/evidence.ts";
+import { graphProblems, type Plan } from "../../protocols/plan.ts";
+import { list } from "../../protocols/text.ts";
+import { commitTree, listTree } from "../../state/commits.ts";
+import type { Worktree } from "../../state/worktrees/worktree.ts";
+import { turnCap } from "../../workers/agent/hooks.ts";
+import { INITIALIZER_ROLE, planningTask, submitPlan, trySetup } from "../../workers/roles/initializer.ts";
+import { describeFailure } from "../../workers/roles/worker.ts";
+import { fileTools } from "../../workers/tools/files.ts";
+import { bashTool, showExecution } from "../../workers/tools/shell.ts";
+import { type Tool, ToolError } from "../../workers/tools/tool.ts";
+import { openAgent, runToFinish } from "../agents.ts";
+import type { Perform, RunContext, Scope } from "../context.ts";
+import { takeBaseline } from "../gate/baseline.ts";
+import { isConventionalTest } from "../gate/conventions.ts";
+import { readGuards } from "../gate/guards.ts";
+import { Rig } from "../gate/rig.ts";
+import { findProblems } from "../gate/submission.ts";
+import { noteBaseline, warmUp } from "./baseline.ts";
+import { saveWork } from "./save.ts";
+
+const MAX_TURNS = 150;
+const MAX_FILES_LISTED = 200;
+const COMMAND_MS = 10 * 60_000;
+export const SCAFFOLD = { id: "scaffold", title: "Set up the project and its tests" };
+
+interface Planned {
+  plan: Plan;
+  baseline: Trial;
+}
+
+const notWorking = (problem: string): ToolError =>
+  new ToolError("plan_does_not_work", problem, "Mend that, and submit the whole plan again.");
+
+/** The shallowest paths say most about a layout. */
+function listing(paths: readonly string[]): string {
+  const shown = paths.toSorted((a, b) => a.split("/").length - b.split("/").length).slice(0, MAX_FILES_LISTED);
+  return [
+    ...shown.sort(),
+    ...(paths.length > shown.length ? [`… and ${paths.length - shown.length} deeper files`] : []),
+  ].join("\n");
+}
+
+/** The base, with what the initializer left in its worktree on top. */
+async function commitScaffold(context: RunContext, worktree: Worktree): Promise<string> {
+  const { base, unborn } = context.state.header;
+  const { saved, changes, problems } = await saveWork(context, worktree, SCAFFOLD, base, "");
+  const all = [...problems, ...(await findProblems(context, saved, changes))];
+  if (all.length > 0) throw notWorking(all.join(" "));
+  return unborn && changes.length > 0
+    ? commitTree(context.repository, `${saved.commit}^{tree}`, undefined, SCAFFOLD.title)
+    : saved.commit;
+}
+
+async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: string): Promise<Trial> {
+  const { features, ...project } = plan;
+  const guards = await readGuards(context.repository, commit, project);
+  const target = { head: commit, project, guards };
+  const baseline = await Rig.use(
+    context,
+    scope,
+    (rig) => takeBaseline(rig, commit, () => warmUp(context, target, features)),
+    target,
+  );
+  if ("kind" in baseline) throw notWorking(`In a clean checkout: ${describeFailure(baseline)}`);
+  const isScaffold = commit !== context.state.header.base;
+  if (isScaffold && (baseline.oldFailures > 0 || baseline.steps.at(-1)?.tests?.passed === 0)) {
+    throw notWorking("The scaffold's suite must run at least one test, and none may fail.");
+  }
+  return baseline;
+}
+
+/** The initializer's work. A plan is accepted only once its set-up and suite have been seen to run. */
+export const plan: Perform<"plan"> = async (context, _job, scope) => {
+  const { repository, workspaces, folder, settings, secrets } = context;
+  const { base, goal } = context.state.header;
+  const paths = (await listTree(repository, base)).map(({ path }) => path);
+  const hasTests = paths.some(isConventionalTest);
+  const slot = await workspaces.lease(workspaces.planner, scope);
+  const worktree = slot.worktree?.record.holder === undefined ? await workspaces.checkout(slot, base) : slot.worktree;
+  if (worktree.record.holder === undefined) workspaces.furnish(worktree);
+  worktree.update({ holder: scope.id });
+
+  const own = folder.agent("initializer");
+  mkdirSync(own, { recursive: true });
+  const runner = workspaces.open(worktree, "initializer", { readable: [own] });
+  const tools: Tool<Planned>[] = [
+    bashTool({ runner, folder: own, timeoutMs: COMMAND_MS, signal: scope.abort }),
+    ...fileTools(runner, [own], secrets),
+    trySetup(async ({ init }) =>
+      showExecution(await workspaces.runWithNetwork(worktree, init, "initializer", scope.abort), own),
+    ),
+    submitPlan(async (submitted) => {
+      const problems = graphProblems(submitted.features);
+      if (problems.length > 0) throw notWorking(list(problems));
+      await runner.close();
+      const proposed = { ...submitted, test: settings.test ?? submitted.test };
+      const commit = hasTests ? base : await commitScaffold(context, worktree);
+      return { finish: { plan: proposed, baseline: await tryPlan(context, scope, proposed, commit) } };
+    }),
+  ];
+  try {
+    const agent = openAgent(context, scope, {
+      role: "initializer",
+      path: join(own, "transcript.jsonl"),
+      prompt: INITIALIZER_ROLE,
+      tools,
+    });
+    const { transcript } = agent;
+    if (transcript.turns.length === 0)
+      transcript.assign(planningTask({ goal, files: listing(paths), hasTests, test: settings.test }));
+    const cap = turnCap(transcript, () => MAX_TURNS - transcript.replies, `It used all of its ${MAX_TURNS} turns.`);
+    const ending = await runToFinish(agent, [cap], "Nobody can answer you. Decide for yourself, and call submit_plan.");
+    if (ending.kind !== "finished") {
+      const said = ending.kind === "replied" ? `It said: ${ending.text}` : ending.reason;
+      throw new Pause(
+        `The initializer made no plan. ${said}\nStart again with a clearer goal, or write a plan and pass it with --plan.`,
+      );
+    }
+    noteBaseline(context, ending.result.baseline);
+    return { type: "planned", ...ending.result };
+  } finally {
+    await runner.close();
+  }
+};

@@ -1,0 +1,45 @@
+import type { Saved } from "../../protocols/evidence.ts";
+import type { Feature } from "../../protocols/plan.ts";
+import { clip, oneLine, paragraphs, printable } from "../../protocols/text.ts";
+import { featureBranch, saveBranch } from "../../state/branches.ts";
+import { changesBetween, commitTree, type FileChange, treeWith, writeBlob } from "../../state/commits.ts";
+import type { Repository } from "../../state/repository.ts";
+import type { Worktree } from "../../state/worktrees/worktree.ts";
+import type { RunContext } from "../context.ts";
+
+export const commitMessage = ({ id, title }: Pick<Feature, "id" | "title">, body: string): string =>
+  paragraphs(oneLine(title, 1000), clip(printable(body).trim(), 2000), `Coppice-Feature: ${id}`);
+
+/** `tree` with the feature's acceptance tests exactly as the plan has them. */
+export async function withFrozenTests(repository: Repository, tree: string, tests: Feature["tests"]): Promise<string> {
+  if (!tests) return tree;
+  return treeWith(
+    repository,
+    tree,
+    await Promise.all(Object.entries(tests).map(([path, text]) => writeBlob(repository, path, text))),
+  );
+}
+
+export interface SavedWork {
+  saved: Saved;
+  changes: FileChange[];
+  problems: string[];
+}
+
+/** Commits what is in a worker's worktree to its feature's branch. Nothing may be running there. */
+export async function saveWork(
+  { repository, workspaces, state }: Pick<RunContext, "repository" | "workspaces" | "state">,
+  worktree: Worktree,
+  spec: Pick<Feature, "id" | "title" | "tests">,
+  base: string,
+  body: string,
+): Promise<SavedWork> {
+  const { tree: left, problems } = await workspaces.snapshot(worktree);
+  const tree = await withFrozenTests(repository, left, spec.tests);
+  const changes = await changesBetween(repository, base, tree);
+  const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;
+  await saveBranch(repository, featureBranch(state.header, spec.id), commit);
+  return { saved: { base, commit }, changes, problems };
+}
+
+export const UNFINISHED = "Unfinished work, which has not been through the gate.";

@@ -1,0 +1,78 @@
+import type { Failure, Saved } from "../../protocols/evidence.ts";
+import { list } from "../../protocols/text.ts";
+import { featureBranch, saveBranch } from "../../state/branches.ts";
+import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../state/commits.ts";
+import { featureOf } from "../../state/run-state.ts";
+import type { Finish, Perform, RunContext, Scope } from "../context.ts";
+import { isLockfile } from "../gate/conventions.ts";
+import { regenerateScript, withLandedLockfiles } from "../gate/lockfiles.ts";
+import { Rig } from "../gate/rig.ts";
+import { commitMessage } from "./save.ts";
+
+/** A lockfile is derived from its manifests, so a conflict there is settled by deriving it again. */
+function regenerateLockfiles(
+  context: RunContext,
+  scope: Scope,
+  merge: Merge,
+  onto: string,
+): Promise<string | undefined> {
+  const { repository, workspaces } = context;
+  return Rig.use(context, scope, async ({ slot }) => {
+    const start = await withLandedLockfiles(repository, merge, onto);
+    slot.worktree?.update({ setUp: undefined });
+    const worktree = await workspaces.checkout(slot, onto, start);
+    workspaces.furnish(worktree);
+    const { exitCode } = await workspaces.runWithNetwork(
+      worktree,
+      regenerateScript(merge.conflicts),
+      "gate",
+      scope.abort,
+    );
+    if (exitCode !== 0) return undefined;
+    const changes = await changesBetween(repository, start, (await workspaces.snapshot(worktree)).tree);
+    return treeWith(
+      repository,
+      start,
+      changes.filter(({ path }) => merge.conflicts.includes(path)).map(({ after }) => after),
+    );
+  });
+}
+
+async function candidateOn(
+  context: RunContext,
+  scope: Scope,
+  saved: Saved,
+  message: string,
+  parent: string,
+): Promise<string | Failure> {
+  const { repository } = context;
+  if (saved.base === parent) return saved.commit;
+  if (saved.base === saved.commit) return parent;
+  const merge = await replay(repository, saved, parent);
+  const { conflicts: files } = merge;
+  const tree =
+    files.length === 0
+      ? merge.tree
+      : files.every(isLockfile) && (await regenerateLockfiles(context, scope, merge, parent));
+  if (!tree) return { kind: "conflict", summary: `It conflicts with other work in ${list(files)}.`, files };
+  const isAlreadyThere = tree === (await repository.git.text(["rev-parse", `${parent}^{tree}`]));
+  return isAlreadyThere ? parent : commitTree(repository, tree, parent, message);
+}
+
+/** Makes a candidate of each submission, each on top of the one before. */
+export const stack: Perform<"stack"> = async (context, { features, onto }, scope) => {
+  const { repository, state } = context;
+  const result: Extract<Finish, { type: "stacked" }> = { type: "stacked", candidates: [] };
+  let parent = onto;
+  for (const id of features) {
+    const { spec, saved, submission, baseGone } = featureOf(state, id);
+    if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
+    const commit = await candidateOn(context, scope, saved, commitMessage(spec, submission.summary), parent);
+    scope.abort.throwIfAborted();
+    if (typeof commit !== "string") return { ...result, stopped: { feature: id, failure: commit } };
+    if (commit !== saved.commit) await saveBranch(repository, featureBranch(state.header, id), commit);
+    result.candidates.push({ feature: id, parent, commit, saved: baseGone ? { base: parent, commit } : undefined });
+    parent = commit;
+  }
+  return result;
+};

@@ -1,0 +1,60 @@
+import type { Action } from "../protocols/events.ts";
+import { graphProblems, MAX_FEATURES } from "../protocols/plan.ts";
+import { list } from "../protocols/text.ts";
+import { type FeatureState, findFeature, type RunState } from "../state/run-state.ts";
+import { featureCapReached } from "./caps.ts";
+
+const MAX_RESCUES = 2;
+const MIN_LEAD_FEATURES = 10;
+
+function objectionToRetry(state: RunState, feature: FeatureState, by: "lead" | "human"): string | undefined {
+  const { id } = feature.spec;
+  if (feature.phase !== "failed" && !(by === "human" && feature.phase === "held")) {
+    return `${id} is ${feature.phase}; only a feature that has failed can be retried or split.`;
+  }
+  if (by === "lead" && feature.rescues >= MAX_RESCUES) return `${id} has been retried or split ${MAX_RESCUES} times.`;
+  return featureCapReached(state, feature);
+}
+
+function objectionToAdding(state: RunState, action: Extract<Action, { type: "added" }>): string | undefined {
+  const { by, features, partsOf } = action;
+  const byLead = state.features.filter(({ addedBy }) => addedBy === "lead").length;
+  const allowed = Math.max(MIN_LEAD_FEATURES, state.features.length - byLead);
+  if (by === "lead" && byLead + features.length > allowed) return `The lead may add ${allowed} features in all.`;
+  if (by === "lead" && features.some(({ kind, changesTests, tests }) => kind || changesTests || tests)) {
+    return "Only the human can grant kind, changesTests or tests.";
+  }
+  if (state.features.length + features.length > MAX_FEATURES) return `A run holds at most ${MAX_FEATURES} features.`;
+  const parts = features.map(({ id }) => id);
+  const specs = state.features.map(({ spec }) =>
+    spec.id === partsOf ? { ...spec, dependsOn: [...spec.dependsOn, ...parts] } : spec,
+  );
+  const problem = graphProblems([...specs, ...features])[0];
+  if (problem || partsOf === undefined) return problem;
+  return objection(state, { type: "retried", by, feature: partsOf, advice: "" });
+}
+
+/** Why the lead or the human may not do this now, if there is a reason. The bounds here make every run end. */
+export function objection(state: RunState, action: Action): string | undefined {
+  if (action.type === "asked") return undefined;
+  if (action.type === "added") return objectionToAdding(state, action);
+  if (action.type === "amended") {
+    const kept = new Set(action.plan.features.map(({ id }) => id));
+    const lost = state.features.filter(({ phase, spec }) => phase === "passed" && !kept.has(spec.id));
+    if (lost.length === 0) return undefined;
+    return `${list(lost.map(({ spec }) => spec.id))} already landed, and must stay in the plan.`;
+  }
+  const feature = findFeature(state, action.feature);
+  if (!feature) {
+    return `There is no feature "${action.feature}". Known: ${list(
+      state.features.map(({ spec }) => spec.id),
+      30,
+    )}.`;
+  }
+  if (action.type === "retried") return objectionToRetry(state, feature, action.by);
+  if (action.type === "approved") {
+    return feature.phase === "held" ? undefined : `${action.feature} is ${feature.phase}, not held for approval.`;
+  }
+  if (feature.phase === "held" && action.by === "lead") return `${action.feature} is held for the human.`;
+  return feature.phase === "passed" ? `${action.feature} has already landed.` : undefined;
+}

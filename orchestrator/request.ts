@@ -1,0 +1,90 @@
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { Refusal } from "../protocols/errors.ts";
+import type { RunEvent } from "../protocols/events.ts";
+import { parse } from "../protocols/parse.ts";
+import { type Plan, type PlanInput, parsePlan } from "../protocols/plan.ts";
+import { type SettingsInput, settingsInputSchema, withoutUndefined } from "../protocols/settings.ts";
+import { realPath } from "../state/files.ts";
+import { digestOf, MAX_PLAN_BYTES } from "../state/plan-files.ts";
+import type { RunChoice } from "../state/read-status.ts";
+import type { RunStatus } from "../state/status.ts";
+import { readUserJson, readUserText } from "../state/user-files.ts";
+import type { Connection } from "../workers/models/anthropic.ts";
+
+const MAX_GOAL_BYTES = 300_000;
+const MAX_SETTINGS_BYTES = 1_000_000;
+
+interface CommonOptions extends SettingsInput {
+  /** Any folder in the repository. The default is the current one. */
+  cwd?: string;
+  /** In place of `ANTHROPIC_API_KEY` and `ANTHROPIC_BASE_URL`. */
+  connection?: Connection;
+  /** Aborting pauses the run, with all work saved. */
+  signal?: AbortSignal;
+  /** Gets every event, and a way to see the whole run as it then stands. What it throws is ignored. */
+  onEvent?: (event: RunEvent, status: () => RunStatus) => void;
+}
+
+/** Give one of `goal`, `spec` and `plan`. */
+export interface RunOptions extends CommonOptions {
+  goal?: string;
+  /** A file that holds a long goal. */
+  spec?: string;
+  /** A plan, or the path of its file. No initializer is needed then. */
+  plan?: string | PlanInput;
+  /** The result branch. The default is `coppice/<run>`. */
+  branch?: string;
+}
+
+export interface ResumeOptions extends CommonOptions, RunChoice {}
+
+/** What the user asked to have built. */
+export interface Source {
+  /** The same for the same command, so that running it again finds the run. */
+  key: string;
+  goal: string;
+  plan?: Plan;
+  digest?: string;
+}
+
+export function readFlags(options: RunOptions & ResumeOptions): SettingsInput {
+  const { cwd, connection, signal, onEvent, goal, spec, plan, branch, run, ...flags } = options;
+  return parse(settingsInputSchema, withoutUndefined(flags), "An option");
+}
+
+/** Turning the sandbox off is a choice for the command line, not for a file that came with a repository. */
+export function readSettingsFile(root: string): SettingsInput {
+  const path = join(root, "coppice.json");
+  return existsSync(path)
+    ? parse(settingsInputSchema.omit({ sandbox: true }), readUserJson(path, MAX_SETTINGS_BYTES), path)
+    : {};
+}
+
+function readPlan(plan: string | PlanInput, cwd: string, test: string | undefined): Source {
+  const path = typeof plan === "string" ? resolve(cwd, plan) : undefined;
+  const data = path ? readUserJson(path, MAX_PLAN_BYTES) : plan;
+  const isObject = typeof data === "object" && !Array.isArray(data);
+  const parsed = parsePlan(test && isObject ? { ...data, test } : data, path ?? "The plan");
+  const digest = digestOf(JSON.stringify(parsed));
+  return {
+    key: `plan:${path ? realPath(path) : digest}`,
+    goal: `Build ${path ? basename(path) : "the plan"}`,
+    plan: parsed,
+    digest,
+  };
+}
+
+export function readSource({ goal, spec, plan }: RunOptions, cwd: string, test: string | undefined): Source {
+  if ([goal, spec, plan].filter((given) => given !== undefined).length !== 1) {
+    throw new Refusal(
+      'Give exactly one of a goal in quotes, --spec FILE and --plan FILE. For example: coppice run "Add CSV export"',
+    );
+  }
+  if (plan !== undefined) return readPlan(plan, cwd, test);
+  const text = (spec === undefined ? (goal ?? "") : readUserText(resolve(cwd, spec), MAX_GOAL_BYTES)).trim();
+  if (!text) throw new Refusal(`${spec ?? "The goal"} is empty. Say what you want built.`);
+  if (Buffer.byteLength(text) > MAX_GOAL_BYTES)
+    throw new Refusal(`The goal is over ${MAX_GOAL_BYTES / 1000} kB. Commit the details as files, and point to them.`);
+  return { key: `goal:${digestOf(text)}`, goal: text };
+}

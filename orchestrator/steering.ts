@@ -1,0 +1,93 @@
+import { messageOf, Refusal } from "../protocols/errors.ts";
+import { type Action, actionSchema } from "../protocols/events.ts";
+import type { Plan } from "../protocols/plan.ts";
+import { count } from "../protocols/text.ts";
+import { PlanFiles, planOf } from "../state/plan-files.ts";
+import type { RunContext } from "./context.ts";
+import { objection } from "./powers.ts";
+
+/** What a person changes from outside: the plan's files, and orders in the orchestrator's inbox. */
+export class Steering {
+  readonly #context: RunContext;
+  readonly #files: PlanFiles;
+  #refusedEdit: string | undefined;
+  #writtenSeq = -1;
+  #turn: Promise<void> = Promise.resolve();
+
+  constructor(context: RunContext) {
+    this.#context = context;
+    this.#files = new PlanFiles(context.folder);
+  }
+
+  /** At a start, a bad edit is a refusal. `revised` is the `--plan` file, if it has changed. */
+  amendAtStart(revised: { plan: Plan; digest?: string } | undefined): void {
+    const { state, settings, record, folder } = this.#context;
+    const current = planOf(state);
+    if (!current) return;
+    const isEdited = this.#files.edit() !== undefined;
+    if (revised && isEdited)
+      throw new Refusal(
+        `Both the plan file and ${folder.plan} have changed. Delete the second to use the first, or go on with: coppice resume`,
+      );
+    const edited = revised?.plan ?? (isEdited ? this.#files.readEdited(current) : current);
+    const plan = { ...edited, test: settings.test ?? edited.test };
+    if (revised || isEdited || plan.test !== current.test) {
+      const action: Action = { type: "amended", plan, digest: revised?.digest };
+      const problem = objection(state, action);
+      if (problem) throw new Refusal(`The plan cannot change that way: ${problem}`);
+      record(action);
+    }
+    this.#files.acceptEdit();
+  }
+
+  /** Takes in what is new, and brings the run's files up to date. Calls take turns. */
+  sync(): Promise<void> {
+    this.#turn = this.#turn
+      .then(async () => {
+        await this.#takeEdit();
+        await this.#takeOrders();
+        this.write();
+      })
+      .catch((error) => this.#context.halt(error));
+    return this.#turn;
+  }
+
+  write(): void {
+    const { state } = this.#context;
+    if (state.seq !== this.#writtenSeq) this.#files.write(state);
+    this.#writtenSeq = state.seq;
+  }
+
+  async #takeEdit(): Promise<void> {
+    const edit = this.#files.edit();
+    const current = edit && edit !== this.#refusedEdit && planOf(this.#context.state);
+    if (!current) return;
+    let problem: string | undefined;
+    try {
+      problem = await this.#context.act({ type: "amended", plan: this.#files.readEdited(current) });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      problem = error.message;
+    }
+    if (problem) this.#refusedEdit = edit;
+    else if (this.#files.edit() === edit) this.#files.acceptEdit();
+    this.#context.record({
+      type: "notice",
+      text: problem ? `Your edit to the plan was not taken. ${problem}` : "Your edit to the plan was taken.",
+    });
+  }
+
+  async #takeOrders(): Promise<void> {
+    const { inboxes, record, act, state } = this.#context;
+    const { messages, cursor, damaged } = inboxes.read("orchestrator", state.inboxCursor);
+    if (messages.length + damaged === 0) return;
+    if (damaged > 0)
+      record({ type: "notice", text: `${count(damaged, "line")} of the orchestrator's inbox could not be read.` });
+    for (const { content } of messages) {
+      const problem = await Promise.resolve(content).then(JSON.parse).then(actionSchema.parse).then(act, messageOf);
+      if (problem) record({ type: "notice", text: `An order was not carried out. ${problem}` });
+    }
+    record({ type: "read", cursor });
+    await inboxes.markDelivered("orchestrator", messages);
+  }
+}

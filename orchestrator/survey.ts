@@ -1,0 +1,91 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { Refusal } from "../protocols/errors.ts";
+import type { Settings } from "../protocols/settings.ts";
+import { bothEnds, list } from "../protocols/text.ts";
+import { GITLINK, listTree, readBlob, type TreeEntry } from "../state/commits.ts";
+import type { Repository } from "../state/repository.ts";
+import { findSubmodules, type Submodule } from "../state/worktrees/submodules.ts";
+import { Secrets } from "../workers/secrets.ts";
+
+const MAX_INSTRUCTIONS = 40_000;
+
+/** What a run needs to know about the repository before it starts. */
+export interface Survey {
+  secrets: Secrets;
+  instructions: string | undefined;
+  submodules: Submodule[];
+  gitlinks: string[];
+}
+
+function readCopiedFiles(root: string, names: readonly string[]): string[] {
+  return names.map((name) => {
+    const stats = statSync(join(root, name), { throwIfNoEntry: false });
+    if (!stats?.isFile())
+      throw new Refusal(
+        `The setting "copy" names ${name}, which is not a file in ${root}. Make it, or remove it from coppice.json.`,
+      );
+    return stats.size < 1e6 ? readFileSync(join(root, name), "utf8").replace(/^\ufeff/, "") : "";
+  });
+}
+
+async function readInstructions(repository: Repository, tree: readonly TreeEntry[]): Promise<string | undefined> {
+  for (const name of ["agents.md", "claude.md"]) {
+    const entry = tree.find(({ path, mode }) => mode.startsWith("100") && path.toLowerCase() === name);
+    const text = entry && (await readBlob(repository, entry.blob))?.replaceAll("\r\n", "\n").trim();
+    if (text) return bothEnds(text, MAX_INSTRUCTIONS, `[Cut here. Read the rest in ${entry.path}.]`);
+  }
+  return undefined;
+}
+
+async function requireLfs(repository: Repository, tree: readonly TreeEntry[]): Promise<void> {
+  const attributes = tree.filter(({ path }) => /(^|\/)\.gitattributes$/.test(path) && path.split("/").length <= 3);
+  const texts = await Promise.all(attributes.map(({ blob }) => readBlob(repository, blob)));
+  if (!texts.some((text) => /^[^#\n]*\sfilter=lfs/m.test(text ?? ""))) return;
+  const isInstalled =
+    repository.config.has("filter.lfs.smudge") &&
+    (await repository.git.run(["lfs", "version"], { allow: [1] })).status === 0;
+  if (!isInstalled)
+    throw new Refusal(
+      "This repository uses Git LFS, which is not set up here. Install git-lfs, then run: git lfs install",
+    );
+}
+
+export async function surveyRepository(
+  repository: Repository,
+  base: string,
+  settings: Settings,
+  apiKey?: string,
+): Promise<Survey> {
+  const secrets = new Secrets(
+    { ...process.env, COPPICE_API_KEY: apiKey },
+    readCopiedFiles(repository.root, settings.copy ?? []),
+  );
+  const tree = await listTree(repository, base);
+  const [instructions, submodules] = await Promise.all([
+    readInstructions(repository, tree),
+    findSubmodules(repository, tree),
+    requireLfs(repository, tree),
+  ]);
+  const gitlinks = [
+    ...new Set([...tree.filter(({ mode }) => mode === GITLINK), ...submodules].map(({ path }) => path)),
+  ];
+  return { secrets, instructions: instructions && secrets.redact(instructions), submodules, gitlinks };
+}
+
+/** What the user might expect the run to start from, and it does not. */
+export async function leftOut({ git }: Repository, { gitlinks, submodules }: Survey): Promise<string[]> {
+  const dirty = await git.records(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"], {
+    maxBytes: 1e6,
+  });
+  const empty = gitlinks.filter((path) => !submodules.some((submodule) => submodule.path === path));
+  return [
+    dirty.length > 0 &&
+      `Uncommitted work is left out of the run: ${list(
+        dirty.map((record) => record.slice(3)),
+        5,
+      )}.`,
+    empty.length > 0 &&
+      `These submodules are not checked out, and stay empty: ${list(empty)}. To use them: git submodule update --init --recursive`,
+  ].filter((notice) => notice !== false);
+}

@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Interrupted } from "../protocols/errors.ts";
+import type { Action, Event, RunEvent } from "../protocols/events.ts";
+import type { Project } from "../protocols/plan.ts";
+import type { Settings } from "../protocols/settings.ts";
+import { clip } from "../protocols/text.ts";
+import { Inboxes } from "../state/inbox.ts";
+import type { Journal } from "../state/journal.ts";
+import type { Repository } from "../state/repository.ts";
+import type { RunFolder } from "../state/run-folder.ts";
+import type { RunState } from "../state/run-state.ts";
+import type { Connection } from "../workers/models/anthropic.ts";
+import type { Models } from "../workers/models/models.ts";
+import type { Sandboxes } from "../workers/sandbox/sandboxes.ts";
+import { budgetReached, timeReached } from "./caps.ts";
+import { connect, unpricedModels } from "./connect.ts";
+import { projectOf, type RunContext } from "./context.ts";
+import { Engine } from "./engine.ts";
+import { type Guards, readGuards } from "./gate/guards.ts";
+import { perform } from "./jobs/index.ts";
+import { objection } from "./powers.ts";
+import type { Survey } from "./survey.ts";
+import { Workspaces } from "./workspaces.ts";
+
+const MAX_LOGGED_COMMAND = 4000;
+
+export interface Parts {
+  repository: Repository;
+  folder: RunFolder;
+  journal: Journal;
+  settings: Settings;
+  survey: Survey;
+  sandboxes: Sandboxes;
+  connection: Connection;
+  onEvent: (event: RunEvent) => void;
+}
+
+/** Joins a run's parts into the engine, and the context that its jobs see. */
+export function wire({ repository, folder, journal, settings, survey, sandboxes, connection, onEvent }: Parts): {
+  engine: Engine;
+  context: RunContext;
+} {
+  const engine: Engine = new Engine({
+    journal,
+    onEntry: onEvent,
+    perform: (job, scope) => perform(context, job, scope),
+  });
+  const record = (event: Event): void => engine.record(event);
+  const { secrets, instructions, submodules, gitlinks } = survey;
+  let models: Promise<Models> | undefined;
+  let guards: { project: Project; origin: string; value: Promise<Guards> } | undefined;
+
+  function admit(): void {
+    if (budgetReached(engine.state) || (!journal.hasSlept && timeReached(engine.state, Date.now())))
+      throw new Interrupted();
+  }
+
+  async function openModels(): Promise<Models> {
+    const opened = await connect(
+      { settings, secrets, record, admit },
+      connection,
+      engine.state.spendUsd > 0,
+      engine.ending,
+    );
+    const ownModels = engine.state.features.flatMap(({ spec }) => spec.model ?? []);
+    for (const text of await unpricedModels(settings, ownModels)) record({ type: "notice", text });
+    return opened;
+  }
+
+  async function act(action: Action): Promise<string | undefined> {
+    // A landing takes milliseconds, and must find the queue as it left it.
+    while (engine.state.jobs.some(({ kind }) => kind === "land") && !engine.ending.aborted) await sleep(5);
+    if (engine.ending.aborted) throw new Interrupted();
+    const problem = objection(engine.state, action);
+    if (!problem) record(action);
+    return problem;
+  }
+
+  const context: RunContext = {
+    repository,
+    folder,
+    settings,
+    secrets,
+    instructions,
+    record,
+    act,
+    inboxes: new Inboxes(folder.inboxes),
+    workspaces: new Workspaces({
+      repository,
+      sandboxes,
+      submodules,
+      gitlinks,
+      folder: journal.state.header.worktrees,
+      limits: settings,
+      copied: settings.copy ?? [],
+      onCommand: (by, command) =>
+        record({ type: "ran", by, command: secrets.redact(clip(command, MAX_LOGGED_COMMAND)) }),
+    }),
+    get state(): RunState {
+      return engine.state;
+    },
+    models(): Promise<Models> {
+      models ??= openModels();
+      return models;
+    },
+    guards(): Promise<Guards> {
+      const [project, { origin }] = [projectOf(context), engine.state];
+      if (guards?.project !== project || guards.origin !== origin)
+        guards = { project, origin, value: readGuards(repository, origin, project) };
+      return guards.value;
+    },
+    emit: (activity) => onEvent({ ...activity, at: Date.now() }),
+    inBackground: (work) => engine.inBackground(work),
+    halt: (error) => engine.halt(error),
+  };
+  return { engine, context };
+}

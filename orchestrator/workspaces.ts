@@ -1,0 +1,165 @@
+import { constants, copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Pause } from "../protocols/errors.ts";
+import type { Project } from "../protocols/plan.ts";
+import type { Limits } from "../protocols/settings.ts";
+import { bothEnds } from "../protocols/text.ts";
+import { changesBetween } from "../state/commits.ts";
+import { plainPath, requireDiskSpace } from "../state/files.ts";
+import { digestOf } from "../state/plan-files.ts";
+import type { Repository } from "../state/repository.ts";
+import { Pool, type Slot } from "../state/worktrees/pool.ts";
+import { type Snapshot, snapshot } from "../state/worktrees/snapshot.ts";
+import type { Submodule } from "../state/worktrees/submodules.ts";
+import { Worktree } from "../state/worktrees/worktree.ts";
+import { pause } from "../workers/models/throttle.ts";
+import { copyPackageConfigs } from "../workers/sandbox/host.ts";
+import type { Execution, Runner } from "../workers/sandbox/runner.ts";
+import type { Opening, Sandboxes } from "../workers/sandbox/sandboxes.ts";
+import type { Scope } from "./context.ts";
+import type { Guards } from "./gate/guards.ts";
+
+const SETUP_MS = 30 * 60_000;
+const SETUP_RETRY_MS = [1000, 15_000, 120_000, 600_000];
+
+export interface WorkspaceOptions {
+  repository: Repository;
+  sandboxes: Sandboxes;
+  /** The folder that holds this run's worktrees. */
+  folder: string;
+  limits: Pick<Limits, "workers" | "suites">;
+  submodules: readonly Submodule[];
+  /** The paths of all submodules, checked out or not. */
+  gitlinks: readonly string[];
+  /** Ignored files of the user's checkout that each worktree gets. */
+  copied: readonly string[];
+  onCommand: (by: string, command: string) => void;
+}
+
+export interface Target {
+  head: string;
+  /** What the files should be, if not `head`'s. */
+  tree?: string;
+  project: Project;
+  guards: Guards;
+}
+
+export interface Prepared {
+  worktree: Worktree;
+  failedSetUp?: Execution;
+}
+
+/** Lends out worktrees that are at the right commit and set up, doing as little as that takes. */
+export class Workspaces {
+  readonly planner: Pool;
+  readonly workers: Pool;
+  readonly gates: Pool;
+  readonly #options: WorkspaceOptions;
+
+  constructor(options: WorkspaceOptions) {
+    const { repository, folder, limits, sandboxes } = options;
+    this.#options = options;
+    this.planner = new Pool(repository, folder, "initializer", 1);
+    this.workers = new Pool(repository, folder, "worker", limits.workers);
+    // As many again for checks without the change, so that those do not wait behind a slow suite.
+    this.gates = new Pool(repository, folder, "gate", sandboxes.isolates ? limits.suites * 2 : 1);
+  }
+
+  /** A slot for as long as the job lasts: the one where `feature` was interrupted, or else a warm one. */
+  async lease(pool: Pool, scope: Pick<Scope, "abort" | "defer">, feature?: string): Promise<Slot> {
+    const slot = await pool.acquire((worktree) => {
+      const { setUp, parked } = worktree?.record ?? {};
+      if (parked) return parked.feature === feature ? 3 : 1;
+      return setUp ? 2 : 0;
+    });
+    scope.defer(() => pool.release(slot));
+    scope.abort.throwIfAborted();
+    return slot;
+  }
+
+  /** A clean checkout, with whatever earlier set-up left. */
+  async checkout(slot: Slot, head: string, tree = head): Promise<Worktree> {
+    const { repository, submodules } = this.#options;
+    // What an agent left may be past cleaning, such as a folder that cannot be read. Then start afresh.
+    const isReused = await slot.worktree?.checkout(head, tree, submodules).then(
+      () => true,
+      () => false,
+    );
+    if (isReused && slot.worktree) return slot.worktree;
+    slot.worktree = undefined;
+    slot.worktree = await Worktree.create(repository, slot.folder, head);
+    await slot.worktree.checkout(head, tree, submodules);
+    return slot.worktree;
+  }
+
+  async prepare(slot: Slot, { head, tree = head, project, guards }: Target, signal: AbortSignal): Promise<Prepared> {
+    const { repository, submodules, copied } = this.#options;
+    const { init, caches = [] } = project;
+    const recipe = digestOf(JSON.stringify([init, caches, copied]));
+    const earlier = slot.worktree?.record.setUp;
+    if (earlier) {
+      const changes = await changesBetween(repository, earlier.on, tree).catch(() => undefined);
+      const holds = earlier.recipe === recipe && changes?.every(({ path }) => !guards.affectsSetUp(path));
+      slot.worktree?.update({ setUp: holds ? { ...earlier, on: tree } : undefined });
+    }
+    const worktree = await this.checkout(slot, head, tree);
+    if (worktree.record.setUp) return { worktree };
+
+    this.furnish(worktree);
+    const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal) : undefined;
+    if (setUp && setUp.exitCode !== 0) return { worktree, failedSetUp: setUp };
+    await worktree.rememberSetUp(tree, recipe, caches, submodules);
+    return { worktree };
+  }
+
+  /**
+   * Prepares a worktree once set-up is known to work on `tip`. A failure comes back only if the target
+   * changes what set-up reads. Otherwise the fault is the machine's or the network's, and is waited out.
+   */
+  async prepareOrWait(slot: Slot, target: Target, tip: string, signal: AbortSignal): Promise<Prepared> {
+    for (let tries = 0; ; tries++) {
+      const prepared = await this.prepare(slot, target, signal);
+      if (!prepared.failedSetUp) return prepared;
+      requireDiskSpace(slot.folder);
+      const changes = await changesBetween(this.#options.repository, tip, target.tree ?? target.head);
+      if (tries > 0 && changes.some(({ path }) => target.guards.affectsSetUp(path))) return prepared;
+      const wait = SETUP_RETRY_MS[tries];
+      if (wait === undefined) {
+        throw new Pause(
+          `Set-up used to work and now fails:\n${bothEnds(prepared.failedSetUp.output, 2000)}\nMend that, then: coppice resume`,
+        );
+      }
+      await pause(wait, signal);
+    }
+  }
+
+  /** Copies in the user's named files and package settings. Only on a checkout with no set-up. */
+  furnish(worktree: Worktree): void {
+    copyPackageConfigs(worktree.home);
+    for (const name of this.#options.copied) {
+      const path = plainPath(worktree.path, name);
+      if (!path) continue;
+      mkdirSync(dirname(path), { recursive: true });
+      rmSync(path, { recursive: true, force: true });
+      copyFileSync(join(this.#options.repository.root, name), path, constants.COPYFILE_EXCL);
+    }
+  }
+
+  async runWithNetwork(worktree: Worktree, script: string, by: string, signal: AbortSignal): Promise<Execution> {
+    const runner = this.open(worktree, by, { isSetUp: true });
+    try {
+      return await runner.exec(`set -e\n${script}`, { timeoutMs: SETUP_MS, signal });
+    } finally {
+      await runner.close();
+    }
+  }
+
+  open(worktree: Worktree, by: string, opening: Omit<Opening, "onCommand">): Runner {
+    const { sandboxes, onCommand } = this.#options;
+    return sandboxes.open(worktree, { ...opening, onCommand: (command) => onCommand(by, command) });
+  }
+
+  snapshot(worktree: Worktree): Promise<Snapshot> {
+    return snapshot(worktree, this.#options.gitlinks, this.#options.copied);
+  }
+}
