@@ -1,3 +1,5 @@
+export { type Cleaning, clean } from "./orchestrator/clean.ts";
+export { type Diagnosis, doctor } from "./orchestrator/doctor.ts";
 export { approve, type Receipt, retry } from "./orchestrator/orders.ts";
 export type { ResumeOptions, RunOptions } from "./orchestrator/request.ts";
 export { plan, resume, run } from "./orchestrator/run.ts";

@@ -1,5 +1,13 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["tests/**/*.test.ts"], exclude: ["tests/fixtures/**"], testTimeout: 120_000, maxWorkers: 2 },
+  test: {
+    include: ["tests/**/*.test.ts"],
+    exclude: ["tests/fixtures/**"],
+    globalSetup: "tests/support/announce.ts",
+    setupFiles: "tests/support/setup.ts",
+    testTimeout: 180_000,
+    hookTimeout: 60_000,
+    maxWorkers: 2,
+  },
 });

@@ -94,6 +94,39 @@ withRunChoice(program.command("retry"))
     report(await (await import("../orchestrator/orders.ts")).retry(feature, advice, choice)),
   );
 
+program
+  .command("doctor")
+  .description("check git, the sandbox, credentials, set-up and the suite, at no cost")
+  .option("--plan <file>", "try this plan's commands")
+  .option("--test <command>", "the project's test command")
+  .option("--no-sandbox", "try them without a sandbox")
+  .action(async (flags: Flags) => {
+    const [{ doctor }, { printable }] = await Promise.all([
+      import("../orchestrator/doctor.ts"),
+      import("../protocols/text.ts"),
+    ]);
+    const found = await doctor(flags);
+    const marks = { ok: "✔", failed: "✖", skipped: "-" };
+    for (const { name, result, detail } of found) console.log(printable(`${marks[result]} ${name}: ${detail}`));
+    process.exitCode = found.some(({ result }) => result === "failed") ? REFUSED : 0;
+  });
+
+program
+  .command("clean")
+  .description("remove idle worktrees, caches and landed features' branches; never unsaved work")
+  .option("--run <id>", "only this run")
+  .action(async (choice: Flags) => {
+    const { removed, kept } = await (await import("../orchestrator/clean.ts")).clean(choice);
+    const lines = [...removed.map((what) => `Removed ${what}.`), ...kept.map((what) => `Kept ${what}`)];
+    console.log((await import("../protocols/text.ts")).printable(lines.join("\n") || "There is nothing to clean."));
+  });
+
+program
+  .command("demo")
+  .description("build a small example from recorded model replies; needs no API key")
+  .option("--json", "print events as JSON lines")
+  .action(async ({ json }: Flags) => (await import("./demo.ts")).demo(json));
+
 // A closed pipe or terminal must not end the night.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 

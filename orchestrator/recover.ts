@@ -7,9 +7,9 @@ import { Worktree } from "../state/worktrees/worktree.ts";
 import type { RunContext } from "./context.ts";
 import { saveWork, UNFINISHED } from "./jobs/save.ts";
 
-type Recovering = Pick<RunContext, "repository" | "workspaces" | "state" | "record">;
+type Recovering = Pick<RunContext, "repository" | "state" | "record">;
 
-export function worktreesOf({ repository, state }: Pick<RunContext, "repository" | "state">): Worktree[] {
+function worktreesOf({ repository, state }: Pick<RunContext, "repository" | "state">): Worktree[] {
   const { worktrees } = state.header;
   return (unlessMissing(() => readdirSync(worktrees)) ?? []).flatMap(
     (name) => Worktree.find(repository, join(worktrees, name)) ?? [],

@@ -9,7 +9,6 @@ import { plainPath, requireDiskSpace } from "../state/files.ts";
 import { digestOf } from "../state/plan-files.ts";
 import type { Repository } from "../state/repository.ts";
 import { Pool, type Slot } from "../state/worktrees/pool.ts";
-import { type Snapshot, snapshot } from "../state/worktrees/snapshot.ts";
 import type { Submodule } from "../state/worktrees/submodules.ts";
 import { Worktree } from "../state/worktrees/worktree.ts";
 import { pause } from "../workers/models/throttle.ts";
@@ -87,7 +86,7 @@ export class Workspaces {
     );
     if (isReused && slot.worktree) return slot.worktree;
     slot.worktree = undefined;
-    slot.worktree = await Worktree.create(repository, slot.folder, head);
+    slot.worktree = await Worktree.create(repository, slot.folder, head, this.#options.gitlinks);
     await slot.worktree.checkout(head, tree, submodules);
     return slot.worktree;
   }
@@ -136,6 +135,7 @@ export class Workspaces {
   /** Copies in the user's named files and package settings. Only on a checkout with no set-up. */
   furnish(worktree: Worktree): void {
     copyPackageConfigs(worktree.home);
+    worktree.update({ copied: this.#options.copied });
     for (const name of this.#options.copied) {
       const path = plainPath(worktree.path, name);
       if (!path) continue;
@@ -157,9 +157,5 @@ export class Workspaces {
   open(worktree: Worktree, by: string, opening: Omit<Opening, "onCommand">): Runner {
     const { sandboxes, onCommand } = this.#options;
     return sandboxes.open(worktree, { ...opening, onCommand: (command) => onCommand(by, command) });
-  }
-
-  snapshot(worktree: Worktree): Promise<Snapshot> {
-    return snapshot(worktree, this.#options.gitlinks, this.#options.copied);
   }
 }

@@ -6,6 +6,7 @@ import { list, short } from "../protocols/text.ts";
 import { resolveRef } from "./commits.ts";
 import { readIfPresent, unlessMissing } from "./files.ts";
 import type { Repository } from "./repository.ts";
+import type { RunState } from "./run-state.ts";
 
 export const featureBranch = ({ id: run }: Pick<Header, "id">, feature: string): string =>
   `coppice-work/${run}/${feature}`;
@@ -80,4 +81,17 @@ export function removeStaleLocks({ commonDir }: Repository, header: Header): voi
   for (const lock of [join(commonDir, `${refOf(header.branch)}.lock`), ...locks.map((name) => join(features, name))]) {
     rmSync(lock, { force: true });
   }
+}
+
+/** Removes the branches of landed features, where they still point at what landed and the result branch holds that. */
+export async function removeLandedBranches(repository: Repository, { header, features }: RunState): Promise<string[]> {
+  if (!(await branchTip(repository, header.branch))) return [];
+  const args = ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", `--merged=${refOf(header.branch)}`];
+  const merged = new Set((await repository.git.text([...args, refOf(featureBranch(header, ""))])).split("\n"));
+  const removable = features
+    .map(({ spec, landed }) => ({ branch: featureBranch(header, spec.id), commit: landed?.commit }))
+    .filter(({ branch, commit }) => merged.has(`${branch} ${commit}`) && !isCheckedOut(repository, branch));
+  const stdin = removable.map(({ branch, commit }) => `delete ${refOf(branch)} ${commit}\n`).join("");
+  await repository.git.run(["update-ref", "--stdin"], { stdin });
+  return removable.map(({ branch }) => branch);
 }

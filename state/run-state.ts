@@ -28,6 +28,8 @@ export interface FeatureState {
   readonly failedAttempts: number;
   readonly extraAttempts: number;
   readonly conflicts: number;
+  /** The files of its last conflict, until its repair is in the queue. */
+  readonly repairing?: readonly string[];
   /** Times that the lead retried or split it. */
   readonly rescues: number;
   readonly regressions: number;

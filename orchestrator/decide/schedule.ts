@@ -7,8 +7,7 @@ const MAX_QUEUE = 128;
 const overlaps = (a: readonly string[], b: readonly string[]): boolean =>
   a.some((x) => b.some((y) => x.startsWith(y) || y.startsWith(x)));
 
-export const conflictFiles = ({ failure }: FeatureState): readonly string[] =>
-  (failure?.kind === "conflict" && failure.files) || [];
+export const conflictFiles = ({ repairing = [] }: FeatureState): readonly string[] => repairing;
 
 /** A dependency counts as soon as its candidate is queued. */
 export function hasFooting(state: RunState, feature: FeatureState, queued: ReadonlySet<string>): boolean {

@@ -4,6 +4,7 @@ import { clip, oneLine, paragraphs, printable } from "../../protocols/text.ts";
 import { featureBranch, saveBranch } from "../../state/branches.ts";
 import { changesBetween, commitTree, type FileChange, treeWith, writeBlob } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
+import { snapshot } from "../../state/worktrees/snapshot.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import type { RunContext } from "../context.ts";
 
@@ -28,13 +29,13 @@ export interface SavedWork {
 
 /** Commits what is in a worker's worktree to its feature's branch. Nothing may be running there. */
 export async function saveWork(
-  { repository, workspaces, state }: Pick<RunContext, "repository" | "workspaces" | "state">,
+  { repository, state }: Pick<RunContext, "repository" | "state">,
   worktree: Worktree,
   spec: Pick<Feature, "id" | "title" | "tests">,
   base: string,
   body: string,
 ): Promise<SavedWork> {
-  const { tree: left, problems } = await workspaces.snapshot(worktree);
+  const { tree: left, problems } = await snapshot(worktree);
   const tree = await withFrozenTests(repository, left, spec.tests);
   const changes = await changesBetween(repository, base, tree);
   const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;

@@ -3,6 +3,7 @@ import { list } from "../../protocols/text.ts";
 import { featureBranch, saveBranch } from "../../state/branches.ts";
 import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../state/commits.ts";
 import { featureOf } from "../../state/run-state.ts";
+import { snapshot } from "../../state/worktrees/snapshot.ts";
 import type { Finish, Perform, RunContext, Scope } from "../context.ts";
 import { isLockfile } from "../gate/conventions.ts";
 import { regenerateScript, withLandedLockfiles } from "../gate/lockfiles.ts";
@@ -29,7 +30,7 @@ function regenerateLockfiles(
       scope.abort,
     );
     if (exitCode !== 0) return undefined;
-    const changes = await changesBetween(repository, start, (await workspaces.snapshot(worktree)).tree);
+    const changes = await changesBetween(repository, start, (await snapshot(worktree)).tree);
     return treeWith(
       repository,
       start,

@@ -52,6 +52,7 @@ function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command
     round: feature.round + 1,
     failedAttempts: feature.failedAttempts + Number(costsAttempt(feature, failure)),
     conflicts: feature.conflicts + Number(failure.kind === "conflict"),
+    repairing: failure.kind === "conflict" ? failure.files : undefined,
     regressions: feature.regressions + Number(failure.kind === "regressed"),
   });
 }

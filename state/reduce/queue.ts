@@ -60,7 +60,7 @@ export function withdraw(state: RunState, id: string, failure?: Failure): RunSta
 export function stacked(state: RunState, { candidates, stopped }: Extract<JobResult, { type: "stacked" }>): RunState {
   let next = state;
   for (const { saved, ...candidate } of candidates) {
-    next = { ...next, queue: [...next.queue, candidate] };
+    next = withFeature({ ...next, queue: [...next.queue, candidate] }, candidate.feature, { repairing: undefined });
     if (!saved) continue;
     // The work moved to another base, so what the check did on the old one no longer counts.
     const jobs = next.jobs.filter((job) => !(job.kind === "prove" && job.feature === candidate.feature));

@@ -37,11 +37,8 @@ async function listEdits(worktree: Worktree, gitlinks: readonly string[]): Promi
 }
 
 /** All that is in the worktree and not ignored, as a tree. Nothing may be running there. */
-export async function snapshot(
-  worktree: Worktree,
-  gitlinks: readonly string[],
-  neverTaken: readonly string[],
-): Promise<Snapshot> {
+export async function snapshot(worktree: Worktree): Promise<Snapshot> {
+  const { gitlinks, copied = [] } = worktree.record;
   const { added, all } = await listEdits(worktree, gitlinks);
   const folders = [...new Set(added.flatMap((path) => dependencyFolderOf(path) ?? []))];
   const files = all.filter((path) => !dependencyFolderOf(path));
@@ -60,7 +57,7 @@ export async function snapshot(
 
   const stdin = [
     ".",
-    ...[...folders, ...huge, ...neverTaken.filter((path) => added.includes(path))].map(
+    ...[...folders, ...huge, ...copied.filter((path) => added.includes(path))].map(
       (path) => `:(exclude,literal)${path}`,
     ),
   ];

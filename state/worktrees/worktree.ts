@@ -17,8 +17,12 @@ export interface WorktreeRecord {
   gitDir: string;
   /** The worktree's folder within its slot. */
   name: string;
+  /** The paths of all submodules, checked out or not. */
+  gitlinks: readonly string[];
   /** Set-up ran on this tree-ish, under this recipe, and left these untracked paths. */
   setUp?: { on: string; recipe: string; roots: string[]; caches: string[] };
+  /** Files copied in from the user's checkout. They are never committed. */
+  copied?: readonly string[];
   /** The job whose edits are here, and perhaps nowhere else. */
   holder?: number;
   /** An interrupted attempt left the worktree as it is, and saved it as this commit. */
@@ -50,11 +54,17 @@ export class Worktree {
     return new Worktree(repository, folder, record);
   }
 
-  static async create(repository: Repository, folder: string, commit: string): Promise<Worktree> {
+  static async create(
+    repository: Repository,
+    folder: string,
+    commit: string,
+    gitlinks: readonly string[],
+  ): Promise<Worktree> {
     if (existsSync(folder)) await removeWorktrees(repository, folder);
     const name = plainName(repository.root);
     const worktree = new Worktree(repository, folder, {
       name,
+      gitlinks,
       gitDir: await addWorktree(repository, join(folder, name), commit),
     });
     await worktree.#forgetSetUp();

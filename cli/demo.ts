@@ -1,0 +1,1 @@
+export async function demo(_json: boolean | undefined): Promise<void> {}

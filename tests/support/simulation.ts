@@ -1,0 +1,260 @@
+import { decide } from "../../orchestrator/decide/index.ts";
+import { objection } from "../../orchestrator/powers.ts";
+import { limitsSchema, resolveSettings } from "../../protocols/settings.ts";
+import { initialState, reduce } from "../../state/reduce/index.ts";
+import { featureOf } from "../../state/run-state.ts";
+
+export function seededRandom(seed) {
+  let state = seed >>> 0;
+  return () => {
+    state = (state + 0x6d2b79f5) >>> 0;
+    const mixed = Math.imul(state ^ (state >>> 15), 1 | state);
+    const more = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
+    return ((more ^ (more >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
+
+const FLAWS = ["suite", "check", "changed_tests", "flaky"];
+const spec = (id, dependsOn = []) => ({ id, title: id, description: "", check: id, dependsOn });
+
+/**
+ * A world for `decide` and `reduce` with no git in it. A commit is the list of works that it holds, a work is
+ * good or bad, and jobs end in random order. It keeps its own books, and throws when a promise is broken.
+ */
+export class Simulation {
+  events = [];
+  /** The works on the result branch, in order. */
+  branch = [];
+  /** The works that were sent back for failing a trial. */
+  blamed = [];
+  trials = 0;
+  #commits = new Map([["base", []]]);
+  #works = new Map();
+  #tested = new Map();
+  #proved = new Set();
+  #approved = new Set();
+  #passing = new Set();
+  #serial = 0;
+
+  constructor({ graph, seed, odds = {}, limits = {} }) {
+    this.random = seededRandom(seed);
+    this.odds = odds;
+    this.limits = limitsSchema.parse({
+      ...resolveSettings(),
+      budget: 1e9,
+      featureBudget: 1e9,
+      planOnly: false,
+      ...limits,
+    });
+    const header = {
+      type: "created",
+      version: 1,
+      id: "run",
+      goal: "",
+      source: "",
+      branch: "result",
+      base: "base",
+      unborn: false,
+      worktrees: "",
+      at: 0,
+    };
+    this.initial = initialState(header);
+    this.state = this.initial;
+    const features = graph.map((dependencies, i) =>
+      spec(
+        `f${i}`,
+        dependencies.map((j) => `f${j}`),
+      ),
+    );
+    this.#record({ type: "amended", plan: { test: "suite", init: "", features } });
+    this.#record({ type: "opened", limits: this.limits, flags: {} });
+  }
+
+  run(maxSteps = 100_000) {
+    for (let step = 0; step < maxSteps; step++) {
+      this.#tick();
+      if (this.state.outcome) return this;
+      this.#require(this.state.jobs.length > 0, "the run neither ends nor does anything");
+      const job = this.#pick(this.state.jobs);
+      if (this.#happens("crash")) this.#crash();
+      else this.#record({ ...this.#finish(job), job: job.id });
+    }
+    throw new Error("the run does not end");
+  }
+
+  resume(limits) {
+    this.limits = { ...this.limits, ...limits };
+    this.#record({ type: "opened", limits: this.limits, flags: {} });
+    return this.run();
+  }
+
+  #happens = (name) => this.random() < (this.odds[name] ?? 0);
+  #pick = (items) => items[Math.floor(this.random() * items.length)];
+
+  #require(condition, problem) {
+    if (!condition) throw new Error(problem);
+  }
+
+  #record(event) {
+    const entry = { ...event, seq: this.state.seq + 1, at: this.state.seq };
+    const isBlame = event.type === "send_back" && FLAWS.includes(event.failure.kind);
+    if (isBlame) this.blamed.push(this.#workOf(event.feature));
+    this.events.push(entry);
+    this.state = reduce(this.state, entry);
+  }
+
+  #tick() {
+    for (
+      let rounds = 0, commands = decide(this.state, this.state.at);
+      commands.length > 0;
+      commands = decide(this.state, this.state.at)
+    ) {
+      this.#require(++rounds < 1000, "decide does not settle");
+      for (const command of commands) this.#record(command);
+    }
+    const running = (kind) => this.state.jobs.filter((job) => job.kind === kind);
+    const attempts = running("attempt").map(({ feature }) => feature);
+    this.#require(
+      attempts.length <= this.limits.workers && running("trial").length <= this.limits.suites,
+      "too much runs at once",
+    );
+    this.#require(new Set(attempts).size === attempts.length, "two workers share a feature");
+    const claimed = this.state.features.filter(({ phase }) => phase === "passed").map(({ spec: { id } }) => id);
+    this.#require(claimed.sort().join() === [...this.#passing].sort().join(), "passes is not what has landed");
+  }
+
+  /** The branch may have moved just before the crash, and recovery then finds that out. */
+  #crash() {
+    const landing = this.state.jobs.find(({ kind }) => kind === "land");
+    if (landing && this.random() < 0.5) this.#record({ ...this.#land(landing), job: landing.id });
+    this.#record({ type: "opened", limits: this.limits, flags: {} });
+  }
+
+  #commit(works) {
+    const id = `c${++this.#serial}`;
+    this.#commits.set(id, works);
+    return id;
+  }
+
+  #workOf = (id) => this.#works.get(featureOf(this.state, id).submission.digest);
+
+  #finish(job) {
+    const failed = (kind, more = {}) => ({ type: "failed", failure: { kind, summary: kind, ...more } });
+    if (job.recalled && this.random() < 0.8) return { type: "interrupted" };
+    switch (job.kind) {
+      case "baseline":
+        return { type: "baselined", baseline: { commit: job.commit, flaky: [] } };
+      case "branch":
+        return { type: "branched" };
+      case "attempt":
+        return this.#attempt(job, failed);
+      case "prove":
+        if (this.#happens("vacuous")) return failed("vacuous");
+        this.#proved.add(this.#workOf(job.feature));
+        return { type: "proved", proof: { before: "failed" } };
+      case "review": {
+        const [work, approve] = [this.#workOf(job.feature), !this.#happens("rejection")];
+        if (approve) this.#approved.add(work);
+        return { type: "reviewed", review: { digest: work.digest, approve, findings: [] } };
+      }
+      case "stack":
+        return this.#stack(job);
+      case "trial":
+        return this.#trial(job, failed);
+      case "land":
+        return this.#happens("outdated") ? { type: "outdated" } : this.#land(job);
+      case "audit": {
+        const broken = job.features.filter(() => this.#happens("regression"));
+        for (const id of broken) this.#passing.delete(id);
+        return {
+          type: "audited",
+          broken: broken.map((feature) => ({ feature, failure: failed("regressed").failure })),
+        };
+      }
+      default:
+        while (this.#happens("leadActs")) this.#leadActs();
+        return { type: "led", note: "note" };
+    }
+  }
+
+  #attempt({ feature, base }, failed) {
+    this.#record({ type: "spent", role: "worker", feature, usd: 1 });
+    if (this.#happens("surrender")) return failed(this.#pick(["gave_up", "hygiene", "stuck"]));
+    const flaw = this.#happens("bad") ? this.#pick(FLAWS) : undefined;
+    const work = { feature, flaw, digest: `w${++this.#serial}` };
+    this.#works.set(work.digest, work);
+    const submission = {
+      digest: work.digest,
+      summary: "",
+      files: [this.#pick(["x", "y", "z"])],
+      editedTests: [],
+      flags: [],
+    };
+    return { type: "submitted", saved: { base, commit: this.#commit([...this.#commits.get(base), work]) }, submission };
+  }
+
+  #stack({ features, onto }) {
+    const candidates = [];
+    for (const feature of features) {
+      const { submission, saved, baseGone } = featureOf(this.state, feature);
+      const parent = candidates.at(-1)?.commit ?? onto;
+      if (saved.base !== parent && this.#happens("conflict")) {
+        return {
+          type: "stacked",
+          candidates,
+          stopped: { feature, failure: { kind: "conflict", summary: "", files: submission.files } },
+        };
+      }
+      const commit = this.#commit([...this.#commits.get(parent), this.#workOf(feature)]);
+      candidates.push({ feature, parent, commit, saved: baseGone ? { base: parent, commit } : undefined });
+    }
+    return { type: "stacked", candidates };
+  }
+
+  #trial({ features, also, commit }, failed) {
+    this.trials++;
+    const works = this.#commits.get(commit);
+    const checked = [...features, ...also];
+    const ownCheck = works.find(({ feature, flaw }) => flaw === "check" && checked.includes(feature));
+    if (ownCheck) return failed("check", { feature: ownCheck.feature });
+    const flawed = works.find(({ flaw }) => flaw);
+    if (flawed) return failed(flawed.flaw === "check" ? "suite" : flawed.flaw);
+    this.#tested.set(commit, checked);
+    return { type: "tried", trial: { commit, checks: [], flaky: [] } };
+  }
+
+  #land({ features, from, to }) {
+    const works = this.#commits.get(to);
+    const fresh = works.slice(this.branch.length);
+    this.#require(
+      this.#commits.get(from).length === this.branch.length && this.branch.every((work, i) => works[i] === work),
+      "not a fast-forward",
+    );
+    this.#require(fresh.map(({ feature }) => feature).join() === features.join(), "the commit does not hold the batch");
+    for (const work of fresh) {
+      this.#require(this.#tested.get(to)?.includes(work.feature), `${work.feature} lands untested`);
+      this.#require(this.#proved.has(work) && this.#approved.has(work), `${work.feature} lands unproved or unreviewed`);
+      this.#require(!this.#passing.has(work.feature), `${work.feature} lands twice`);
+      const isOnBranch = (id) => this.branch.some(({ feature }) => feature === id);
+      this.#require(
+        featureOf(this.state, work.feature).spec.dependsOn.every(isOnBranch),
+        `${work.feature} lands before a dependency`,
+      );
+      this.#passing.add(work.feature);
+      this.branch.push(work);
+    }
+    return { type: "landed" };
+  }
+
+  #leadActs() {
+    const feature = this.#pick(this.state.features).spec.id;
+    const action = this.#pick([
+      { type: "retried", by: "lead", feature, advice: "" },
+      { type: "abandoned", by: "lead", feature, reason: "" },
+      { type: "prioritized", by: "lead", feature },
+      { type: "added", by: "lead", features: [spec(`n${++this.#serial}`)], partsOf: feature },
+      { type: "added", by: "lead", features: [spec(`n${++this.#serial}`, [feature])] },
+    ]);
+    if (!this.state.jobs.some(({ kind }) => kind === "land") && !objection(this.state, action)) this.#record(action);
+  }
+}
