@@ -41,7 +41,7 @@ test("whatever happens, nothing lands untested, twice or before its dependencies
       );
       expect(open).toEqual([]);
     },
-    2000,
+    1000,
   );
 });
 
