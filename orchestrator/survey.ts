@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import type { Settings } from "../protocols/settings.ts";
-import { bothEnds, list } from "../protocols/text.ts";
+import { bothEnds, list, oneLine, short } from "../protocols/text.ts";
 import { GITLINK, listTree, readBlob, type TreeEntry } from "../state/commits.ts";
 import type { Repository } from "../state/repository.ts";
 import { findSubmodules, type Submodule } from "../state/worktrees/submodules.ts";
@@ -16,6 +16,7 @@ export interface Survey {
   instructions: string | undefined;
   submodules: Submodule[];
   gitlinks: string[];
+  filters: string[];
 }
 
 function readCopiedFiles(root: string, names: readonly string[]): string[] {
@@ -38,10 +39,14 @@ async function readInstructions(repository: Repository, tree: readonly TreeEntry
   return undefined;
 }
 
-async function requireLfs(repository: Repository, tree: readonly TreeEntry[]): Promise<void> {
-  const attributes = tree.filter(({ path }) => /(^|\/)\.gitattributes$/.test(path) && path.split("/").length <= 3);
+/** The filters that the project's attributes name. */
+async function findFilters(repository: Repository, tree: readonly TreeEntry[]): Promise<string[]> {
+  const attributes = tree.filter(({ path }) => /(^|\/)\.gitattributes$/.test(path));
   const texts = await Promise.all(attributes.map(({ blob }) => readBlob(repository, blob)));
-  if (!texts.some((text) => /^[^#\n]*\sfilter=lfs/m.test(text ?? ""))) return;
+  return [...new Set(texts.join("\n").match(/(?<=^[^#\n]*\sfilter=)\S+/gm))];
+}
+
+async function requireLfs(repository: Repository): Promise<void> {
   const isInstalled =
     repository.config.has("filter.lfs.smudge") &&
     (await repository.git.run(["lfs", "version"], { allow: [1] })).status === 0;
@@ -51,6 +56,17 @@ async function requireLfs(repository: Repository, tree: readonly TreeEntry[]): P
     );
 }
 
+/** A partial clone fetches files when they are first needed. That must not fail in the night. */
+async function requireFiles({ git, config }: Repository, base: string): Promise<void> {
+  if (![...config.keys()].some((key) => /^(remote\..+\.promisor|extensions\.partialclone)$/.test(key))) return;
+  const args = ["diff-tree", "-r", "--shortstat", await git.text(["mktree"]), base];
+  const { status, stderr } = await git.run(args, { allow: [128] });
+  if (status === 0) return;
+  throw new Refusal(
+    `This partial clone lacks files of ${short(base)}, and cannot fetch them: ${oneLine(stderr)}\nWhen the remote can be reached, run: git archive ${short(base)} >/dev/null`,
+  );
+}
+
 export async function surveyRepository(
   repository: Repository,
   base: string,
@@ -58,28 +74,33 @@ export async function surveyRepository(
   apiKey?: string,
 ): Promise<Survey> {
   const secrets = new Secrets(
-    { ...process.env, COPPICE_API_KEY: apiKey },
+    { ...Object.fromEntries(repository.config), ...process.env, COPPICE_API_KEY: apiKey },
     readCopiedFiles(repository.root, settings.copy ?? []),
   );
+  await requireFiles(repository, base);
   const tree = await listTree(repository, base);
-  const [instructions, submodules] = await Promise.all([
+  const [instructions, submodules, filters] = await Promise.all([
     readInstructions(repository, tree),
     findSubmodules(repository, tree),
-    requireLfs(repository, tree),
+    findFilters(repository, tree),
   ]);
+  if (filters.includes("lfs")) await requireLfs(repository);
   const gitlinks = [
     ...new Set([...tree.filter(({ mode }) => mode === GITLINK), ...submodules].map(({ path }) => path)),
   ];
-  return { secrets, instructions: instructions && secrets.redact(instructions), submodules, gitlinks };
+  return { secrets, instructions: instructions && secrets.redact(instructions), submodules, gitlinks, filters };
 }
 
 /** What the user might expect the run to start from, and it does not. */
-export async function leftOut({ git }: Repository, { gitlinks, submodules }: Survey): Promise<string[]> {
+export async function leftOut({ git }: Repository, { gitlinks, submodules, filters }: Survey): Promise<string[]> {
   const dirty = await git.records(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"], {
     maxBytes: 1e6,
   });
   const empty = gitlinks.filter((path) => !submodules.some((submodule) => submodule.path === path));
+  const unused = filters.filter((name) => name !== "lfs");
   return [
+    unused.length > 0 &&
+      `These git filters do not run: ${list(unused)}. Agents see such files as stored, and new ones are committed as written.`,
     dirty.length > 0 &&
       `Uncommitted work is left out of the run: ${list(
         dirty.map((record) => record.slice(3)),

@@ -94,7 +94,7 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
       limits: settings,
       copied: settings.copy ?? [],
       onCommand: (by, command) =>
-        record({ type: "ran", by, command: secrets.redact(clip(command, MAX_LOGGED_COMMAND)) }),
+        record({ type: "ran", by, command: clip(secrets.redact(command), MAX_LOGGED_COMMAND) }),
     }),
     get state(): RunState {
       return engine.state;
