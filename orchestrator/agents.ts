@@ -30,6 +30,8 @@ export function openAgent<Result>(context: RunContext, scope: Scope, spec: Agent
   const { role, feature, tools, model = context.settings.models[role] } = spec;
   const system = systemPrompt(spec.prompt, context.instructions, spec.about);
   const transcript = new Transcript(spec.path, { system, tools: tools.map((tool) => tool.spec) });
+  if (transcript.wasTorn)
+    context.record({ type: "notice", text: `The last line of ${spec.path} was cut short by a crash, and is dropped.` });
   const heedRecall = (): undefined => void scope.recall.throwIfAborted();
   return {
     transcript,

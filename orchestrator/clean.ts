@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
-import { Refusal } from "../protocols/errors.ts";
+import { join, resolve } from "node:path";
+import { Pause, Refusal } from "../protocols/errors.ts";
 import type { Event } from "../protocols/events.ts";
 import { removeLandedBranches } from "../state/branches.ts";
 import { removalScript } from "../state/files.ts";
@@ -25,15 +25,12 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
     journal = new Journal(folder);
     const opened = journal;
     const { header, project } = opened.state;
-    await recover({ repository, state: opened.state, record: (event: Event) => void opened.append(event) });
-    // The path comes from a file, so it must look like one that Coppice would have made.
-    const isOurs =
-      basename(header.worktrees) === header.id && basename(resolve(header.worktrees, "../..")) === "coppice";
-    if (!project && existsSync(header.worktrees))
-      kept.push(`${header.worktrees}: the initializer's work is on no branch yet`);
-    else if (isOurs && existsSync(header.worktrees)) {
+    const wasThere = existsSync(header.worktrees);
+    await recover({ repository, folder, state: opened.state, record: (event: Event) => void opened.append(event) });
+    if (!project && wasThere) kept.push(`${header.worktrees}: the initializer's work is on no branch yet`);
+    else {
       await removeWorktrees(repository, header.worktrees);
-      removed.push(`the worktrees of ${header.id}`);
+      if (wasThere) removed.push(`the worktrees of ${header.id}`);
     }
     removed.push(...(await removeLandedBranches(repository, opened.state)).map((branch) => `the branch ${branch}`));
   } finally {
@@ -52,7 +49,7 @@ export async function clean({ cwd = ".", run }: RunChoice = {}): Promise<Cleanin
   try {
     for (const folder of run ? [chooseRun(repository.commonDir, run)] : listRunFolders(repository.commonDir)) {
       await cleanRun(repository, folder, cleaning).catch((error) => {
-        if (!(error instanceof Refusal)) throw error;
+        if (!(error instanceof Refusal || error instanceof Pause)) throw error;
         cleaning.kept.push(`${folder.id}: ${error.message}`);
       });
     }

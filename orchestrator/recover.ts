@@ -1,34 +1,69 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import type { JobOf } from "../protocols/commands.ts";
 import { branchTip, removeStaleLocks } from "../state/branches.ts";
 import { unlessMissing } from "../state/files.ts";
+import { Inboxes } from "../state/inbox.ts";
+import { replayJournal } from "../state/journal.ts";
 import { findFeature } from "../state/run-state.ts";
+import { removeWorktrees } from "../state/worktrees/registry.ts";
 import { Worktree } from "../state/worktrees/worktree.ts";
 import type { RunContext } from "./context.ts";
 import { saveWork, UNFINISHED } from "./jobs/save.ts";
 
-type Recovering = Pick<RunContext, "repository" | "state" | "record">;
+type Recovering = Pick<RunContext, "repository" | "folder" | "state" | "record">;
+type Attempt = JobOf<"attempt"> & { id: number };
 
-function worktreesOf({ repository, state }: Pick<RunContext, "repository" | "state">): Worktree[] {
-  const { worktrees } = state.header;
-  return (unlessMissing(() => readdirSync(worktrees)) ?? []).flatMap(
-    (name) => Worktree.find(repository, join(worktrees, name)) ?? [],
-  );
+const LOST =
+  "Your worktree was deleted while you were paused, and your latest edits with it. Look at the files, make again what is missing, and finish your task.";
+
+/** The worktrees that are whole. The rest are removed, since git can add none while one is half made. */
+async function sortOutWorktrees({ repository, state }: Recovering): Promise<Worktree[]> {
+  const parent = state.header.worktrees;
+  const whole: Worktree[] = [];
+  for (const name of unlessMissing(() => readdirSync(parent)) ?? []) {
+    const worktree = Worktree.find(repository, join(parent, name));
+    if (worktree) whole.push(worktree);
+    else await removeWorktrees(repository, join(parent, name));
+  }
+  return whole;
+}
+
+/** Of the attempts that have no worktree, those that had begun to work have lost edits. Worker and user are told. */
+async function reportLosses({ folder, record }: Recovering, attempts: readonly Attempt[]): Promise<void> {
+  const lastTurn = new Map<string | undefined, number>();
+  replayJournal(folder, (entry) => {
+    if (entry.type === "spent" && entry.role === "worker") lastTurn.set(entry.feature, entry.seq);
+  });
+  for (const { id, feature } of attempts.filter((job) => job.id < (lastTurn.get(job.feature) ?? 0))) {
+    // A task, so that it is heard even by a worker who had just said that it was done.
+    const draft = { request_id: `lost-${id}`, from_agent: "orchestrator", kind: "task", content: LOST } as const;
+    await new Inboxes(folder.inboxes).send(feature, draft);
+    const text = `The worktree of ${feature} is gone, with the edits made since it was last saved. Its worker is told.`;
+    record({ type: "notice", text });
+    record({ type: "interrupted", job: id });
+  }
 }
 
 /** Brings the journal up to date with what a killed orchestrator had done but not yet written. */
 export async function recover(context: Recovering): Promise<void> {
   const { repository, state, record } = context;
   removeStaleLocks(repository, state.header);
-  const worktrees = worktreesOf(context);
+  const worktrees = await sortOutWorktrees(context);
+  const homeless: Attempt[] = [];
   for (const job of state.jobs) {
     if (job.kind === "land" && (await branchTip(repository, state.header.branch)) === job.to)
       record({ type: "landed", job: job.id });
+    if (job.kind !== "attempt") continue;
     const worktree = worktrees.find(({ record: { holder } }) => holder === job.id);
-    if (job.kind !== "attempt" || !worktree) continue;
+    if (!worktree) {
+      homeless.push(job);
+      continue;
+    }
     const spec = findFeature(state, job.feature)?.spec ?? { id: job.feature, title: job.feature };
     const { saved } = await saveWork(context, worktree, spec, job.base, UNFINISHED);
     worktree.update({ parked: { feature: job.feature, commit: saved.commit } });
     record({ type: "interrupted", job: job.id, saved });
   }
+  if (homeless.length > 0) await reportLosses(context, homeless);
 }

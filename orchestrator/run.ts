@@ -77,11 +77,14 @@ function introduction({ header, limits, spendUsd }: RunState, { models, sandbox 
   ];
 }
 
+const isSystemError = (error: unknown): boolean => error instanceof Error && "syscall" in error;
+
 function reasonFor(error: unknown): string {
   if (error instanceof Pause || error instanceof Refusal) return error.message;
   if (error instanceof Interrupted) return "Stopped on request. Go on with the same command, or: coppice resume";
   const isFull = ["ENOSPC", "EDQUOT"].includes(String(codeOf(error))) || /No space left/.test(messageOf(error));
   if (isFull) return "The disk is full. Make room, then: coppice resume";
+  if (isSystemError(error)) return `${messageOf(error)}\nMend that, then run the same command again.`;
   return `Coppice met an error: ${error instanceof Error ? error.stack : error}\nThe work is kept. Try again with: coppice resume`;
 }
 
@@ -204,7 +207,8 @@ async function begin(mode: Start["mode"], options: RunOptions & ResumeOptions): 
       await removeWorktrees(repository, journal.state.header.worktrees);
       rmSync(claimed.folder.path, { recursive: true });
     }
-    throw error;
+    // Trouble with git or the disk at a start is the user's to mend, and nothing has been spent.
+    throw error instanceof Pause || isSystemError(error) ? new Refusal(reasonFor(error)) : error;
   } finally {
     journal?.close();
     claimed?.release();

@@ -2,9 +2,10 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Pause, Refusal } from "../protocols/errors.ts";
 import type { Header } from "../protocols/events.ts";
-import { list, short } from "../protocols/text.ts";
+import { list, quote, short } from "../protocols/text.ts";
 import { resolveRef } from "./commits.ts";
 import { readIfPresent, unlessMissing } from "./files.ts";
+import { GitError } from "./git.ts";
 import type { Repository } from "./repository.ts";
 import type { RunState } from "./run-state.ts";
 
@@ -16,13 +17,14 @@ const refOf = (branch: string): string => `refs/heads/${branch}`;
 export const branchTip = (repository: Repository, branch: string): Promise<string | undefined> =>
   resolveRef(repository, refOf(branch));
 
-export async function requireFreeBranch({ git }: Repository, branch: string, run: string): Promise<void> {
+export async function requireFreeBranch(repository: Repository, branch: string, run: string): Promise<void> {
+  const { git } = repository;
   const { status } = await git.run(["check-ref-format", refOf(branch)], { allow: [1] });
   if (status !== 0 || branch.startsWith("-") || branch === "HEAD" || branch.startsWith("coppice-work/")) {
     throw new Refusal(`"${branch}" cannot be the name of the result branch. Choose another with --branch.`);
   }
   const existing = (await git.text(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])).split("\n");
-  if (existing.includes(branch)) {
+  if (existing.includes(branch) || (await isCheckedOut(repository, branch))) {
     throw new Refusal(`The branch "${branch}" exists and is not this run's. Choose another name with --branch.`);
   }
   // Git keeps branches in folders, so "a" and "a/b" cannot both exist.
@@ -36,7 +38,12 @@ export async function requireFreeBranch({ git }: Repository, branch: string, run
 }
 
 /** Moving a branch under a checkout would show up there as changes that the user never made. */
-function isCheckedOut({ commonDir }: Repository, branch: string): boolean {
+async function isCheckedOut({ git, commonDir, config }: Repository, branch: string): Promise<boolean> {
+  if (config.has("extensions.refstorage")) {
+    const worktrees = await git.exclusively(() => git.records(["worktree", "list", "--porcelain", "-z"]));
+    return worktrees.includes(`branch ${refOf(branch)}`);
+  }
+  // Refs that are files can be read without starting a process.
   const linked = unlessMissing(() => readdirSync(join(commonDir, "worktrees"))) ?? [];
   return ["", ...linked.map((name) => join("worktrees", name))].some(
     (folder) => readIfPresent(join(commonDir, folder, "HEAD"))?.trim() === `ref: ${refOf(branch)}`,
@@ -50,7 +57,7 @@ export async function moveResult(
   from: string | undefined,
   to: string,
 ): Promise<void> {
-  const isInUse = isCheckedOut(repository, branch);
+  const isInUse = await isCheckedOut(repository, branch);
   const args = ["update-ref", "--create-reflog", "-m", "coppice: land", refOf(branch), to, from ?? ""];
   const moved = isInUse ? undefined : await repository.git.run(args, { allow: [128] });
   if (moved?.status === 0) return;
@@ -61,16 +68,18 @@ export async function moveResult(
       `The branch ${branch} is checked out, so it cannot move. Leave it (git switch --detach), then: coppice resume`,
     );
   }
-  if (actual === from) throw new Error(moved?.stderr);
-  const putBack = from ? `git branch -f ${branch} ${short(from)}` : `git branch -D ${branch}`;
-  throw new Pause(
-    `Something else changed the branch ${branch}. Keep its commits under another name, then: ${putBack} && coppice resume`,
-  );
+  if (actual === from) throw new GitError(args, moved?.stderr ?? "");
+  const name = /^[\w./-]+$/.test(branch) ? branch : quote(branch);
+  const putBack = from ? `git branch -f ${name} ${short(from)}` : `git branch -D ${name}`;
+  const cause = actual
+    ? `Something else changed the branch ${branch}. Keep its commits under another name, then`
+    : `The branch ${branch} was deleted. To go on`;
+  throw new Pause(`${cause}: ${putBack} && coppice resume`);
 }
 
 /** Earlier commits of the branch stay in its reflog. A branch that the user has checked out is left as it is. */
 export async function saveBranch(repository: Repository, branch: string, commit: string): Promise<void> {
-  const free = isCheckedOut(repository, branch) ? `${branch}@${short(commit)}` : branch;
+  const free = (await isCheckedOut(repository, branch)) ? `${branch}@${short(commit)}` : branch;
   await repository.git.run(["update-ref", "--create-reflog", "-m", "coppice: save", refOf(free), commit]);
 }
 
@@ -88,10 +97,14 @@ export async function removeLandedBranches(repository: Repository, { header, fea
   if (!(await branchTip(repository, header.branch))) return [];
   const args = ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", `--merged=${refOf(header.branch)}`];
   const merged = new Set((await repository.git.text([...args, refOf(featureBranch(header, ""))])).split("\n"));
-  const removable = features
-    .map(({ spec, landed }) => ({ branch: featureBranch(header, spec.id), commit: landed?.commit }))
-    .filter(({ branch, commit }) => merged.has(`${branch} ${commit}`) && !isCheckedOut(repository, branch));
-  const stdin = removable.map(({ branch, commit }) => `delete ${refOf(branch)} ${commit}\n`).join("");
+  const removed: string[] = [];
+  let stdin = "";
+  for (const { spec, landed } of features) {
+    const branch = featureBranch(header, spec.id);
+    if (!merged.has(`${branch} ${landed?.commit}`) || (await isCheckedOut(repository, branch))) continue;
+    removed.push(branch);
+    stdin += `delete ${refOf(branch)} ${landed?.commit}\n`;
+  }
   await repository.git.run(["update-ref", "--stdin"], { stdin });
-  return removable.map(({ branch }) => branch);
+  return removed;
 }

@@ -1,6 +1,8 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
+import { Pause } from "../protocols/errors.ts";
 import { clip, quote } from "../protocols/text.ts";
+import { requireDiskSpace, unlessMissing } from "./files.ts";
 import { Shell } from "./shell.ts";
 
 const TIMEOUT_MS = 20 * 60_000;
@@ -17,6 +19,12 @@ const CONFIG = {
   "core.checkStat": "default",
   "core.quotePath": "false",
   "core.safecrlf": "false",
+  // The user's own git, such as a `git gc`, may hold a ref for a moment.
+  "core.filesRefLockTimeout": "10000",
+  "core.packedRefsTimeout": "10000",
+  // LFS files come from the user's store or stay pointers. A download would go wherever a worktree's .lfsconfig says.
+  "lfs.url": "file:///dev/null",
+  "lfs.skipDownloadErrors": "true",
   "commit.gpgSign": "false",
   "i18n.commitEncoding": "UTF-8",
   "submodule.recurse": "false",
@@ -29,7 +37,12 @@ const CONFIG = {
 const isInherited = (name: string): boolean =>
   name !== "BASH_ENV" &&
   (!name.startsWith("GIT_") ||
-    /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES|(AUTHOR|COMMITTER)_(NAME|EMAIL))$/.test(name));
+    /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES|SS[HL].*|(AUTHOR|COMMITTER)_(NAME|EMAIL))$/.test(
+      name,
+    ));
+
+/** When Coppice is killed its shells see their input end. Their git must not go on under the next start's feet. */
+const END_WITH_COPPICE = "trap 'kill -WINCH $! 2>/dev/null' EXIT";
 
 export interface GitOptions {
   cwd?: string;
@@ -48,11 +61,12 @@ export interface GitResult {
   stderr: string;
 }
 
-export class GitError extends Error {
+/** The cause lies in the repository or the machine, so a person needs git's words and not a stack trace. */
+export class GitError extends Pause {
   readonly stderr: string;
 
   constructor(args: readonly string[], stderr: string) {
-    super(`git ${clip(args.join(" "), 200)} failed: ${stderr}`);
+    super(`git ${clip(args.join(" "), 200)} failed: ${stderr}\nMend that, then run the same command again.`);
     this.stderr = stderr;
   }
 }
@@ -79,7 +93,10 @@ export class Git {
     const feed = stdin.length > 0 ? `printf '${format}' ${[stdin].flat().map(quote).join(" ")} | ` : "";
     const script = `${feed}${variables.join("")}exec git ${["-C", cwd, ...args].map(quote).join(" ")}`;
     const result = await this.script(script, maxBytes);
-    if (result.status !== 0 && !allow.includes(result.status)) throw new GitError(args, result.stderr);
+    if (result.status === 0) return result;
+    // Git has many ways to say that a disk is full, and some look like answers.
+    if (result.stderr) for (const folder of [cwd, this.#cwd]) unlessMissing(() => requireDiskSpace(folder));
+    if (!allow.includes(result.status)) throw new GitError(args, result.stderr);
     return result;
   }
 
@@ -130,6 +147,6 @@ export class Git {
       GIT_OPTIONAL_LOCKS: "0",
       LC_ALL: "C",
     };
-    return new Shell({ argv: ["bash", "--norc"], env });
+    return new Shell({ argv: ["bash", "--norc"], env, prelude: END_WITH_COPPICE });
   }
 }

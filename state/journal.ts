@@ -1,8 +1,9 @@
 import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync } from "node:fs";
+import { basename, resolve } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/events.ts";
 import { replaceFile } from "./files.ts";
-import { cutTornLine, readLines, replayLog } from "./jsonl.ts";
+import { cutTornLine, readLines, replayLog, START_AFRESH } from "./jsonl.ts";
 import { initialState, reduce } from "./reduce/index.ts";
 import type { RunFolder } from "./run-folder.ts";
 import type { RunState } from "./run-state.ts";
@@ -47,7 +48,7 @@ export function replayJournal(
     else if (entry.type === "created") state = initialState(entry);
     onEntry?.(entry);
   });
-  if (!state) throw new Refusal(`${journal} is damaged: it has no first line. Start a new run with another --branch.`);
+  if (!state) throw new Refusal(`${journal} is damaged: it has no first line. ${START_AFRESH}`);
   return { state, end };
 }
 
@@ -62,6 +63,10 @@ export class Journal {
 
   constructor(folder: RunFolder) {
     const { state, end } = replayJournal(folder);
+    const { id, worktrees } = state.header;
+    // That folder will be removed, so it must look like one that Coppice made.
+    if (basename(worktrees) !== id || basename(resolve(worktrees, "../..")) !== "coppice")
+      throw new Refusal(`${folder.journal} is damaged: Coppice did not make the folder ${worktrees}. ${START_AFRESH}`);
     this.#state = state;
     this.wasTorn = cutTornLine(folder.journal, end);
     this.#file = openSync(folder.journal, "a");

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, truncateSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, truncateSync } from "node:fs";
 import { Refusal } from "../protocols/errors.ts";
 import { sizeOf, unlessMissing } from "./files.ts";
 
@@ -34,8 +34,26 @@ export function* readLines(path: string, from = 0): Generator<Line> {
   }
 }
 
+export const START_AFRESH =
+  "Restore it from a backup, or move the run's folder away and start a new run with another --branch. Work that was saved is on the coppice-work/ branches.";
+
+function damaged(where: string, error: unknown, remedy: string): Refusal {
+  if (error instanceof Refusal) return error;
+  const cause = error instanceof Error && error.name !== "ZodError" ? error.message : "it is not a known record";
+  return new Refusal(`${where} (${cause}). ${remedy}`);
+}
+
+/** Reads a file that holds one record of Coppice's own. `remedy` says what to do if it cannot be read. */
+export function readRecord<T>(path: string, parse: (record: unknown) => T, remedy = START_AFRESH): T {
+  try {
+    return parse(JSON.parse(readFileSync(path, "utf8")));
+  } catch (error) {
+    throw damaged(`${path} is damaged`, error, remedy);
+  }
+}
+
 /** Feeds each record of a one-writer log to `take`, and returns where the last whole line ends. */
-export function replayLog(path: string, take: (record: unknown) => void): number {
+export function replayLog(path: string, take: (record: unknown) => void, remedy = START_AFRESH): number {
   let end = 0;
   let number = 0;
   for (const line of readLines(path)) {
@@ -43,11 +61,7 @@ export function replayLog(path: string, take: (record: unknown) => void): number
     try {
       take(JSON.parse(line.text));
     } catch (error) {
-      if (error instanceof Refusal) throw error;
-      const cause = error instanceof Error && error.name !== "ZodError" ? error.message : "it is not a known record";
-      throw new Refusal(
-        `${path} is damaged at line ${number} (${cause}). Restore it from a backup, or start a new run with another --branch. Work that was saved is on the coppice-work/ branches.`,
-      );
+      throw damaged(`${path} is damaged at line ${number}`, error, remedy);
     }
     end = line.end;
   }

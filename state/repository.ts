@@ -31,9 +31,15 @@ async function locate(git: Git, cwd: string): Promise<[root: string, commonDir: 
   try {
     return [await ask("--show-toplevel"), await ask("--git-common-dir")];
   } catch (error) {
-    const isNone = error instanceof GitError && error.stderr.includes("not a git repository");
-    if (isNone) throw new Refusal(`${cwd} is not in a git repository. Go to one, or make one here with: git init`);
-    throw new Refusal(`Coppice needs a checkout that git can use, and ${cwd} is not one. ${messageOf(error)}`);
+    const cause = error instanceof GitError ? error.stderr : messageOf(error);
+    if (cause.includes("not a git repository"))
+      throw new Refusal(`${cwd} is not in a git repository. Go to one, or make one here with: git init`);
+    if (cause.includes("must be run in a work tree")) {
+      throw new Refusal(
+        `${cwd} is a bare repository or a .git folder. Go to a checkout, or make one with: git worktree add --detach PATH`,
+      );
+    }
+    throw new Refusal(`Coppice needs a checkout that git can use, and ${cwd} is not one. ${cause}`);
   }
 }
 
@@ -44,6 +50,8 @@ function overrides(config: ReadonlyMap<string, string>): Record<string, string> 
   );
   return {
     ...Object.fromEntries(filters.map((key) => [key, key.endsWith(".required") ? "false" : ""])),
+    // The gate tests files as they are committed. What an agent writes is still normalised.
+    ...(/^(true|yes|on|1)$/i.test(config.get("core.autocrlf") ?? "") && { "core.autocrlf": "input" }),
     "user.name": config.get("user.name") || "Coppice",
     "user.email": config.get("user.email") || "coppice@localhost",
   };

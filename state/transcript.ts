@@ -15,12 +15,17 @@ import {
 } from "../protocols/transcript.ts";
 import { cutTornLine, replayLog } from "./jsonl.ts";
 
+const IF_DAMAGED =
+  "Delete it and run the same command again: that agent then starts a new conversation, with its edits kept.";
+
 /**
  * An agent's conversation, on disk before it is acted on. A thinking block is signed over all that came
  * before it, so a resumed agent goes on from this record and never from a prompt that is rendered again.
  */
 export class Transcript {
   readonly path: string;
+  /** A crash had left half a line, which is now gone. */
+  readonly wasTorn: boolean;
   prefix: Prefix;
   turns: Turn[] = [];
   lastReply: Reply | undefined;
@@ -34,8 +39,8 @@ export class Transcript {
   constructor(path: string, prefix: Omit<Prefix, "type">) {
     this.path = path;
     this.prefix = { type: "prefix", ...prefix };
-    const end = replayLog(path, (record) => this.#apply(transcriptLineSchema.parse(record)));
-    cutTornLine(path, end);
+    const end = replayLog(path, (record) => this.#apply(transcriptLineSchema.parse(record)), IF_DAMAGED);
+    this.wasTorn = cutTornLine(path, end);
     if (end > 0) return;
     mkdirSync(dirname(path), { recursive: true });
     this.append(this.prefix);

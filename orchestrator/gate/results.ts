@@ -1,6 +1,8 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
+import { z } from "zod";
 import type { TestReport } from "../../protocols/report.ts";
 import { count, list } from "../../protocols/text.ts";
+import { readRecord } from "../../state/jsonl.ts";
 import type { RunFolder } from "../../state/run-folder.ts";
 
 /** Stands for a failure that no single test can be named for. */
@@ -14,8 +16,10 @@ export function saveResults(folder: RunFolder, log: string, report: TestReport |
   return path;
 }
 
+const storedSchema = z.custom<TestReport>((report) => Array.isArray(Object(report).passedNames)).nullable();
+
 export const loadResults = (folder: RunFolder, path: string | undefined): TestReport | undefined =>
-  path === undefined ? undefined : (JSON.parse(readFileSync(folder.file(path), "utf8")) ?? undefined);
+  path === undefined ? undefined : (readRecord(folder.file(path), storedSchema.parse) ?? undefined);
 
 /** `names` less one occurrence for each of `others`. Several tests can share a name. */
 export function without(

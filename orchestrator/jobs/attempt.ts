@@ -158,6 +158,7 @@ async function work(
     const turnsLeft = (): number => state.limits.featureTurns - current().turns;
     return await agent.run([
       withinCaps,
+      () => void requireDiskSpace(worktree.path),
       () => deliverMail(transcript, mailbox),
       turnCap(transcript, turnsLeft, "It ran out of turns."),
     ]);

@@ -1,33 +1,39 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { readIfPresent, removalScript, replaceFile } from "../files.ts";
+import { z } from "zod";
+import { Refusal } from "../../protocols/errors.ts";
+import { isWithin, readIfPresent, removalScript, replaceFile } from "../files.ts";
 import type { GitOptions, GitResult } from "../git.ts";
+import { readRecord } from "../jsonl.ts";
 import type { Repository } from "../repository.ts";
 import { escapeGlob, type Installed, recordInstalled, restoreInstalled } from "./installed.ts";
-import { addWorktree, plainName, removeWorktrees } from "./registry.ts";
+import { addWorktree, adminFolders, plainName, removeWorktrees } from "./registry.ts";
 import { dependencyFolderOf } from "./snapshot.ts";
 import { exportSubmodules, type Submodule, untrackedInSubmodules } from "./submodules.ts";
 
 const HOME_CACHES = [".cache", ".npm", ".gradle", ".m2", ".config/go", "Library/Caches"];
 const LITTER = ["__pycache__/", "*.pyc", ".pytest_cache/", ".DS_Store"];
 
+const paths = z.array(z.string()).readonly();
+
 /** What is known about a worktree, kept beside it where no agent can write. */
-export interface WorktreeRecord {
-  gitDir: string;
+const recordSchema = z.object({
+  gitDir: z.string(),
   /** The worktree's folder within its slot. */
-  name: string;
+  name: z.string(),
   /** The paths of all submodules, checked out or not. */
-  gitlinks: readonly string[];
+  gitlinks: paths,
   /** Set-up ran on this tree-ish, under this recipe, and left these untracked paths. */
-  setUp?: { on: string; recipe: string; roots: string[]; caches: string[] };
+  setUp: z.object({ on: z.string(), recipe: z.string(), roots: paths, caches: paths }).optional(),
   /** Files copied in from the user's checkout. They are never committed. */
-  copied?: readonly string[];
+  copied: paths.optional(),
   /** The job whose edits are here, and perhaps nowhere else. */
-  holder?: number;
+  holder: z.number().optional(),
   /** An interrupted attempt left the worktree as it is, and saved it as this commit. */
-  parked?: { feature: string; commit: string };
-}
+  parked: z.object({ feature: z.string(), commit: z.string() }).optional(),
+});
+export type WorktreeRecord = z.output<typeof recordSchema>;
 
 /** A worktree, with a private home folder beside it. */
 export class Worktree {
@@ -47,11 +53,26 @@ export class Worktree {
 
   /** The worktree that an earlier start left in `folder`. */
   static find(repository: Repository, folder: string): Worktree | undefined {
-    const text = readIfPresent(join(folder, "record.json"));
-    const record: WorktreeRecord | undefined = text ? JSON.parse(text) : undefined;
-    if (!record || !existsSync(record.gitDir) || !existsSync(join(folder, record.name))) return undefined;
-    for (const lock of ["index.lock", "HEAD.lock"]) rmSync(join(record.gitDir, lock), { force: true });
-    return new Worktree(repository, folder, record);
+    const file = join(folder, "record.json");
+    if (!existsSync(file)) return undefined;
+    const remedy = `Edits that are on no branch yet may be in ${folder}. Copy what you want, delete that folder, and run the same command again.`;
+    const record = readRecord(file, recordSchema.parse, remedy);
+    if (!isWithin(record.gitDir, repository.commonDir) && existsSync(record.gitDir)) {
+      throw new Refusal(
+        `${folder} belongs to another copy of this repository (${record.gitDir}). Go on there, or start a new run here with another --branch.`,
+      );
+    }
+    // Git gives a removed worktree's name to the next, and the repository may have moved. So ask who points here.
+    const [gitDir] = adminFolders(repository, folder);
+    if (!gitDir || !existsSync(join(folder, record.name))) return undefined;
+    for (const lock of ["index.lock", "HEAD.lock"]) rmSync(join(gitDir, lock), { force: true });
+    const worktree = new Worktree(repository, folder, record);
+    if (gitDir !== record.gitDir) {
+      rmSync(join(worktree.path, ".git"), { force: true, recursive: true });
+      writeFileSync(join(worktree.path, ".git"), `gitdir: ${gitDir}\n`);
+      worktree.update({ gitDir });
+    }
+    return worktree;
   }
 
   static async create(
@@ -83,8 +104,13 @@ export class Worktree {
   /** The worktree's own `.git` file is never trusted. */
   git(args: readonly string[], options?: GitOptions): Promise<GitResult> {
     const env = { GIT_DIR: this.#record.gitDir, GIT_WORK_TREE: this.path };
-    const excludes = ["-c", `core.excludesFile=${join(this.folder, ".exclude")}`];
-    return this.repository.git.run([...excludes, ...args], { ...options, cwd: this.path, env });
+    // The user's checkout may be on a file system without modes or links. This one is not.
+    const config = [`core.excludesFile=${join(this.folder, ".exclude")}`, "core.fileMode=true", "core.symlinks=true"];
+    return this.repository.git.run([...config.flatMap((setting) => ["-c", setting]), ...args], {
+      ...options,
+      cwd: this.path,
+      env,
+    });
   }
 
   /** Puts HEAD on `head` and the files on `tree`, with nothing else there but what set-up left, if that is intact. */
@@ -134,7 +160,7 @@ export class Worktree {
     mkdirSync(this.home);
   }
 
-  #installed({ roots, caches }: { roots: string[]; caches: string[] }): Installed {
+  #installed({ roots, caches }: Omit<Installed, "folder">): Installed {
     const inTree = (path: string): string => `${this.#record.name}/${path}`;
     return {
       folder: this.folder,
@@ -143,11 +169,11 @@ export class Worktree {
     };
   }
 
-  #writeExcludes(paths: readonly string[]): void {
+  #writeExcludes(own: readonly string[]): void {
     const configHome = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
     const users =
       this.repository.config.get("core.excludesfile")?.replace(/^~/, homedir()) ?? join(configHome, "git", "ignore");
-    const lines = [readIfPresent(users) ?? "", ...LITTER, ...paths.map((path) => `/${escapeGlob(path)}`)];
+    const lines = [readIfPresent(users) ?? "", ...LITTER, ...own.map((path) => `/${escapeGlob(path)}`)];
     writeFileSync(join(this.folder, ".exclude"), `${lines.join("\n")}\n`);
   }
 }
