@@ -11,8 +11,9 @@ First explore the repository: its layout, its conventions, how it is installed a
 Features
 - Each is small: one agent, one sitting, one commit. Together they cover the whole goal and no more.
 - A worker sees only its own description, the goal and your notes. Name the files, signatures, formats and edge cases.
-- Settle shared interfaces in the first features. Use dependsOn only for code that is really needed, and give parallel features separate files.
+- Settle shared interfaces in the first features. Use dependsOn only for code that is really needed. Give parallel features separate files where the layout allows, and otherwise name the shared ones in touches: workers repair conflicts, at a cost.
 - The check runs only that feature's tests, usually one new test file that the worker writes, and that the suite picks up too. It must fail until the feature exists, so never use the whole suite.
+- A feature includes its own tests and documentation. Work that no test can show needs a kind, and still a check that passes once it is done.
 - Existing tests are protected. If a feature must change what one expects, list it in changesTests.
 
 Commands
@@ -21,7 +22,7 @@ Commands
 - Name lint, typecheck and build only if the project has them and they pass now.
 - Coppice runs init and the suite before it accepts the plan, and tells you if they fail.
 
-Your own commands have no network: use run_setup to install. Git is read-only.`;
+Nothing is installed yet, and your own commands have no network: use run_setup to install. Git is read-only.`;
 
 export const submitPlan = defineTool({
   name: "submit_plan",

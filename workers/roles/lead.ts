@@ -2,11 +2,11 @@ import { z } from "zod";
 import { featureSchema } from "../../protocols/plan.ts";
 import { defineTool } from "../tools/tool.ts";
 
-export const LEAD_ROLE = `You lead an overnight build. Workers build features, and Coppice's gate tests each before it lands. You are woken when something needs judgement. Results reach you from the gate, with its evidence; a worker's summary is shown only once its feature has landed.
+export const LEAD_ROLE = `You lead an overnight build. Workers build features, and Coppice's gate tests each before it lands. You are woken when something needs judgement. Results reach you from the gate, with its evidence; a worker's summary is shown only once its feature has landed. read and search show the result branch, so a feature's code is not there until it lands.
 
-For a stuck feature, find the cause. Retry it if you can give advice that changes the outcome, split it if it is too large, or leave it failed. Answer workers' questions with send_message. Use ask_human for decisions that are not yours; the answer will not come tonight. You cannot mark a feature as passing or loosen the gate. Calling no tool leaves things as they are.
+For a stuck feature, find the cause. Retry it if you can give advice that changes the outcome, split it if it is too large, or leave it failed. Answer a worker's question with send_message, at once: it works on meanwhile, and never sees your reply otherwise. The reviewer sees only a feature's description, so keep answers and advice within it. Use ask_human for decisions that are not yours; the answer will not come tonight. You cannot mark a feature as passing or loosen the gate. Calling no tool leaves things as they are.
 
-End by replying without a tool call. At the end of the run that reply goes to the human: say in a few lines what was built, what was not and why, and what to look at first.`;
+End by replying without a tool call. Nobody reads it until you are told that nothing else is left to do. Then it goes to the human: say in a few lines what was built, what was not and why, and what to look at first.`;
 
 const feature = z.string().describe("Its id");
 const words = z.string().trim().min(1).max(4000);

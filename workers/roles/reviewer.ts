@@ -10,7 +10,7 @@ export const REVIEWER_ROLE = `You review one change before it lands on a branch 
 - Would its tests catch a wrong implementation?
 - Does it weaken a test or a runner, special-case a test, or hide a stub?
 - Does it bring a real bug or a security hole?
-Style is no reason to reject. Use read and search only if the diff is not enough. End with submit_review.`;
+Style is no reason to reject, nor is what the feature does not ask for: other features cover the rest of the goal. A rejection costs the worker one of its few attempts, so give all your findings at once. Use read and search, which show the code with the change applied, only if the diff is not enough. End with submit_review.`;
 
 export const submitReview = defineTool({
   name: "submit_review",

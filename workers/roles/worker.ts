@@ -5,9 +5,9 @@ import { asData, bullets, describeFeature } from "./prompt.ts";
 
 const MAX_DEPENDENCIES_SHOWN = 10;
 
-export const WORKER_ROLE = `You build one feature of a larger plan, in a git worktree of your own. Other workers build other features at the same time. No person is watching, so decide sensibly rather than ask.
+export const WORKER_ROLE = `You build one feature of a larger plan, in a git worktree of your own. Other workers build other features at the same time. No person is watching: settle small doubts yourself, and ask the lead only if a wrong guess would waste the work.
 
-Read the code that you will touch, and follow its conventions. Make the smallest change that does the whole feature, with tests that would fail without it. Run the feature's check. When it passes, reply without a tool call: say in a few lines what you changed and what others should know.
+Read the code that you will touch, and follow its conventions. Make the smallest change that does the whole feature, with tests that would fail without it. Run the feature's check. When it passes, reply without a tool call: say in a few lines what you changed and what others should know. That becomes the commit message.
 
 Coppice then commits your worktree and tests it in a clean checkout. It lands only if the check passes with your change and fails without it, the whole suite passes, the existing tests pass as they stood, and a reviewer approves the diff. Otherwise it comes back to you with the reason. So never weaken, skip or remove a test or its runner, and never write code that recognises a test. If the feature cannot be done honestly, call give_up: that is a good outcome.
 
@@ -49,18 +49,24 @@ export function firstTask(feature: Feature, dependencies: readonly Dependency[],
 export const describeFailure = ({ summary, output }: Failure): string =>
   paragraphs(summary, output && asData("output", output));
 
+function whyAgain(failure: Failure): string {
+  if (failure.kind === "conflict")
+    return "Other work reached the branch first, and yours has been applied on top of it.";
+  if (failure.kind === "gave_up") return "The feature was given up, and you are asked to try again.";
+  return `The feature is not done. ${describeFailure(failure)}`;
+}
+
 export function nextTask(failure: Failure | undefined, advice: string | undefined): string {
   return paragraphs(
-    failure && failure.kind !== "conflict" && `The feature is not done. ${describeFailure(failure)}`,
-    failure?.kind === "conflict" && "Other work reached the branch first, and yours has been applied on top of it.",
-    advice && `Advice:\n${asData("message", advice)}`,
-    "Your edits are in the worktree; ignored files and servers have been reset. Finish the feature and run its check, then reply without a tool call.",
+    failure && whyAgain(failure),
+    advice && `Advice, to follow where the rules allow:\n${asData("message", advice)}`,
+    "Your edits are in the worktree, on top of what has landed since; ignored files and servers have been reset. Finish the feature and run its check. Then reply without a tool call, and describe the whole change, not only this repair.",
   );
 }
 
 export function conflictNotice(files: readonly string[], messages: readonly string[]): string {
   return paragraphs(
-    `Your change conflicts with other work in: ${list(files, 30)}. Resolve it so that both keep working, and remove the markers. Above ======= is the other work; below it is yours.`,
+    `Your change conflicts with other work in: ${list(files, 30)}. Resolve it so that both keep working, and remove the markers. Above ======= is the other work; below it is yours. \`git diff HEAD\` shows the markers, and \`git log -p -3 -- FILE\` the other work. Editing the files is enough: there is nothing to stage or continue.`,
     messages.length > 0 && asData("output", bothEnds(messages.join("\n"), 2000)),
   );
 }

@@ -7,9 +7,15 @@ import { MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, type Source } from "./readi
 export function commitSource(repository: Repository, commit: string): Source {
   return {
     async read(path: string): Promise<string> {
-      const text = await readBlob(repository, `${commit}:${posix.normalize(path)}`, MAX_FILE_BYTES);
-      if (text === undefined) throw notFound(path);
-      return text;
+      const name = `${commit}:${posix.normalize(path).replace(/^\.\/?$|(?<=.)\/$/, "")}`;
+      const text = await readBlob(repository, name, MAX_FILE_BYTES);
+      if (text !== undefined) return text;
+      const { status, stdout } = await repository.git.run(["ls-tree", "-z", name], { allow: [128] });
+      if (status !== 0) throw notFound(path);
+      return stdout.replace(
+        /\d+ (\w+) \w+\t([^\0]*)\0/g,
+        (_, type, entry) => `${entry}${type === "blob" ? "" : "/"}\n`,
+      );
     },
     async grep(options: string[], paths: string[]): Promise<string> {
       const args = ["grep", ...options, commit, "--", ...paths];

@@ -5,17 +5,16 @@ import { isWithin, realPath } from "../../state/files.ts";
 import type { Runner } from "../sandbox/runner.ts";
 import type { Secrets } from "../secrets.ts";
 import { MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools, type Source } from "./reading.ts";
-import { replaceText, withLineEndsOf } from "./replace.ts";
+import { MAX_OLD_CHARACTERS, replaceText, withLineEndsOf } from "./replace.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
 
 const BOM = "\ufeff";
-const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL character");
 
 const write = defineTool({
   name: "write",
   description:
     'Creates a file and its folders, or replaces one. For part of a file use edit. Example: {"path":"src/a.js","content":"export const a = 1;\\n"}',
-  input: z.object({ path: text.min(1), content: text }),
+  input: z.object({ path: z.string().min(1), content: z.string() }),
   repeatable: true,
 });
 
@@ -24,9 +23,9 @@ const edit = defineTool({
   description:
     'Replaces text that occurs once in a file. Read the file first; for a new one use write. Example: {"path":"src/a.js","old":"a = 1","new":"a = 2"}',
   input: z.object({
-    path: text.min(1),
-    old: text.min(1).max(20_000),
-    new: text,
+    path: z.string().min(1),
+    old: z.string().min(1).max(MAX_OLD_CHARACTERS),
+    new: z.string(),
     all: z.boolean().default(false).describe("Replace every occurrence"),
   }),
 });
@@ -67,8 +66,11 @@ export function fileTools(runner: Runner, readable: readonly string[], secrets: 
 
   const source: Source = {
     async read(path: string): Promise<string> {
-      const bytes = await load(locate(path, [root, ...readable]));
-      if (!bytes) throw notFound(path);
+      const file = locate(path, [root, ...readable]);
+      const content = await load(file);
+      if (content) return content.toString();
+      const { ok, bytes } = await runner.helper(`cd ${quote(file)} && ls -Ap`);
+      if (!ok) throw notFound(path);
       return bytes.toString();
     },
     async grep(options: string[], paths: string[]): Promise<string> {

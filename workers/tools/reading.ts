@@ -11,6 +11,7 @@ const MAX_MATCHES = 100;
 
 /** Files that an agent can look at: its worktree, or a commit. */
 export interface Source {
+  /** A file's text, or a folder's entries, one a line. */
   read(path: string): Promise<string>;
   /** Runs `git grep` with these options, on these paths. */
   grep(options: string[], paths: string[]): Promise<string>;
@@ -19,13 +20,13 @@ export interface Source {
 export const notFound = (path: string): ToolError =>
   new ToolError(
     "not_found",
-    `${path} is not a file.`,
-    "Paths are relative to the repository's root. Use search to find it.",
+    `There is no file ${path}.`,
+    "Paths are relative to the repository's root. Read a folder to see what it holds.",
   );
 
 const read = defineTool({
   name: "read",
-  description: `Shows a text file, up to ${PAGE_LINES} lines at a time. To find something, use search instead. Example: {"path":"src/cart.js"}`,
+  description: `Shows a text file, up to ${PAGE_LINES} lines at a time, or lists a folder. To find something, use search instead. Example: {"path":"src/cart.js"}`,
   input: z.object({
     path: z.string().min(1),
     offset: z.number().int().min(1).default(1).describe("First line"),
@@ -37,7 +38,7 @@ const read = defineTool({
 const search = defineTool({
   name: "search",
   description:
-    'Finds lines that match a POSIX extended regular expression, in files that git does not ignore. Not for reading whole files. Example: {"pattern":"total[A-Z]","path":"src/*.js"}',
+    'Finds lines that match a regular expression, in files that git does not ignore. Not for reading whole files. Example: {"pattern":"total[A-Z]","path":"src/*.js"}',
   input: z.object({ pattern: z.string().min(1), path: z.string().optional().describe("Folder or glob") }),
   repeatable: true,
 });
@@ -61,16 +62,23 @@ function page(text: string, offset: number, limit: number): string {
   const next = offset + shown.length;
   const more =
     next <= lines.length ? `\n[Lines ${offset}-${next - 1} of ${lines.length}. Go on with offset ${next}.]` : "";
-  return shown.join("\n") + more || "(empty file)";
+  return shown.join("\n") + more || "(empty)";
+}
+
+/** Models write `\d` and `(?:…)`, which POSIX syntax misreads in silence. It serves only where git lacks Perl's. */
+async function grep(source: Source, pattern: string, paths: string[]): Promise<string> {
+  const using = (syntax: string): Promise<string> => source.grep(["-nI", syntax, "--no-color", "-e", pattern], paths);
+  const found = await using("-P");
+  return /^fatal: .*USE_LIBPCRE/.test(found) ? using("-E") : found;
 }
 
 export const readingTools = (source: Source, secrets: Secrets): Tool[] => [
   read(async ({ path, offset, limit }) => page(secrets.redact(await source.read(path)), offset, limit)),
   search(async ({ pattern, path }) => {
-    const found = secrets.redact(await source.grep(["-nIE", "--no-color", "-e", pattern], path ? [path] : []));
-    if (found.startsWith("fatal:"))
+    const found = secrets.redact(await grep(source, pattern, path ? [path] : []));
+    if (found.startsWith("fatal: "))
       throw new ToolError("bad_search", found.trim(), "Escape special characters, and use a relative path.");
-    const lines = found.split("\n").filter(Boolean);
+    const lines = found.split(/\r?\n/).filter(Boolean);
     const more = lines.length > MAX_MATCHES ? ["[More matches. Narrow the pattern or the path.]"] : [];
     return [...lines.slice(0, MAX_MATCHES).map((line) => clip(line, 240)), ...more].join("\n") || "No matches.";
   }),

@@ -23,7 +23,11 @@ export function showOutput(output: string, folder: string): string {
   const path = join(folder, `output-${crypto.randomUUID().slice(0, 8)}.txt`);
   mkdirSync(folder, { recursive: true });
   writeFileSync(path, output);
-  return bothEnds(output, EXCERPT_CHARACTERS, `[… cut. All ${output.split("\n").length} lines are in ${path}]`);
+  return bothEnds(
+    output,
+    EXCERPT_CHARACTERS,
+    `[… cut. All ${output.trimEnd().split("\n").length} lines are in ${path}]`,
+  );
 }
 
 export function showExecution({ output, exitCode, timedOut, ms }: Execution, folder: string): string {
@@ -38,13 +42,10 @@ export function showExecution({ output, exitCode, timedOut, ms }: Execution, fol
 const bash = defineTool({
   name: "bash",
   description:
-    'Runs a command in a fresh shell at the root of your worktree, with no stdin. Use it for tests, builds and listings, not to edit files. A server started with `cmd >/tmp/log 2>&1 &` stays up for later commands. Example: {"command":"npm test"}',
+    'Runs a command in a fresh shell at the root of your worktree, with no stdin. Use it for tests, builds and listings, not to edit files. A server started with `cmd >$TMPDIR/log 2>&1 &` stays up for later commands. Example: {"command":"npm test"}',
   input: z.object({
-    command: z
-      .string()
-      .min(1)
-      .refine((text) => !text.includes("\0"), "must not hold a NUL character"),
-    timeout: z.number().positive().max(MAX_SECONDS).optional().describe("Seconds"),
+    command: z.string().min(1),
+    timeout: z.number().positive().max(MAX_SECONDS).optional().describe(`Seconds, up to ${MAX_SECONDS}`),
   }),
 });
 

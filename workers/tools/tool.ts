@@ -43,6 +43,10 @@ function dropBounds({ jsonSchema }: { jsonSchema: Record<string, unknown> }): vo
   }
 }
 
+/** No shell or path can carry one. */
+const holdsNul = (value: unknown): boolean =>
+  typeof value === "string" ? value.includes("\0") : Object.values(value ?? {}).some(holdsNul);
+
 /** One schema gives the type, the validation and what the model is shown. Bind the result to an agent's I/O. */
 export function defineTool<Schema extends z.ZodType>({
   name,
@@ -55,6 +59,7 @@ export function defineTool<Schema extends z.ZodType>({
   const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input", override: dropBounds });
   const spec = { name, description, input_schema: schema as ToolSpec["input_schema"] };
   const read = (raw: unknown): z.output<Schema> => {
+    if (holdsNul(raw)) throw new ToolError("bad_input", "The input holds a NUL character.", "Write it as an escape.");
     try {
       return parse(input, raw, "The input");
     } catch (error) {
