@@ -1,10 +1,10 @@
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import { type Plan, parsePlan } from "../protocols/plan.ts";
 import { resolveSettings, type Settings } from "../protocols/settings.ts";
-import { count, paragraphs } from "../protocols/text.ts";
+import { bothEnds, count, paragraphs } from "../protocols/text.ts";
 import { resolveRef } from "../state/commits.ts";
 import { createJournal, Journal, replayJournal } from "../state/journal.ts";
 import { planOf } from "../state/plan-files.ts";
@@ -92,11 +92,17 @@ async function tryProject(
       const failed = { result: "failed", detail: paragraphs(result.summary, result.output) } as const;
       return result.kind === "setup" ? [{ name: "set-up", ...failed }] : [setUp, { name: "suite", ...failed }];
     }
-    const tests = result.steps.at(-1)?.tests;
+    const { tests, log } = result.steps.at(-1) ?? {};
     const counted = tests
       ? `${count(tests.passed, "test")} passed and ${tests.failed} failed (${tests.runners.join(", ")})`
       : "it passes, by exit status alone";
-    return [setUp, { name: "suite", result: "ok", detail: `${plan.test}: ${counted}` }];
+    // A run would go ahead, but when nothing passes the cause is mostly a missing service or file.
+    const isBroken = log && tests?.passed === 0 && tests.failed > 0;
+    const detail = paragraphs(
+      `${plan.test}: ${counted}`,
+      isBroken && bothEnds(readFileSync(folder.file(log), "utf8"), 3000),
+    );
+    return [setUp, { name: "suite", result: isBroken ? "failed" : "ok", detail }];
   } finally {
     journal.close();
     await sandboxes.close();

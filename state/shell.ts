@@ -4,11 +4,17 @@ import type { Readable } from "node:stream";
 import { quote } from "../protocols/text.ts";
 
 const STATUS_DIGITS = 3;
+const CHECK_MS = 1000;
+const INSIST_MS = 20;
+const PATIENCE_MS = 10_000;
 
 // Each script gets a process group of its own. A second subshell waits for it and reports, so that the
 // main shell stays free to read an order to stop it. The order is WINCH, which is harmless before its trap is set.
+// A script that kills the reporter would be waited for for ever, so the shell looks now and then, and ends.
 const PRELUDE = `
+_coppice_check() { kill -0 $! || wait $! || exit; } 2>/dev/null
 _coppice_run() {
+  disown -a
   ( set -m
     ( _coppice_script=$1; set --; eval "$_coppice_script" ) </dev/null 2>&9 9>&- &
     trap "trap '' WINCH; kill -TERM -$! && sleep 0.2; kill -KILL -$!" WINCH
@@ -16,7 +22,6 @@ _coppice_run() {
     printf '%s%03d' "$2" $?
     printf '%s000' "$2" >&9
   ) 9>&2 2>/dev/null &
-  disown
 }
 `;
 
@@ -111,10 +116,16 @@ export class Shell {
     const out: Buffer[] = [];
     const err: Buffer[] = [];
     const { stdin, stdout, stderr } = this.#child;
-    // The order is repeated, because the reporter ignores it until the script has started.
-    let insisting: NodeJS.Timeout | undefined;
+    const timers = [setInterval(() => stdin.write("_coppice_check\n"), CHECK_MS)];
+    let isStopping = false;
     const stop = (): void => {
-      insisting ??= setInterval(() => stdin.write("kill -WINCH $! 2>/dev/null\n"), 20);
+      if (isStopping) return;
+      isStopping = true;
+      // The order is repeated, because the reporter ignores it until the script has started.
+      timers.push(
+        setInterval(() => stdin.write("kill -WINCH $! 2>/dev/null\n"), INSIST_MS),
+        this.#killLater(),
+      );
     };
     stdin.write(`_coppice_run ${quote(script)} ${marker}\n`);
     let timedOut = false;
@@ -130,13 +141,23 @@ export class Shell {
     ]);
     signal?.removeEventListener("abort", stop);
     clearTimeout(timer);
-    clearInterval(insisting);
-    if (status === undefined) throw new ShellEnded(this.#startError || Buffer.concat(err).toString().trim());
+    timers.forEach(clearTimeout);
+    if (status === undefined) {
+      await this.close();
+      throw new ShellEnded(this.#startError || Buffer.concat(err).toString().trim());
+    }
     return { status, timedOut, stdout: Buffer.concat(out), stderr: Buffer.concat(err) };
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.#child.stdin.end();
-    return this.#exited;
+    const timer = this.#killLater();
+    await this.#exited;
+    clearTimeout(timer);
+  }
+
+  /** For a shell that no longer takes orders, such as one that a script has suspended. */
+  #killLater(): NodeJS.Timeout {
+    return setTimeout(() => this.#child.kill("SIGTERM"), PATIENCE_MS);
   }
 }

@@ -2,8 +2,9 @@ import { parseEnv } from "node:util";
 import { escapeRegExp } from "../protocols/text.ts";
 
 const MIN_LENGTH = 8;
-const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|AUTH)(_|$)/i;
-const URL_PASSWORD = /:\/\/[^/:@\s]*:([^/@\s]+)@/;
+const SECRET_NAME = /((^|_)(KEY|PASS|PAT|CREDENTIALS?|AUTH)|APIKEY|TOKEN|SECRET|PASSW(OR)?D|_PWD)(_|$)/i;
+/** A password, or a user name so long that it is a token. */
+const IN_URL = /:\/\/(?:[^/:@\s]*:|(?=[\w-]{20,}@))([^/@\s]+)@/;
 
 /** Only shapes that are hardly ever anything else, because a match stops a candidate. */
 const SHAPES = [
@@ -19,9 +20,9 @@ const SHAPES = [
 
 function secretValues(variables: NodeJS.Dict<string>): string[] {
   return Object.entries(variables).flatMap(([name, value = ""]) => {
-    const secret = value.match(URL_PASSWORD)?.[1] ?? (SECRET_NAME.test(name) ? value : "");
+    const secret = value.match(IN_URL)?.[1] ?? (SECRET_NAME.test(name) ? value : "");
     // A path or a plain word would be blanked out all over honest code.
-    const isOrdinary = /^([/~]|[a-z_.]{0,15}$)/.test(secret);
+    const isOrdinary = /^(~|\.{0,2}\/[a-z._-]|\/(Users|Library|Volumes)\/|[a-z_.]{0,15}$)/.test(secret);
     return secret.length >= MIN_LENGTH && !isOrdinary ? [secret] : [];
   });
 }

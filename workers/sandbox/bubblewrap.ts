@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { isWithin, unlessMissing } from "../../state/files.ts";
+import { isWithin, readIfPresent, unlessMissing } from "../../state/files.ts";
 import { BASH, type Confinement, type Policy } from "./policy.ts";
 
 // sandbox-runtime can only take paths away from a readable root, and cannot open the network for set-up alone.
@@ -18,6 +18,7 @@ const SYSTEM = [
   "/snap",
   "/sys",
   "/var/lib/dpkg",
+  "/var/lib/ca-certificates",
   "/var/cache/fontconfig",
 ];
 const SYSTEM_SECRETS = [
@@ -30,8 +31,21 @@ const SYSTEM_SECRETS = [
   "/etc/sudoers.d",
 ];
 const NOBODY = "65534";
+// Some servers refuse to run as root.
+const isRoot = process.getuid?.() === 0;
 
 type Mount = [path: string, args: string[]];
+
+/**
+ * Who commands run as. Database clients go by USER, their servers and Java by the password file, and the
+ * directory service that knows the user is out of reach, so the sandbox gets one entry that all agree on.
+ */
+export function account(home: string): { env: Record<string, string>; passwd: string } {
+  const name = isRoot ? "nobody" : process.env.USER || process.env.LOGNAME || "user";
+  const ids = isRoot ? [NOBODY, NOBODY] : [process.getuid?.(), process.getgid?.()];
+  const entry = [name, "x", ...ids, "", home, "/bin/bash"].join(":");
+  return { env: { USER: name, LOGNAME: name }, passwd: `${entry}\n${readIfPresent("/etc/passwd") ?? ""}` };
+}
 
 function systemMount(path: string): Mount[] {
   const stats = lstatSync(path, { throwIfNoEntry: false });
@@ -67,8 +81,7 @@ function argv({ cwd, writable, readable, hidden, replaced, hasNetwork, bridges }
     "bwrap",
     ...["--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
     ...(hasNetwork ? ["--share-net"] : []),
-    // Some servers refuse to run as root.
-    ...(process.getuid?.() === 0 ? ["--uid", NOBODY, "--gid", NOBODY] : []),
+    ...(isRoot ? ["--uid", NOBODY, "--gid", NOBODY] : []),
     ...["--dev", "/dev", "--proc", "/proc"],
     // A later mount covers an earlier one, so folders come before what is in them.
     ...mounts.sort(([a], [b]) => a.length - b.length).flatMap(([, args]) => args),

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { isWithin, readIfPresent, realPath } from "../../state/files.ts";
 import type { Repository } from "../../state/repository.ts";
 
@@ -11,18 +11,13 @@ const CREDENTIALS = [
   ...[".claude", ".claude.json", ".anthropic", ".codex", ".password-store", ".gem/credentials"],
   ...[".config/anthropic", ".config/gh", ".config/gcloud", ".cargo/credentials", ".cargo/credentials.toml"],
 ];
-/** Folders that many programs share, so that only the part on PATH is shown. */
-const SHARED = [
-  ".local",
-  ".local/share",
-  ".local/state",
-  ".config",
-  ".cache",
-  "Library",
-  "Library/Application Support",
+/** Installations whose programs need more than the folders beside `bin`. Other tools keep their tokens there. */
+const INSTALLATIONS = [
+  ...[".nvm", ".fnm", ".bun", ".yarn", ".config/yarn/global", ".nodenv", ".goenv", ".jenv", ".rvm", ".sdkman"],
+  ...[".rye", ".pixi", ".ghcup", ".opam", ".local/share/fnm"],
 ];
 const LOCAL_TOOLS = ["lib", "pipx", "share/pipx", "share/uv/python", "share/uv/tools", "share/mise/installs"];
-const TOOLCHAIN_MARKS = ["conda-meta", "go.env", "pyvenv.cfg", "jmods"];
+const TOOLCHAIN_MARKS = ["conda-meta", "go.env", "pyvenv.cfg", "lib/jrt-fs.jar", "Cellar"];
 const PREFIX_FOLDERS = ["lib", "lib64", "libexec", "share", "include"];
 /** Version managers look under HOME, which the sandbox replaces. */
 const MANAGERS = {
@@ -34,9 +29,10 @@ const MANAGERS = {
   MISE_DATA_DIR: ".local/share/mise",
 };
 const PACKAGE_CONFIGS = [".npmrc", ".config/pip/pip.conf", ".config/uv/uv.toml", ".config/go/env", ".tool-versions"];
-const CREDENTIAL_LINE = /_auth|token|password|secret|:\/\/[^/\s]*@/i;
+const CREDENTIAL_LINE = /_auth|token|password|secret|\bkey\s*=|:\/\/[^/\s]*@/i;
 
-export const credentialPaths = (): string[] => CREDENTIALS.map((path) => join(homedir(), path));
+/** The home folder is named too, because it may lie in a folder of the system's, such as /opt. */
+export const privatePaths = (): string[] => [".", ...CREDENTIALS].map((path) => join(homedir(), path));
 
 export function managerHomes(): Record<string, string> {
   const homes = Object.entries(MANAGERS).map(([name, folder]) => [name, process.env[name] ?? join(homedir(), folder)]);
@@ -47,13 +43,12 @@ export function managerHomes(): Record<string, string> {
 function installationOf(bin: string): string[] {
   const home = homedir();
   if (bin === join(home, ".local", "bin")) return [bin, ...LOCAL_TOOLS.map((path) => join(home, ".local", path))];
-  const parts = isWithin(bin, home) ? relative(home, bin).split("/") : [];
-  const own = parts.findIndex((_, i) => !SHARED.includes(parts.slice(0, i + 1).join("/")));
-  if (own >= 0 && /^(\.|Library$)/.test(parts[0] ?? "")) return [join(home, ...parts.slice(0, own + 1))];
+  const known = INSTALLATIONS.map((path) => join(home, path)).find((path) => isWithin(bin, path));
+  if (known) return [known];
   const prefix = dirname(bin);
   const isWhole = basename(bin) === ".bin" || TOOLCHAIN_MARKS.some((name) => existsSync(join(prefix, name)));
-  if (isWhole) return [prefix];
-  return prefix === home ? [bin] : [bin, ...PREFIX_FOLDERS.map((name) => join(prefix, name))];
+  if (prefix === home) return [bin];
+  return isWhole ? [prefix] : [bin, ...PREFIX_FOLDERS.map((name) => join(prefix, name))];
 }
 
 /** PATH without the user's checkout, whose tools would test the wrong code. */
@@ -64,7 +59,7 @@ export function toolchainPaths(root: string): string[] {
   const folders = searchPath(root).filter((folder) => existsSync(folder));
   const paths = [...folders, ...folders.map(realPath)].map((folder) => resolve(folder)).flatMap(installationOf);
   const all = [...new Set([...paths, ...Object.values(managerHomes())])].filter(
-    (path) => existsSync(path) && !isWithin(homedir(), path),
+    (path) => existsSync(path) && path !== "/" && !isWithin(homedir(), path),
   );
   return all.filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
 }

@@ -83,7 +83,8 @@ export async function openNetwork(
 /** Starts the inner end of a bridge, and waits until it listens. */
 export function bridgeScript({ port, socket }: Bridge): string {
   const listening = `0100007F:${port.toString(16).toUpperCase().padStart(4, "0")}`;
-  return `socat TCP-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr UNIX-CONNECT:${socket} >/dev/null 2>&1 &
+  // By default socat waits only half a second for the answer to a client that has finished sending.
+  return `socat -t 60 TCP-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr UNIX-CONNECT:${socket} >/dev/null 2>&1 &
 for _ in {1..500}; do grep -q ${listening} /proc/net/tcp && break; sleep 0.01; done`;
 }
 

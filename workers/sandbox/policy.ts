@@ -1,6 +1,8 @@
 /** What one sandbox may reach. Each platform turns this into its own terms. */
 export interface Policy {
   cwd: string;
+  /** What TMPDIR must be. */
+  temporary: string;
   writable: readonly string[];
   /** Beyond the system's own folders. */
   readable: readonly string[];

@@ -8,6 +8,8 @@ import { OutputCapture } from "./output.ts";
 const SERVICE_SECONDS = 60;
 const HELPER_MS = 60_000;
 const KILLED = 137;
+// A bash of its own, since in a subshell `$$` and `kill %1` mean the wrong processes. An argument can hold only 128 KB.
+const FRESH_BASH = `exec bash --norc -c 'IFS= read -rd "" _command <&3; exec 3<&-; eval "$_command"'`;
 
 export interface RunnerOptions {
   cwd: string;
@@ -102,7 +104,7 @@ export class Runner {
   async #run(command: string, { timeoutMs, signal, onLine }: ExecOptions): Promise<Execution> {
     const began = performance.now();
     const capture = new OutputCapture(onLine);
-    const script = `exec 2>&1; cd ${quote(this.cwd)} && eval ${quote(command)}`;
+    const script = `exec 2>&1; cd ${quote(this.cwd)} && ${FRESH_BASH} 3< <(printf %s ${quote(command)})`;
     const shell = await this.#start();
     const { status, timedOut } = await shell
       .run(script, { timeoutMs, signal, onOutput: (chunk) => capture.push(chunk) })

@@ -1,25 +1,25 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Project } from "../../protocols/plan.ts";
 import type { Settings } from "../../protocols/settings.ts";
-import { oneLine } from "../../protocols/text.ts";
-import { removalScript } from "../../state/files.ts";
+import { oneLine, quote } from "../../protocols/text.ts";
+import { readIfPresent, removalScript, replaceFile } from "../../state/files.ts";
 import type { Repository } from "../../state/repository.ts";
 import type { ShellOptions } from "../../state/shell.ts";
 import { workFolder } from "../../state/worktrees/registry.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import type { Secrets } from "../secrets.ts";
-import { bubblewrap } from "./bubblewrap.ts";
+import { account, bubblewrap } from "./bubblewrap.ts";
 import { CERTIFICATES, cachePath, commandEnvironment } from "./environment.ts";
 import {
   copyWithoutCredentials,
-  credentialPaths,
   gitPaths,
   managerHomes,
+  privatePaths,
   safeGitConfig,
   searchPath,
   toolchainPaths,
@@ -33,8 +33,21 @@ const WITHOUT = "Or let agents' commands run with your own rights: --no-sandbox"
 
 // Node's pipes are sockets, on which a write to /dev/stdout fails. `cat` puts a real pipe in between.
 const THROUGH_PIPE = [...BASH, "-c", 'exec "$@" > >(exec cat)', "coppice"];
-// Without a process namespace, the session is the nearest thing to "all that was started here".
-const END_SESSION = "trap 'pkill -KILL -s 0' EXIT";
+// Without a process namespace, the session is the nearest thing to "all that was started here". It is ended
+// from outside, so that it does not matter how the shell goes. Slim Linux images have no pkill.
+const IN_SESSION = [
+  ...BASH,
+  "-c",
+  `sweep() {
+    [ -e /proc/$$/stat ] || { pkill -KILL -s 0; return; }
+    for file in /proc/[0-9]*/stat; do
+      read -r line < "$file" && set -- "\${line%% *}" \${line##*) } && [ "$5" = $$ ] && [ "$1" != $$ ] && kill -KILL "$1"
+    done
+  } 2>/dev/null
+  trap 'sweep; sweep' EXIT
+  "$@"`,
+  "coppice",
+];
 
 /** The platform's sandbox, once it has been seen to work. */
 export async function chooseConfinement({ sandbox, allowHosts, forwardPorts }: Settings): Promise<Confinement> {
@@ -46,6 +59,7 @@ export async function chooseConfinement({ sandbox, allowHosts, forwardPorts }: S
   const needsSocat = confinement.isolates && Boolean(allowHosts?.length || forwardPorts?.length);
   const policy = {
     cwd: "/",
+    temporary: "/tmp",
     writable: [],
     readable: toolchainPaths("/nonexistent"),
     hidden: [],
@@ -84,6 +98,7 @@ export class Sandboxes {
   readonly #confinement: Confinement;
   readonly #caches: string;
   readonly #readable: string[];
+  readonly #private: string[];
   readonly #env: Record<string, string>;
   #network: Promise<Network> | undefined;
 
@@ -94,7 +109,8 @@ export class Sandboxes {
     this.#secrets = secrets;
     this.#confinement = confinement;
     this.#caches = join(workFolder(repository), "caches");
-    const named = (settings.readPaths ?? []).map((path) => path.replace(/^~/, homedir()));
+    const named = (settings.readPaths ?? []).map((path) => resolve(path.replace(/^~/, homedir())));
+    this.#private = privatePaths().filter((path) => !named.includes(path));
     this.#readable = [...toolchainPaths(repository.root), ...gitPaths(repository), ...named];
     this.#env = { PATH: searchPath(repository.root).join(delimiter), ...managerHomes() };
     const cargoConfig = join(cachePath(this.#caches, "CARGO_HOME"), "config.toml");
@@ -125,21 +141,28 @@ export class Sandboxes {
   ): Promise<ShellOptions> {
     this.#network ??= openNetwork(this.#settings, this.isolates);
     const network = isSetUp ? undefined : await this.#network;
-    if (!this.isolates) mkdirSync(temporary, { recursive: true });
+    // A sandbox that was killed leaves its folder behind.
+    if (!this.isolates) await this.#repository.git.script(`${removalScript(temporary)}; mkdir ${quote(temporary)}`);
+    const user = this.isolates ? account(worktree.home) : undefined;
     const env = {
       ...commandEnvironment(this.#settings, this.#caches, isSetUp),
       ...this.#env,
       ...network?.env,
       ...extra,
+      ...user?.env,
       HOME: worktree.home,
       ...(this.isolates ? { TMPDIR: "/tmp" } : { TMPDIR: temporary, PORT: String(await freePort()) }),
     };
     const { root, commonDir } = this.#repository;
-    const gitConfig = join(worktree.folder, ".gitconfig");
-    if (!existsSync(gitConfig)) writeFileSync(gitConfig, safeGitConfig(this.#repository));
+    const standIn = (path: string, text: string): [string, string] => {
+      const source = join(worktree.folder, `.shown-${basename(path)}`);
+      if (readIfPresent(source) !== text) replaceFile(source, text);
+      return [path, source];
+    };
     const certificates = Object.entries(env).flatMap(([name, path]) => (CERTIFICATES.test(name) ? [path] : []));
     const policy: Policy = {
       cwd: worktree.path,
+      temporary: env.TMPDIR,
       writable: [
         worktree.path,
         worktree.home,
@@ -154,17 +177,15 @@ export class Sandboxes {
         join(worktree.path, ".git"),
         ...(isSetUp ? [] : [this.#caches]),
       ],
-      hidden: [
-        root,
-        commonDir,
-        workFolder(this.#repository),
-        ...credentialPaths().filter((path) => !this.#readable.includes(path)),
-      ],
-      replaced: new Map([[join(commonDir, "config"), gitConfig]]),
+      hidden: [root, commonDir, workFolder(this.#repository), ...this.#private],
+      replaced: new Map([
+        standIn(join(commonDir, "config"), safeGitConfig(this.#repository)),
+        ...(user ? [standIn("/etc/passwd", user.passwd)] : []),
+      ]),
       hasNetwork: isSetUp,
       bridges: network?.bridges ?? [],
     };
-    const prelude = this.isolates ? policy.bridges.map(bridgeScript).join("\n") : END_SESSION;
-    return { argv: [...THROUGH_PIPE, ...this.#confinement.argv(policy)], env, prelude };
+    const argv = [...(this.isolates ? [] : IN_SESSION), ...THROUGH_PIPE, ...this.#confinement.argv(policy)];
+    return { argv, env, prelude: policy.bridges.map(bridgeScript).join("\n") };
   }
 }

@@ -1,17 +1,21 @@
-import { homedir } from "node:os";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
+import { quote } from "../../protocols/text.ts";
 import { isWithin } from "../../state/files.ts";
 import { BASH, type Confinement, type Policy } from "./policy.ts";
 
-const DEVICES = ["/dev/stdout", "/dev/stderr", "/dev/null", "/dev/tty", "/dev/dtracehelper", "/dev/autofs_nowait"];
+const DEVICES = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/null", "/dev/dtracehelper", "/dev/autofs_nowait"];
 
-function argv({ writable, readable, hidden, replaced, hasNetwork }: Policy): string[] {
+function argv({ temporary, writable, readable, hidden, replaced, hasNetwork }: Policy): string[] {
   const wrapped = wrapCommandWithSandboxMacOS({
-    command: BASH.join(" "),
+    // sandbox-runtime points TMPDIR at a folder that all its sandboxes share.
+    command: `TMPDIR=${quote(temporary)} exec ${BASH.join(" ")}`,
     needsNetworkRestriction: !hasNetwork,
+    // Lets programs that use the system's trust store, such as Go, verify certificates.
+    enableWeakerNetworkIsolation: hasNetwork,
     allowLocalBinding: true,
+    allowUnixSockets: [...writable],
     readConfig: {
-      denyOnly: [homedir(), ...hidden],
+      denyOnly: [...hidden],
       // Seatbelt cannot show one file in place of another, and git will not start without its config.
       allowWithinDeny: [...readable, ...writable, ...replaced.keys()],
     },

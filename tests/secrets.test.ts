@@ -1,0 +1,66 @@
+import { expect, test } from "vitest";
+import { OutputCapture } from "../workers/sandbox/output.ts";
+import { Secrets } from "../workers/secrets.ts";
+
+const VALUE = "Zq7+x(1)/Lm9.T4";
+const filler = (length) => "A1b2".repeat(length).slice(0, length);
+
+test.each(["ANTHROPIC_API_KEY", "GITHUB_TOKEN", "PGPASSWORD", "MYSQL_PWD", "npm_config__authToken", "AZURE_PAT"])(
+  "the value of %s is redacted",
+  (name) => expect(new Secrets({ [name]: VALUE }).redact(`a${VALUE} ${VALUE}`)).toBe("a[redacted] [redacted]"),
+);
+
+test.each([
+  ["KEYBOARD", "Dvorak-2000"],
+  ["MAX_TOKENS", "10000000"],
+  ["PWD", "/Work/Garden"],
+  ["SSH_AUTH_SOCK", "/tmp/agent.1234"],
+  ["GOOGLE_APPLICATION_CREDENTIALS", "./keys/dev.json"],
+  ["DB_PASSWORD", "postgres"],
+  ["API_KEY", "Ab1"],
+  ["REMOTE", "ssh://git@git.test/garden"],
+])("%s=%s is left alone", (name, value) => expect(new Secrets({ [name]: value }).redact(value)).toBe(value));
+
+test("a key that happens to start with a slash is no path", () => {
+  expect(new Secrets({ AWS_SECRET_ACCESS_KEY: `/${filler(39)}` }).redact(`/${filler(39)}`)).toBe("[redacted]");
+});
+
+test("of a URL only the password or token goes", () => {
+  const env = { DATABASE_URL: "postgres://app:Hunter2222@db/app", REMOTE: `https://${filler(30)}@git.test/garden` };
+  expect(new Secrets(env).redact(Object.values(env).join(" "))).toBe(
+    "postgres://app:[redacted]@db/app https://[redacted]@git.test/garden",
+  );
+});
+
+test("copied files are read as dotenv, and the longest value wins", () => {
+  const secrets = new Secrets({}, [
+    `# keys\r\nexport A_TOKEN="${VALUE}"\r\nB_TOKEN=${VALUE}-more\r\nPORT=30000000\r\n`,
+  ]);
+  expect(secrets.redact(`${VALUE}-more ${VALUE} 30000000`)).toBe("[redacted] [redacted] 30000000");
+});
+
+test.each([
+  ["an Anthropic key", `sk-ant-api03-${filler(40)}`],
+  ["an OpenAI key", `sk-proj-${filler(48)}`],
+  ["a GitHub token", `ghp_${filler(36)}`],
+  ["an AWS key id", `AKIA${filler(16).toUpperCase()}`],
+  ["a private key", `-----BEGIN RSA ${"PRIVATE"} KEY-----\n${filler(64)}\n${filler(64)}`],
+])("%s is known by its shape", (_, secret) => {
+  expect(new Secrets({}).find(`key = "${secret}";`)).toEqual([secret]);
+});
+
+test("what only looks like a secret is not one", () => {
+  const text = `AKIAIOSFODNN7EXAMPLE sk-ant-your-key .sk-${"fading-circle-".repeat(4)} "-----BEGIN PRIVATE KEY-----"`;
+  expect(new Secrets({}).find(text)).toEqual([]);
+});
+
+test("neither colours nor the cut in a long output hide a secret from redaction", () => {
+  const secret = `ghp_${filler(36)}`;
+  const capture = new OutputCapture();
+  const lines = (bytes) => "y\n".repeat(bytes / 2);
+  const [start, end] = [secret.slice(0, 20), secret.slice(20)];
+  const chunks = [`${start}\x1b[1m${end}\n`, lines(1e6) + start, `${end}\n${start}`, `${end}\n${lines(999_970)}`];
+  for (const chunk of chunks) capture.push(Buffer.from(chunk));
+  const shown = new Secrets({}).redact(capture.end());
+  expect(shown.replaceAll("y\n", "").trim()).toMatch(/^\[redacted\]\s+\[\d+ bytes were not kept\]$/);
+});
