@@ -63,6 +63,10 @@ function briefing(state: RunState, reasons: readonly string[], closing: boolean)
   return paragraphs(
     reasons.length > 0 && `You are woken because ${list([...new Set(reasons)], 30)}.`,
     ...details,
+    ...state.features
+      .filter(({ spec }) => reasons.includes(`${spec.id} has a question`))
+      .slice(0, MAX_STUCK_SHOWN)
+      .map(({ spec }) => clip(describeFeature(spec), 3000)),
     `The run has spent ${dollars(state.spendUsd)} of ${dollars(state.limits.budget)}. Features:\n${bullets(tally)}`,
     closing && "Nothing else is left to do. Unless you add or retry something, the run ends with your reply.",
   );
