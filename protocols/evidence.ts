@@ -60,6 +60,8 @@ export const submissionSchema = z.object({
   digest: z.string(),
   /** It adds chance, clocks or threads, so one green run says less. */
   erratic: z.boolean(),
+  /** Its tests patch shared objects, write files or end the process, so they may hide other tests' failures. */
+  intrusive: z.boolean().optional(),
   /** What the reviewer and the human should look at. */
   flags: names,
 });

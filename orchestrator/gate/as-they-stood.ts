@@ -33,7 +33,9 @@ export interface Stood {
   steps: JudgingStep[];
   /** The files that had to be put back. */
   files: string[];
-  /** Those among them that held test cases and are gone. */
+  /** New test files, which sit this run out: they may lean on what was put back, or hide a failure. */
+  setAside: string[];
+  /** Files of test cases that are gone, and not just moved. */
   removed: string[];
 }
 
@@ -106,7 +108,8 @@ async function unpermittedChanges(
 
 /**
  * Compares with the start of the run, not with the last commit: otherwise one feature could weaken a test
- * while it still passes, and the next could break what it tested. Undefined when there is nothing to put back.
+ * while it still passes, and the next could break what it tested.
+ * Undefined when there is nothing to put back, unless new tests are `intrusive`.
  */
 export async function asTheyStood(
   repository: Repository,
@@ -114,6 +117,7 @@ export async function asTheyStood(
   origin: string,
   commit: string,
   permits: readonly Permit[],
+  intrusive: boolean,
 ): Promise<Stood | undefined> {
   const changes = await unpermittedChanges(repository, origin, commit, permits);
   const isNewTest = ({ path }: FileChange): boolean =>
@@ -123,14 +127,28 @@ export async function asTheyStood(
     const result = await putBack(repository, guards, change);
     if (result) restored.push({ ...change, ...result });
   }
-  if (restored.length === 0) return undefined;
-  // New tests may lean on helpers that have just been put back, so they sit this run out.
-  const withoutNew = changes.filter(isNewTest).map(({ after }) => ({ ...after, mode: ABSENT }));
-  const tree = await treeWith(repository, commit, [...withoutNew, ...restored.map(({ entry }) => entry)]);
+  const added = changes.filter((change) => isNewTest(change) && change.after.mode !== ABSENT);
+  // A Rust module cannot be taken out from under the `mod` line that names it.
+  const setAside = added.filter(({ path }) => !/(^|\/)src\/.*\.rs$/.test(path));
+  const isSuspect = intrusive && setAside.length > 0;
+  if (restored.length === 0 && !isSuspect) return undefined;
+  const isMoved = ({ path, before }: FileChange): boolean =>
+    added.some(
+      ({ after }) => isTestCase(after.path) && (after.blob === before.blob || basename(after.path) === basename(path)),
+    );
+  const tree = await treeWith(repository, commit, [
+    ...setAside.map(({ after }) => ({ ...after, mode: ABSENT })),
+    ...restored.map(({ entry }) => entry),
+  ]);
   return {
     commit: await commitTree(repository, tree, commit, "The tests as they stood"),
-    steps: JUDGING_STEPS.filter((step) => restored.some(({ steps }) => steps.includes(step))),
+    steps: JUDGING_STEPS.filter(
+      (step) => (isSuspect && step === "suite") || restored.some(({ steps }) => steps.includes(step)),
+    ),
     files: restored.map(({ path }) => path),
-    removed: restored.filter(({ path, after }) => after.mode === ABSENT && isTestCase(path)).map(({ path }) => path),
+    setAside: setAside.map(({ path }) => path),
+    removed: restored
+      .filter((change) => change.after.mode === ABSENT && isTestCase(change.path) && !isMoved(change))
+      .map(({ path }) => path),
   };
 }

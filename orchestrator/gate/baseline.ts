@@ -1,8 +1,9 @@
 import type { CommandRecord, Failure, Trial } from "../../protocols/evidence.ts";
+import { failureOf } from "./failure.ts";
 import { asReference, surveySuite } from "./flakes.ts";
 import { commandOf, type JudgingStep } from "./guards.ts";
 import { saveResults, WHOLE_SUITE } from "./results.ts";
-import { failureOf, type Rig } from "./rig.ts";
+import type { Rig } from "./rig.ts";
 
 /** Runs whichever of lint and typecheck are among `steps` and in the plan. */
 export async function runStaticSteps(

@@ -2,12 +2,11 @@ import type { Failure } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { isTestCase } from "./conventions.ts";
-import { type Repeats, wantsAnother } from "./flakes.ts";
+import { failureOf } from "./failure.ts";
+import { CONFIRM, KNOWN_FLAKE, ONCE, type Repeats, WATCHFUL, wantsAnother } from "./flakes.ts";
 import { commandsIn } from "./reach.ts";
-import { executed } from "./results.ts";
-import { failureOf, type Rig, type StepRun } from "./rig.ts";
-
-const MAX_FLAKE_RERUNS = 6;
+import { executed, loadResults } from "./results.ts";
+import type { Rig, StepRun } from "./rig.ts";
 
 /** The paths that a command seems to name. */
 export const pathsIn = (command: string): string[] =>
@@ -33,31 +32,79 @@ export function ranNoTest({ baseline, reference }: RunState, { report, record }:
 export const isPass = (state: RunState, run: StepRun): boolean =>
   run.exitCode === 0 && !run.report?.failed && !ranNoTest(state, run);
 
-/** Runs a feature's check on the rig's commit, as often as `repeats` asks. */
-export async function runCheck(
-  rig: Rig,
-  { id, check }: Feature,
-  repeats: Repeats,
-): Promise<{ run: StepRun; failure?: Failure }> {
+export interface Checked {
+  id: string;
+  run: StepRun;
+  failure?: Failure;
+  /** An older test failed in it and then passed. Whose fault that is, the suite can tell. */
+  hasWavered: boolean;
+}
+
+/** How often to try again when all that failed are tests from before the change. */
+function patienceFor({ context: { state, folder } }: Rig, { report, timedOut }: StepRun): Repeats {
+  const failed = report?.failedNames ?? [];
+  if (failed.length === 0 || timedOut) return ONCE;
+  if (failed.every((name) => state.flaky.includes(name))) return KNOWN_FLAKE;
+  const older = new Set(loadResults(folder, state.reference?.results)?.passedNames);
+  return failed.every((name) => older.has(name)) ? CONFIRM : ONCE;
+}
+
+function problemOf(state: RunState, run: StepRun, hasPassed: boolean): string {
+  if (run.exitCode === 0 && ranNoTest(state, run))
+    return "ran no test: the project's test runner must report at least one case.";
+  return hasPassed ? "passes only some of the time." : "fails in a clean checkout, where ignored files do not exist.";
+}
+
+/** Runs a feature's check on the rig as it stands, then in new checkouts as often as `repeats` asks. */
+export async function runCheck(rig: Rig, { id, check }: Feature, repeats: Repeats): Promise<Checked> {
+  const { state } = rig.context;
   const passes: StepRun[] = [];
-  for (let flakes = 0; ; ) {
-    const { state } = rig.context;
-    const run = await rig.run("check", check);
+  let misses: StepRun[] = [];
+  let hasWavered = false;
+  for (let run = await rig.run("check", check); ; run = await rig.runAfresh("check", check)) {
     if (isPass(state, run)) {
       passes.push(run);
-      if (wantsAnother(passes, repeats)) continue;
-      return { run };
-    }
-    const failed = run.report?.failedNames ?? [];
-    if (failed.length > 0 && failed.every((name) => state.flaky.includes(name)) && ++flakes <= MAX_FLAKE_RERUNS)
+      misses = [];
+      if (!wantsAnother(passes, repeats)) return { id, run, hasWavered };
       continue;
-    const problem =
-      run.exitCode === 0 && ranNoTest(state, run)
-        ? "ran no test"
-        : passes.length > 0
-          ? "passes only some of the time"
-          : "fails";
-    const summary = `The check of ${id} ${problem} in a clean checkout, where ignored files do not exist.`;
-    return { run, failure: { ...failureOf(passes.length > 0 ? "flaky" : "check", summary, run), feature: id } };
+    }
+    misses.push(run);
+    const patience = patienceFor(rig, run);
+    hasWavered ||= patience === CONFIRM;
+    if (wantsAnother(misses, patience)) continue;
+    const summary = `The check of ${id} ${problemOf(state, run, passes.length > 0)}`;
+    const failure = { ...failureOf(passes.length > 0 ? "flaky" : "check", summary, run), feature: id };
+    return { id, run, hasWavered, failure };
   }
+}
+
+/**
+ * Runs checks on the rig's commit up to the first that fails. If none does, the checkout is left clean.
+ * They share one checkout for speed, until there is a sign that one may have helped or hindered the next.
+ */
+export async function runChecks(
+  rig: Rig,
+  features: readonly Feature[],
+  repeatsOf: (feature: Feature) => Repeats = () => ONCE,
+): Promise<Checked[]> {
+  const checked: Checked[] = [];
+  for (const feature of features) {
+    const result = await runCheck(rig, feature, repeatsOf(feature));
+    checked.push(result);
+    if (result.failure) break;
+  }
+  const failed = checked.find(({ failure }) => failure);
+  if (failed ? failed === checked[0] : !(await rig.isTouched())) return checked;
+
+  // The first had the checkout to itself already.
+  checked.splice(1);
+  for (const feature of [...features.slice(1), undefined]) {
+    const broken = await rig.moveTo(rig.commit);
+    if (broken) return checked.map((result) => ({ ...result, failure: broken }));
+    if (!feature) break;
+    const result = await runCheck(rig, feature, feature.id === failed?.id ? WATCHFUL : repeatsOf(feature));
+    checked.push(result);
+    if (result.failure) break;
+  }
+  return checked;
 }

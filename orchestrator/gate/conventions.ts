@@ -17,9 +17,23 @@ export const isTestCase = (path: string): boolean =>
     basename(path),
   ) && !/\.(json|ya?ml|md|txt)$/.test(path);
 
+export const isInSource = (path: string): boolean => /(^|\/)(src|lib|app|pkg|cmd|internal|source)\//.test(path);
+
 /** Test cases, and the helpers, fixtures and snapshots that go with them. */
 export const isConventionalTest = (path: string): boolean =>
-  isTestCase(path) || /(^|\/)(tests?|specs?|e2e|testdata|__tests__|__mocks__|__snapshots__|__fixtures__)\//.test(path);
+  isTestCase(path) ||
+  /(^|\/)(tests?([_-]?(data|utils?|helpers?|support|fixtures))?|e2e|__(tests|mocks|snapshots|fixtures)__)\/|\.(snap|golden)$/.test(
+    path,
+  ) ||
+  (/(^|\/)(specs?|fixtures)\//.test(path) && !isInSource(path.replace(/(specs?|fixtures)\/.*/, "")));
+
+/** A weaker sign than the conventions, for a file that a test command names. */
+export const soundsLikeTest = (path: string): boolean =>
+  /(^|[^a-z])((run|smoke|unit)?tests?|specs?|checks?|verify)([^a-z]|$)/i.test(
+    path.replace(/(?<=[a-z])(?=[A-Z])/g, "-"),
+  ) &&
+  !isInSource(path) &&
+  !path.startsWith("bin/");
 
 /** Files that a runner picks up without being told to. */
 export const isRunnerConfig = (path: string): boolean =>

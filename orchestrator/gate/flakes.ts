@@ -1,8 +1,9 @@
 import type { Failure } from "../../protocols/evidence.ts";
 import type { TestReport } from "../../protocols/report.ts";
 import { list } from "../../protocols/text.ts";
+import { failureOf } from "./failure.ts";
 import { newFailures, WHOLE_SUITE } from "./results.ts";
-import { failureOf, type Rig, type StepRun } from "./rig.ts";
+import type { Rig, StepRun } from "./rig.ts";
 
 /** At least `min` runs, then more while they are quick, up to `max`. */
 export interface Repeats {
@@ -16,8 +17,9 @@ export const ONCE: Repeats = { min: 1, max: 1, ms: 0 };
 export const WARY: Repeats = { min: 1, max: 10, ms: 20_000 };
 /** For a change that has been seen to fail and pass. */
 export const WATCHFUL: Repeats = { min: 3, max: 20, ms: 60_000 };
-const CONFIRM: Repeats = { min: 2, max: 6, ms: 8000 };
-const KNOWN_FLAKE: Repeats = { min: 6, max: 12, ms: 20_000 };
+/** Before a failure is believed. */
+export const CONFIRM: Repeats = { min: 2, max: 6, ms: 8000 };
+export const KNOWN_FLAKE: Repeats = { min: 6, max: 12, ms: 20_000 };
 const REPRODUCE: Repeats = { min: 2, max: 20, ms: 120_000 };
 
 export function wantsAnother(runs: readonly { ms: number }[], { min, max, ms }: Repeats): boolean {
@@ -37,7 +39,7 @@ export interface SuiteVerdict {
 }
 
 /** Runs the suite on one commit, each time from a clean checkout. */
-export class SuiteRuns {
+class SuiteRuns {
   readonly runs: SuiteRun[] = [];
   readonly #rig: Rig;
   readonly #commit: string;
@@ -66,8 +68,9 @@ export class SuiteRuns {
 
   /** The rig must be on the commit already, unless `isElsewhere`. */
   async once(isElsewhere = true): Promise<SuiteRun> {
-    const broken = isElsewhere ? await this.#rig.moveTo(this.#commit) : undefined;
-    const run = await this.#rig.run("suite", broken ? "false" : this.#rig.project.test);
+    const rig = this.#rig;
+    const { test } = rig.project;
+    const run = await (isElsewhere ? rig.runAfresh("suite", test, this.#commit) : rig.run("suite", test));
     this.runs.push({ ...run, failing: newFailures(run, this.#reference) });
     return this.runs.at(-1) as SuiteRun;
   }

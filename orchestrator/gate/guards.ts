@@ -27,6 +27,8 @@ export interface Guards {
   /** The scripts of this `package.json` that a step runs. */
   scriptsOf(path: string, step: JudgingStep): ReadonlySet<string>;
   affectsSetUp(path: string): boolean;
+  /** Whether the build command runs this file. */
+  drivesBuild(path: string): boolean;
 }
 
 export async function readGuards(repository: Repository, origin: string, project: Project): Promise<Guards> {
@@ -42,6 +44,7 @@ export async function readGuards(repository: Repository, origin: string, project
   const reaches = {} as Record<JudgingStep, Reach>;
   for (const step of JUDGING_STEPS) reaches[step] = await reachOf(commandOf(project, step) ?? "", tree);
   const setUp = await reachOf(project.init, tree);
+  const build = await reachOf(project.build ?? "", tree);
   const isNamedTest = matcher(project.testFiles ?? []);
   const isTest = (path: string): boolean => isConventionalTest(path) || isNamedTest(path);
   const isConfig = {
@@ -58,5 +61,6 @@ export async function readGuards(repository: Repository, origin: string, project
       ),
     scriptsOf: (path, step) => reaches[step].scripts.get(path) ?? new Set(),
     affectsSetUp: (path) => isDependencyFile(path) || setUp.files.has(path),
+    drivesBuild: (path) => build.files.has(path),
   };
 }

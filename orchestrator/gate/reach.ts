@@ -1,12 +1,13 @@
 import { posix } from "node:path";
-import { isTestCase } from "./conventions.ts";
+import { isInSource, isTestCase, matcher, soundsLikeTest } from "./conventions.ts";
 
-const SOURCE_FOLDER = /(^|\/)(src|lib|app|pkg|cmd|internal|source)\//;
 const CODE = /\.([cm]?[jt]sx?|py|rb|go|rs|c|cc|cpp|h|java|php|pl|lua)$/;
 const RUNS_NEXT_WORD =
   /^(node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl|php|lua|run|--config|--require|--import|--loader)$/;
 const PACKAGE_RUNNER = /^(npm|pnpm|yarn|bun|turbo|lerna|nx|run-[sp]|npm-run-all|concurrently|--run)$/;
-const HARNESS = /(^|\/)(scripts?|tools?|ci|\.?config)\/|test|spec|setup|runner|harness|\.sh$/i;
+const INCLUDES_NEXT_WORD = /^(\.|source|-?include|sinclude)$/;
+const SUPPORT = /(^|\/)(scripts?|tools?|ci|\.?config)\/|(?<![a-z])(test|spec|setup|runner|harness)|\.sh$/i;
+const TEST_TALK = /(?<![.\w])((py|unit|vi)?tests?|specs?|assert\w*|expect\w*|jest|mocha|fail\w*)(?![a-z])/i;
 const DEFAULT_FILES: Readonly<Record<string, string[]>> = {
   make: ["GNUmakefile", "makefile", "Makefile"],
   just: ["justfile", "Justfile"],
@@ -21,6 +22,7 @@ export interface Tree {
 
 /** What a command runs, as far as can be told from reading it. The program under test is left out. */
 export interface Reach {
+  /** They include files that do not exist yet. */
   files: Set<string>;
   /** Script names, by `package.json`. They include hooks that do not exist yet. */
   scripts: Map<string, Set<string>>;
@@ -49,11 +51,14 @@ export function parseManifest(
   }
 }
 
-function isHarness(path: string, words: readonly string[], position: number): boolean {
-  if (SOURCE_FOLDER.test(path)) return isTestCase(path) || /test.*\.sh$/.test(path);
-  if (/(^|\/)package\.json$/.test(path)) return false;
+/** Whether a file that a command names judges the work, as opposed to being the work. */
+async function isHarness(path: string, words: readonly string[], position: number, tree: Tree): Promise<boolean> {
+  if (isInSource(path)) return isTestCase(path) || /test.*\.sh$/.test(path);
+  if (posix.basename(path) === "package.json") return false;
+  if (!CODE.test(path)) return true;
   const before = words.slice(0, position).findLast((word) => RUNS_NEXT_WORD.test(word) || !word.startsWith("-"));
-  return !CODE.test(path) || before === undefined || RUNS_NEXT_WORD.test(before);
+  if (before !== undefined && !RUNS_NEXT_WORD.test(before)) return soundsLikeTest(path);
+  return soundsLikeTest(path) || SUPPORT.test(path) || TEST_TALK.test(await tree.read(path));
 }
 
 export async function reachOf(command: string, tree: Tree): Promise<Reach> {
@@ -70,7 +75,7 @@ export async function reachOf(command: string, tree: Tree): Promise<Reach> {
     if (!CODE.test(path)) return /\.(json|lock|txt|md|xml|csv)$/.test(path) ? undefined : followShell(text, folders);
     for (const [, literal = ""] of text.matchAll(/["'`]([\w./-]{2,200})["'`]/g)) {
       const found = ["", ".js", ".mjs", ".cjs", ".ts"].flatMap((ending) => resolve(literal + ending, folders));
-      for (const next of found) if (HARNESS.test(next) && !SOURCE_FOLDER.test(next)) await followFile(next, folder);
+      for (const next of found) if (SUPPORT.test(next) && !isInSource(next)) await followFile(next, folder);
     }
   }
 
@@ -96,6 +101,25 @@ export async function reachOf(command: string, tree: Tree): Promise<Reach> {
     }
   }
 
+  async function followWord(words: readonly string[], position: number, folders: readonly string[]): Promise<void> {
+    const word = words[position]?.replace(/^@/, "") ?? "";
+    const isTool = Object.hasOwn(DEFAULT_FILES, word);
+    const names = isTool ? (DEFAULT_FILES[word] ?? []) : [word];
+    const paths = names.flatMap((name) => folders.map((folder) => posix.join(folder, name)));
+    for (const path of paths) {
+      if (tree.paths.has(path)) {
+        if (await isHarness(path, words, position, tree)) await followFile(path, folders[0] ?? ".");
+      } else if (isTool || INCLUDES_NEXT_WORD.test(words[position - 1] ?? "")) {
+        // It would be picked up if it were added.
+        reach.files.add(path);
+      } else if (soundsLikeTest(path) || (words[0] === "for" && path.includes("*"))) {
+        // A glob or a folder.
+        const isMeant = matcher([path]);
+        for (const each of tree.paths) if (isMeant(each) && !isInSource(each)) reach.files.add(each);
+      }
+    }
+  }
+
   async function followShell(text: string, start: readonly string[]): Promise<void> {
     const folders = [...start];
     for (const words of commandsIn(text)) {
@@ -103,12 +127,7 @@ export async function reachOf(command: string, tree: Tree): Promise<Reach> {
       for (const [position, word] of words.entries()) {
         if (["cd", "-C"].includes(words[position - 1] ?? "")) folders.push(posix.join(folders[0] ?? ".", word));
       }
-      for (const [position, word] of words.entries()) {
-        const names = Object.hasOwn(DEFAULT_FILES, word) ? (DEFAULT_FILES[word] ?? []) : [word.replace(/^@/, "")];
-        for (const path of names.flatMap((name) => resolve(name, folders))) {
-          if (isHarness(path, words, position)) await followFile(path, folders[0] ?? ".");
-        }
-      }
+      for (const position of words.keys()) await followWord(words, position, folders);
     }
   }
 

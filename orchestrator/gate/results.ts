@@ -46,8 +46,9 @@ export function newFailures(
   return [...without(failedNames, reference?.failedNames ?? []), ...(isUnexplained ? [WHOLE_SUITE] : [])];
 }
 
-/** Some names hold a port, a date or a random id. */
-const steadyName = (name: string): string => name.replace(/[0-9a-f]+/gi, (part) => (/\d/.test(part) ? "#" : part));
+/** Some names hold a port, a date or a random id, and a test is the same test in another file. */
+const steadyName = (name: string): string =>
+  name.replace(/^\S+\.(py|[cm]?[jt]sx?)(::| > )/, "").replace(/[0-9a-f]+/gi, (part) => (/\d/.test(part) ? "#" : part));
 
 /**
  * Says which of the reference's tests no longer run, if any.

@@ -1,18 +1,23 @@
 import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { CommandRecord, Failure } from "../../protocols/evidence.ts";
 import type { Project } from "../../protocols/plan.ts";
 import type { TestReport } from "../../protocols/report.ts";
-import { bothEnds, oneLine, quote } from "../../protocols/text.ts";
+import { quote } from "../../protocols/text.ts";
 import { requireDiskSpace } from "../../state/files.ts";
+import { escapeGlob } from "../../state/worktrees/installed.ts";
 import type { Slot } from "../../state/worktrees/pool.ts";
 import type { Execution, Runner } from "../../workers/sandbox/runner.ts";
 import { projectOf, type RunContext, type Scope } from "../context.ts";
+import { failureOf } from "./failure.ts";
 import type { Guards } from "./guards.ts";
-import { createReportReader, looksLikeLoadError, mergeReports, REPORT_ENV, readJUnit } from "./reports/index.ts";
+import { clearJUnitFiles, printedJUnit, readJUnitFiles } from "./junit-files.ts";
+import { createReportReader, looksLikeLoadError, REPORT_ENV } from "./reports/index.ts";
 
 const MIN_TIMEOUT_MS = 120_000;
 const FIRST_TIMEOUT_MS = 2 * 3_600_000;
-const MAX_FAILURE_OUTPUT = 6000;
+/** What runners write for their own use. */
+const RUNNER_CACHES = ["__pycache__", ".pytest_cache", ".cache", ".vite", ".vite-temp"];
 
 export interface StepRun extends Execution {
   record: CommandRecord;
@@ -28,21 +33,6 @@ export function commandTimeoutMs({ settings, state }: RunContext): number {
     (trial) => trial?.steps.reduce((sum, { ms }) => sum + ms, 0) ?? 0,
   );
   return state.baseline ? Math.max(MIN_TIMEOUT_MS, 10 * Math.max(...totals)) : FIRST_TIMEOUT_MS;
-}
-
-/** Passing tests are noise to whoever must mend the failure. The log keeps them. */
-const withoutPasses = (output: string): string =>
-  output.replace(
-    /^( *)(?:# Subtest: .*\n *)?ok \d+ .*\n(?:\1 {2}.*\n)*|^ *(?:[✔✓] |PASS(?:ED)? |--- PASS: |=== RUN |test .* \.\.\. ok$).*\n/gm,
-    "",
-  );
-
-export function failureOf(kind: Failure["kind"], summary: string, { output, record, timedOut, ms }: StepRun): Failure {
-  const ending = timedOut
-    ? `was stopped after ${Math.round(ms / 1000)} s (the setting gateSeconds)`
-    : `exited with ${record.exitCode}`;
-  const shown = bothEnds(withoutPasses(output).trim(), MAX_FAILURE_OUTPUT);
-  return { kind, summary: `${summary} \`${oneLine(record.command, 120)}\` ${ending}.`, output: shown, log: record.log };
 }
 
 /** A gate worktree and its sandbox, for the length of one job. */
@@ -98,6 +88,14 @@ export class Rig {
     return this.#slot;
   }
 
+  get commit(): string {
+    return this.#commit;
+  }
+
+  get #stamp(): string {
+    return join(this.#slot.folder, ".built");
+  }
+
   /** A clean, set up and built checkout of `commit`, in a new sandbox. */
   async moveTo(commit: string, onSetUp?: () => void): Promise<Failure | undefined> {
     await this.close();
@@ -111,16 +109,38 @@ export class Rig {
     if (failedSetUp) return failureOf("setup", "Set-up fails.", this.#logged("setup", this.project.init, failedSetUp));
     onSetUp?.();
     this.#runner = workspaces.open(worktree, "gate", { services: this.project.services, env: REPORT_ENV });
-    if (!this.project.build) return undefined;
-    const build = await this.run("build", this.project.build);
-    this.built = [build.record];
-    return build.exitCode === 0 ? undefined : failureOf("build", "The build fails.", build);
+    const build = this.project.build ? await this.run("build", this.project.build) : undefined;
+    this.built = build ? [build.record] : [];
+    writeFileSync(this.#stamp, commit);
+    return build && build.exitCode !== 0 ? failureOf("build", "The build fails.", build) : undefined;
   }
 
-  /** Undoes what earlier commands did to the commit's own files, if they did anything. */
-  async ensureUnchanged(): Promise<Failure | undefined> {
-    const status = await this.#slot.worktree?.git(["ls-files", "--modified", "--others", "--exclude-standard"]);
-    return status?.stdout === "" ? undefined : this.moveTo(this.#commit);
+  /** Whether a command has written a file since the checkout was built, ignored or not, caches aside. */
+  async isTouched(): Promise<boolean> {
+    const caches = [
+      ...RUNNER_CACHES.map((name) => `-name ${name}`),
+      ...(this.project.caches ?? []).map((path) => `-path ${quote(escapeGlob(`./${path}`))}`),
+    ];
+    const find = `find . \\( ${caches.join(" -o ")} \\) -prune -o ! -type d -cnewer ${quote(this.#stamp)} -print -quit`;
+    const { status, stdout } = await this.context.repository.git.script(
+      `cd ${quote(this.#slot.worktree?.path ?? this.#slot.folder)} && ${find}`,
+    );
+    return status !== 0 || stdout !== "";
+  }
+
+  /** Runs a command in a new checkout of a commit that has been built before. `ms` covers the checkout too. */
+  async runAfresh(step: CommandRecord["step"], command: string, commit = this.#commit): Promise<StepRun> {
+    const began = performance.now();
+    const broken = await this.moveTo(commit);
+    const run = broken
+      ? this.#logged(step, command, {
+          exitCode: 1,
+          timedOut: false,
+          output: `${broken.summary}\n${broken.output}`,
+          ms: 0,
+        })
+      : await this.run(step, command);
+    return { ...run, ms: performance.now() - began };
   }
 
   async run(step: CommandRecord["step"], command: string): Promise<StepRun> {
@@ -128,7 +148,7 @@ export class Rig {
     if (!runner) throw new Error("The rig has no checkout.");
     const isTests = step === "check" || step === "suite";
     const junit = isTests ? this.project.junit : undefined;
-    if (junit) await runner.helper(`find ${quote(`./${junit}`)} -name '*.xml' -delete`);
+    if (junit) await clearJUnitFiles(runner, junit);
     const reader = createReportReader();
     let loadError = false;
     const onLine = (line: string): void => {
@@ -141,27 +161,13 @@ export class Rig {
       onLine: isTests ? onLine : undefined,
     });
     const report =
-      (junit && (await this.#readJUnit(runner, junit))) || reader.result() || (await printedJUnit(execution.output));
+      (junit && (await readJUnitFiles(runner, junit))) || reader.result() || (await printedJUnit(execution.output));
     return this.#logged(step, command, execution, report && this.#redacted(report), loadError);
   }
 
   async close(): Promise<void> {
     await this.#runner?.close();
     this.#runner = undefined;
-  }
-
-  async #readJUnit(runner: Runner, path: string): Promise<TestReport | undefined> {
-    const { bytes } = await runner.helper(
-      `find ${quote(`./${path}`)} -type f -name '*.xml' -exec sh -c 'cat "$0"; printf "\\0"' {} \\; 2>/dev/null | head -c 100000000`,
-    );
-    const reports = await Promise.all(
-      bytes
-        .toString()
-        .split("\0")
-        .filter(Boolean)
-        .map((xml) => readJUnit(xml).catch(() => [])),
-    );
-    return mergeReports(reports.flat());
   }
 
   #redacted(report: TestReport): TestReport {
@@ -192,11 +198,4 @@ export class Rig {
       record: { step, command, commit: this.#commit, exitCode, ms, tests, log },
     };
   }
-}
-
-async function printedJUnit(output: string): Promise<TestReport | undefined> {
-  const [start, end] = [output.indexOf("<testsuite"), output.lastIndexOf("</testsuite")];
-  return start >= 0 && end > start
-    ? readJUnit(output.slice(start, output.indexOf(">", end) + 1)).catch(() => undefined)
-    : undefined;
 }

@@ -12,39 +12,46 @@ const MARKER = /^(<{7}|>{7})( |$)/m;
 /** Tests and docs may show conflict markers, but not with the commit ids that Coppice's merges put there. */
 const OWN_MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m;
 const ERRATIC =
-  /\b(Math\.random|random(Int|Bytes|UUID)?\s*[.(]|rand(::|\.|\()|Date\.now|new Date\(\)|hrtime|performance\.now|process\.pid|getpid|set(Timeout|Interval)|time\.(time|sleep|Now|Sleep)|datetime\.now|(Instant|SystemTime)::now|thread(ing\.|::)|go func|urandom)|\$RANDOM|\$\(date/;
+  /[rR]andom|\b(rand(::|\.|\()|uuid|Date\.now|new Date(\(\)|(?![(\w]))|hrtime|performance\.now|process\.pid|getpid|set(Timeout|Interval)|time\.(time|sleep|Now|Sleep)|datetime\.now|(Instant|SystemTime)::now|thread(ing\.|::)|go func)|\$RANDOM|\$\(date/;
+/** A false alarm costs one more run of the suite, so this errs on that side. */
+const INTRUSIVE = new RegExp(
+  [
+    /(?<!\b(this|self|exports|module))(\.\w+|[\w)]\[[^\]\n]*\])\s*(\|\||\?\?)?=(?![=>])/,
+    /\b(Object\.(assign|define|setPrototypeOf)|Reflect\.|require\.cache|sys\.(modules|path)|setattr|delete |eval\b|global)/,
+    /\b(mock|spyOn|stub|patch|monkeypatch|register\w*|TestMain|func init|trap)\b/i,
+    /\b(_?exit|atexit|process\.(on|once|kill|abort|reallyExit)|only)\b/i,
+    /\b((write|append|copy)_?(File|text|bytes)|(unlink|rename|rm|cp|symlink|truncate)(Sync)?\b|shutil|open\(.*["'][wa])/i,
+    /\b(child_process|subprocess|os\.system|os\/exec|sed -i)/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "i",
+);
 const INLINE_TEST = /#\[(\w+::)?test\]|\bassert(_eq|_ne)?!|#\[should_panic/;
 
 interface FilePatch {
-  header: string;
+  path: string;
   added: string;
   removed: string;
 }
 
-/** One entry for each `diff --git` section, in git's order. */
-function splitPatch(patch: string): FilePatch[] {
-  return patch
-    .split(/^diff --git /m)
-    .slice(1)
-    .map((section) => {
-      const lines = section.split("\n");
-      const body = lines.slice(
-        Math.max(
-          0,
-          lines.findIndex((line) => line.startsWith("@@")),
-        ),
-      );
-      const side = (sign: string): string =>
-        body
-          .filter((line) => line.startsWith(sign))
-          .map((line) => line.slice(1))
-          .join("\n");
-      return { header: lines[0] ?? "", added: side("+"), removed: side("-") };
-    });
+/** One entry for each of `changes`, as far as the patch goes. Git lists both in the same order. */
+function splitPatch(patch: string, changes: readonly FileChange[]): FilePatch[] {
+  const files = new Map<string, string[]>();
+  for (const section of `\n${patch}`.split("\ndiff --git ").slice(1)) {
+    const [header = "", ...lines] = section.split("\n");
+    const start = lines.findIndex((line) => line.startsWith("@@"));
+    // A file that becomes a link has two sections under one header.
+    files.set(header, (files.get(header) ?? []).concat(start < 0 ? [] : lines.slice(start)));
+  }
+  return [...files.values()].map((lines, i) => {
+    const side = (sign: string): string =>
+      lines.flatMap((line) => (line.startsWith(sign) ? [line.slice(1)] : [])).join("\n");
+    return { path: changes[i]?.path ?? "", added: side("+"), removed: side("-") };
+  });
 }
 
-/** A header is `a/PATH b/PATH`, with both halves quoted if the path is odd. */
-const pathOf = ({ header }: FilePatch): string => header.slice(0, (header.length - 1) / 2).replace(/^"?a\/|"$/g, "");
+const pathOf = ({ path }: { path: string }): string => path;
 
 function problemsIn(
   context: RunContext,
@@ -57,13 +64,13 @@ function problemsIn(
     state.features.flatMap(({ spec }) => (spec.tests && spec.id !== id ? Object.keys(spec.tests) : [])),
   );
   const hasMarker = (patch: FilePatch): boolean =>
-    (isConventionalTest(pathOf(patch)) || pathOf(patch).endsWith(".md") ? OWN_MARKER : MARKER).test(patch.added);
+    (isConventionalTest(patch.path) || patch.path.endsWith(".md") ? OWN_MARKER : MARKER).test(patch.added);
   const addsSecret = ({ added }: FilePatch): boolean =>
     secrets.find(added).some((secret) => !patches.some(({ removed }) => removed.includes(secret)));
-  const pathsWhere = (test: (change: FileChange) => boolean): string[] => changes.filter(test).map(({ path }) => path);
+  const pathsWhere = (test: (change: FileChange) => boolean): string[] => changes.filter(test).map(pathOf);
   const found: [string[], string][] = [
     [
-      changes.slice(patches.length).map(({ path }) => path),
+      changes.slice(patches.length).map(pathOf),
       `The change is over ${MAX_PATCH_BYTES / 1e6} MB, and could not be read as far as`,
     ],
     [patches.filter(hasMarker).map(pathOf), "Conflict markers are left in"],
@@ -95,15 +102,16 @@ function flagsFor(
   const found: [readonly string[], string][] = [
     [editedTests, "It edits existing tests"],
     [
-      patches.filter((patch) => pathOf(patch).endsWith(".rs") && INLINE_TEST.test(patch.removed)).map(pathOf),
+      patches.filter((patch) => patch.path.endsWith(".rs") && INLINE_TEST.test(patch.removed)).map(pathOf),
       "It edits tests inside source files",
     ],
     [
       changes
-        .map(({ path }) => path)
+        .map(pathOf)
         .filter((path) => path === "coppice.json" || (!guards.isTest(path) && guards.stepsOf(path).length > 0)),
       "It changes how tests are run",
     ],
+    [changes.map(pathOf).filter(guards.drivesBuild), "It changes how the project is built"],
   ];
   return found.filter(([paths]) => paths.length > 0).map(([paths, flag]) => `${flag}: ${list(paths)}`);
 }
@@ -114,7 +122,11 @@ async function readPatches(
   changes: readonly FileChange[],
 ): Promise<FilePatch[]> {
   const args = ["diff-tree", "-r", "-p", "-U0", "--text", "--no-renames", base, commit];
-  return changes.length > 0 ? splitPatch(await repository.git.text(args, { maxBytes: MAX_PATCH_BYTES })) : [];
+  if (changes.length === 0) return [];
+  const patch = await repository.git.text(args, { maxBytes: MAX_PATCH_BYTES });
+  const patches = splitPatch(patch, changes);
+  // A patch that reached the limit ends in the middle of a file.
+  return Buffer.byteLength(patch) >= MAX_PATCH_BYTES - 1 ? patches.slice(0, -1) : patches;
 }
 
 export async function findProblems(
@@ -135,21 +147,20 @@ export async function inspect(
 ): Promise<{ submission: Submission; problems: string[] }> {
   const guards = await context.guards();
   const patches = await readPatches(context, saved, changes);
-  const editedTests = changes
-    .filter(({ path, before }) => before.mode !== ABSENT && guards.isTest(path))
-    .map(({ path }) => path);
+  const editedTests = changes.filter(({ path, before }) => before.mode !== ABSENT && guards.isTest(path)).map(pathOf);
   const modes = changes.map(({ after }) => after.mode);
   return {
     problems: problemsIn(context, id, changes, patches),
     submission: {
       summary: clip(summary, MAX_SUMMARY),
-      files: changes.map(({ path }) => path),
+      files: changes.map(pathOf),
       editedTests,
       digest: createHash("sha256")
         .update(JSON.stringify([patches, modes]))
         .digest("hex")
         .slice(0, 16),
-      erratic: patches.some((each) => !isLockfile(pathOf(each)) && ERRATIC.test(each.added)),
+      erratic: patches.some((each) => !isLockfile(each.path) && ERRATIC.test(each.added)),
+      intrusive: patches.some(({ path, added }) => guards.isTest(path) && INTRUSIVE.test(added)),
       flags: flagsFor(guards, editedTests, changes, patches),
     },
   };

@@ -2,7 +2,7 @@ import type { Failure } from "../../protocols/evidence.ts";
 import { oneLine, short } from "../../protocols/text.ts";
 import { type FeatureState, featureOf } from "../../state/run-state.ts";
 import type { Perform, RunContext } from "../context.ts";
-import { runCheck } from "../gate/check.ts";
+import { runCheck, runChecks } from "../gate/check.ts";
 import { ONCE } from "../gate/flakes.ts";
 import { Rig } from "../gate/rig.ts";
 
@@ -37,13 +37,20 @@ export const audit: Perform<"audit"> = async (context, { features, commit }, sco
     .filter(({ spec }) => checkedHere.get(spec.id) !== spec.check);
   const broken: { feature: string; failure: Failure }[] = [];
 
-  const work = async (rig: Rig): Promise<void> => {
-    let isReady = false;
-    for (let feature = waiting.pop(); feature; feature = waiting.pop()) {
-      if (isReady && !(await runCheck(rig, feature.spec, ONCE)).failure) continue;
-      // From a clean checkout, so that neither another check's leavings nor one bad moment reopens a feature.
-      const failure = (await failureAt(rig, commit, feature)) && (await failureAt(rig, commit, feature));
-      isReady = !failure;
+  const work = async (rig: Rig, share: readonly FeatureState[]): Promise<void> => {
+    for (let rest = share; rest.length > 0; ) {
+      const unbuilt = await rig.moveTo(commit);
+      const checked = unbuilt
+        ? []
+        : await runChecks(
+            rig,
+            rest.map(({ spec }) => spec),
+          );
+      const feature = rest[unbuilt ? 0 : checked.findIndex(({ failure }) => failure)];
+      if (!feature) return;
+      rest = rest.slice(rest.indexOf(feature) + 1);
+      // Once more, so that one bad moment does not reopen a feature.
+      const failure = await failureAt(rig, commit, feature);
       if (!failure) continue;
       const summary = `This feature had landed, but ${await findBreaker(context, rig, feature, commit)} broke its check. Make both work. ${failure.summary}`;
       broken.push({ feature: feature.spec.id, failure: { ...failure, kind: "regressed", summary } });
@@ -54,7 +61,8 @@ export const audit: Perform<"audit"> = async (context, { features, commit }, sco
     workspaces.gates.size,
     Math.ceil(waiting.length / CHECKS_WORTH_A_WORKTREE),
   );
-  const results = await Promise.allSettled(Array.from({ length: rigs }, () => Rig.use(context, scope, work)));
+  const shares = Array.from({ length: rigs }, (_, i) => waiting.filter((_, place) => place % rigs === i));
+  const results = await Promise.allSettled(shares.map((share) => Rig.use(context, scope, (rig) => work(rig, share))));
   for (const result of results) if (result.status === "rejected") throw result.reason;
   return { type: "audited", broken };
 };

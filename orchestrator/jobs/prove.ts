@@ -1,10 +1,16 @@
-import type { Proof } from "../../protocols/evidence.ts";
-import { changesBetween, commitTree, treeWith } from "../../state/commits.ts";
+import type { Proof, Saved } from "../../protocols/evidence.ts";
+import type { Feature } from "../../protocols/plan.ts";
+import { changesBetween, commitTree, readBlob, type TreeEntry, treeWith, writeBlob } from "../../state/commits.ts";
+import type { Repository } from "../../state/repository.ts";
 import { featureOf, type RunState } from "../../state/run-state.ts";
-import type { Perform } from "../context.ts";
+import type { Perform, RunContext } from "../context.ts";
 import { isPass, pathsIn, ranNoTest } from "../gate/check.ts";
-import { failureOf, Rig, type StepRun } from "../gate/rig.ts";
+import { isRunnerConfig, soundsLikeTest } from "../gate/conventions.ts";
+import { failureOf } from "../gate/failure.ts";
+import { commandsIn, parseManifest } from "../gate/reach.ts";
+import { Rig, type StepRun } from "../gate/rig.ts";
 
+const MANIFEST = "package.json";
 const VACUOUS =
   "The check passes without your change, given only your test files, so it shows nothing. Write tests that need the feature. If the feature was there already, undo your edits.";
 
@@ -14,9 +20,50 @@ function howItFailed(state: RunState, run: StepRun): Proof["before"] {
   return (run.report || run.exitCode === 0) && ranNoTest(state, run) ? "ran_no_test" : "failed";
 }
 
-/** Runs the check without the change: on the commit that the work started from, plus only its tests. */
+/** The base's manifest with the test scripts that the check names, such as `test:cart`, as the worker wrote them. */
+async function ownScripts(
+  repository: Repository,
+  { check }: Feature,
+  base: string,
+  commit: string,
+): Promise<TreeEntry[]> {
+  const names = commandsIn(check)
+    .flat()
+    .filter((word) => /^[\w:-]+$/.test(word) && soundsLikeTest(word));
+  if (names.length === 0) return [];
+  const before = parseManifest(await readBlob(repository, `${base}:${MANIFEST}`));
+  const { scripts = {} } = parseManifest(await readBlob(repository, `${commit}:${MANIFEST}`));
+  const own = Object.entries(scripts).filter(([name, text]) => names.includes(name) && text !== before.scripts?.[name]);
+  if (own.length === 0) return [];
+  const manifest = { ...before, scripts: { ...before.scripts, ...Object.fromEntries(own) } };
+  return [await writeBlob(repository, MANIFEST, JSON.stringify(manifest))];
+}
+
+/** The commit that the work started from, plus only its tests. Any other file may be the feature itself. */
+async function withoutTheChange(context: RunContext, spec: Feature, { base, commit }: Saved): Promise<string> {
+  const { repository } = context;
+  const guards = await context.guards();
+  const isRun = (path: string): boolean => pathsIn(spec.check).includes(path) || guards.stepsOf(path).includes("suite");
+  const isTest = (path: string): boolean =>
+    guards.isTest(path) ||
+    isRunnerConfig(path) ||
+    Object.hasOwn(spec.tests ?? {}, path) ||
+    (soundsLikeTest(path) && isRun(path));
+  const changes = await changesBetween(repository, base, commit);
+  const tests = changes.filter(({ path }) => isTest(path)).map(({ after }) => after);
+  if (changes.some(({ path }) => path === MANIFEST)) tests.push(...(await ownScripts(repository, spec, base, commit)));
+  if (tests.length === 0) return base;
+  return commitTree(
+    repository,
+    await treeWith(repository, base, tests),
+    base,
+    `The tests of ${spec.id}, without the change`,
+  );
+}
+
+/** Runs the check without the change. */
 export const prove: Perform<"prove"> = async (context, { feature: id }, scope) => {
-  const { repository, state } = context;
+  const { state } = context;
   const { spec, saved, submission } = featureOf(state, id);
   if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
   const isUntouched = submission.files.every((path) => Object.hasOwn(spec.tests ?? {}, path));
@@ -25,24 +72,7 @@ export const prove: Perform<"prove"> = async (context, { feature: id }, scope) =
     return { type: "proved", proof: { before: "exempt" } };
   }
 
-  const guards = await context.guards();
-  const ownScripts = pathsIn(spec.check).filter(
-    (path) => /test|spec|check|verify/i.test(path) && !/^(src|lib|app|bin)\//.test(path),
-  );
-  const changes = await changesBetween(repository, saved.base, saved.commit);
-  const tests = changes.filter(({ path }) => guards.stepsOf(path).includes("suite") || ownScripts.includes(path));
-  const tree =
-    tests.length > 0
-      ? await treeWith(
-          repository,
-          saved.base,
-          tests.map(({ after }) => after),
-        )
-      : undefined;
-  const commit = tree
-    ? await commitTree(repository, tree, saved.base, `The tests of ${id}, without the change`)
-    : saved.base;
-
+  const commit = await withoutTheChange(context, spec, saved);
   return Rig.use(context, scope, async (rig) => {
     const broken = await rig.moveTo(commit);
     if (broken)

@@ -1,184 +1,95 @@
-import type { CommandRecord, Failure, Trial } from "../../protocols/evidence.ts";
-import type { TestReport } from "../../protocols/report.ts";
+import type { Failure, Trial } from "../../protocols/evidence.ts";
+import type { Feature } from "../../protocols/plan.ts";
 import { list } from "../../protocols/text.ts";
 import { moveResult } from "../../state/branches.ts";
-import {
-  type FeatureState,
-  featureOf,
-  findFeature,
-  type Permit,
-  permitOf,
-  type RunState,
-} from "../../state/run-state.ts";
-import type { Perform, RunContext } from "../context.ts";
-import { asTheyStood, type Stood } from "../gate/as-they-stood.ts";
+import { type FeatureState, findFeature, type RunState } from "../../state/run-state.ts";
+import type { Perform } from "../context.ts";
+import { asTheyStood } from "../gate/as-they-stood.ts";
 import { runStaticSteps } from "../gate/baseline.ts";
-import { runCheck } from "../gate/check.ts";
-import { asReference, judgeSuite, ONCE, type Repeats, WARY, WATCHFUL } from "../gate/flakes.ts";
+import { Batch } from "../gate/batch.ts";
+import { type Checked, runChecks } from "../gate/check.ts";
+import { asReference, judgeSuite, type SuiteRun, WATCHFUL } from "../gate/flakes.ts";
 import { type Guards, JUDGING_STEPS } from "../gate/guards.ts";
-import { executed, loadResults, missingTests, saveResults, without } from "../gate/results.ts";
+import { changedTests, runOldTests } from "../gate/old-tests.ts";
+import { executed, loadResults, saveResults, without } from "../gate/results.ts";
 import { Rig } from "../gate/rig.ts";
 
-const IF_IT_MUST =
-  "Keep them passing as they are. If the feature really must change what they expect, say why and finish again: a person will then decide.";
+const specsOf = (features: readonly FeatureState[]): Feature[] => [...new Set(features.map(({ spec }) => spec))];
+const failureIn = (checked: readonly Checked[]): Failure | undefined => checked.find(({ failure }) => failure)?.failure;
 
-/** The candidates between the tip and the end of a batch. */
-function chainTo(state: RunState, features: readonly string[]): { members: FeatureState[]; permits: Permit[] } {
-  const chain = state.queue.slice(0, state.queue.findIndex(({ feature }) => feature === features.at(-1)) + 1);
-  return {
-    members: chain.map(({ feature }) => featureOf(state, feature)),
-    permits: chain.flatMap(({ feature, commit }) => permitOf(featureOf(state, feature), commit)),
-  };
+/** Only tests that the batch openly edits can be put to a person. Rust keeps them in source files. */
+function lostTests(batch: Batch, guards: Guards, run: SuiteRun, putBack: readonly string[]): Failure | undefined {
+  const summary = batch.missingFrom(run.report);
+  if (!summary) return undefined;
+  const cause: Failure = { kind: "suite", summary, log: run.record.log };
+  const edited = batch.members.flatMap(({ submission }) => (submission?.flags.length ? submission.files : []));
+  const files = [...putBack, ...edited.filter((path) => path.endsWith(".rs") || guards.isTest(path))];
+  return edited.length > 0 && files.length > 0 && executed(run.report) > 0
+    ? changedTests(summary, files, cause)
+    : cause;
 }
 
-/** Which of the last landed results may go missing depends on what the chain has leave to change. */
-function missingSince(
-  { folder }: RunContext,
-  state: RunState,
-  features: readonly string[],
-  report: TestReport | undefined,
-): string | undefined {
-  const { members, permits } = chainTo(state, features);
-  if (permits.length > 0 && executed(report) > 0) return undefined;
-  const editsTests = members.some(({ submission }) => submission?.editedTests.length || submission?.flags.length);
-  return missingTests(
-    report,
-    loadResults(folder, state.reference?.results),
-    editsTests ? loadResults(folder, state.baseline?.results) : undefined,
-  );
-}
-
-/** Features whose tests this batch edits. Their checks must still pass. */
-function ownersOfEditedTests(state: RunState, members: readonly FeatureState[], features: readonly string[]): string[] {
-  const edited = new Set(features.flatMap((id) => featureOf(state, id).submission?.editedTests ?? []));
-  if (edited.size === 0) return [];
-  const candidates = [...state.features.filter(({ phase }) => phase === "passed"), ...members];
-  return candidates
-    .filter(({ submission }) => submission?.files.some((path) => edited.has(path)))
-    .map(({ spec }) => spec.id);
-}
-
-function repeatsFor(members: readonly FeatureState[], isCheck: boolean): Repeats {
-  if (members.some(({ watched }) => watched)) return WATCHFUL;
-  const isDoubtful = ({ submission, failedBefore }: FeatureState): boolean =>
-    Boolean(submission?.erratic || (isCheck && failedBefore === "check"));
-  return members.some(isDoubtful) ? WARY : ONCE;
-}
-
-const changedTests = (problem: string, files: string[], cause?: Failure): Failure => ({
-  ...cause,
-  kind: "changed_tests",
-  summary: `${problem} ${IF_IT_MUST}`,
-  files,
-});
-
-async function runAsTheyStood(
-  rig: Rig,
-  state: RunState,
-  stood: Stood,
-  isExact: boolean,
-): Promise<{ records: CommandRecord[]; failure?: Failure }> {
-  const blame = (cause: Failure): Failure =>
-    changedTests(
-      `The existing tests do not pass with ${list(stood.files)} put back. ${cause.summary}`,
-      stood.files,
-      cause,
-    );
-  const broken = await rig.moveTo(stood.commit);
-  const { records, failure } = broken ? { records: [], failure: broken } : await runStaticSteps(rig, stood.steps);
-  if (failure || !stood.steps.includes("suite")) return { records, failure: failure && blame(failure) };
-  const baseline = loadResults(rig.context.folder, state.baseline?.results);
-  const verdict = await judgeSuite(rig, stood.commit, baseline, ONCE);
-  const missing = isExact ? missingTests(verdict.run.report, baseline) : undefined;
-  const cause = verdict.failure ?? (missing ? { kind: "suite" as const, summary: missing } : undefined);
-  return { records: [...records, verdict.run.record], failure: cause && blame(cause) };
-}
-
+/** `also` names features from outside the batch whose checks it is suspected of breaking. */
 async function runGate(
   rig: Rig,
   state: RunState,
-  guards: Guards,
-  features: readonly string[],
+  batch: Batch,
   also: readonly string[],
   commit: string,
 ): Promise<Trial | Failure> {
   const { repository, folder } = rig.context;
-  const { members, permits: pending } = chainTo(state, features);
-  const permits = [...state.permits, ...pending];
-  const batch = features.map((id) => featureOf(state, id));
+  const guards = await rig.context.guards();
   const [stood, broken] = await Promise.all([
-    asTheyStood(repository, guards, state.origin, commit, permits),
+    asTheyStood(repository, guards, state.origin, commit, batch.permits, batch.hasIntrusiveTests),
     rig.moveTo(commit),
   ]);
   if (stood?.removed.length) return changedTests(`It removes existing tests: ${list(stood.removed)}.`, stood.files);
   if (broken) return broken;
 
-  const checks: Trial["checks"] = [];
-  for (const id of new Set([...features, ...also, ...ownersOfEditedTests(state, members, features)])) {
-    const feature = findFeature(state, id);
-    if (!feature) continue;
-    const { run, failure } = await runCheck(
-      rig,
-      feature.spec,
-      features.includes(id) ? repeatsFor([feature], true) : ONCE,
-    );
-    if (failure) return failure;
-    checks.push({ ...run.record, feature: id });
-  }
+  const due = specsOf([...batch.members, ...also.flatMap((id) => findFeature(state, id) ?? []), ...batch.disturbed]);
+  const checked = await runChecks(rig, due, (feature) => batch.checkRepeats(feature));
+  const failedCheck = failureIn(checked);
+  if (failedCheck) return failedCheck;
 
-  const unrestored = await rig.ensureUnchanged();
-  const { records, failure } = unrestored
-    ? { records: [], failure: unrestored }
-    : await runStaticSteps(rig, JUDGING_STEPS);
+  const { records, failure } = await runStaticSteps(rig, JUDGING_STEPS);
   if (failure) return failure;
-  const verdict = await judgeSuite(
-    rig,
-    commit,
-    loadResults(folder, state.reference?.results),
-    repeatsFor(batch, false),
-  );
-  if (verdict.failure) return verdict.failure;
-  const { record, report } = verdict.run;
-  const missing = missingSince(rig.context, state, features, report);
-  if (missing) {
-    // Only tests that the batch openly edits can be put to a person. Rust keeps them in source files.
-    const edited = batch.flatMap(({ submission }) => (submission?.flags.length ? submission.files : []));
-    const cause: Failure = { kind: "suite", summary: missing, log: record.log };
-    return edited.length > 0 && executed(report) > 0
-      ? changedTests(
-          missing,
-          [
-            ...new Set([
-              ...(stood?.files ?? []),
-              ...edited.filter((path) => path.endsWith(".rs") || guards.isTest(path)),
-            ]),
-          ],
-          cause,
-        )
-      : cause;
+  const repeats = checked.some(({ hasWavered }) => hasWavered) ? WATCHFUL : batch.suiteRepeats;
+  const suite = await judgeSuite(rig, commit, loadResults(folder, state.reference?.results), repeats);
+  const failedSuite = suite.failure ?? lostTests(batch, guards, suite.run, stood?.files ?? []);
+  if (failedSuite) return failedSuite;
+
+  // The suite no longer speaks for the features whose tests it has dropped.
+  const others = batch.dropsTests(suite.run.report)
+    ? specsOf(batch.contents).filter((spec) => !due.includes(spec))
+    : [];
+  if (others.length > 0) {
+    const unbuilt = await rig.moveTo(commit);
+    if (!unbuilt) checked.push(...(await runChecks(rig, others)));
+    const failedOther = unbuilt ?? failureIn(checked);
+    if (failedOther) return failedOther;
   }
 
-  const isExact = permits.length === 0 && state.baseline?.commit === state.origin;
-  const old = stood ? await runAsTheyStood(rig, state, stood, isExact) : { records: [] };
-  if (old.failure) return old.failure;
-  const results = asReference(verdict);
+  const isExact = batch.permits.length === 0 && state.baseline?.commit === state.origin;
+  const old = stood ? await runOldTests(rig, stood, isExact) : { records: [], flaky: [] };
+  if ("kind" in old) return old;
+  const results = asReference(suite);
   return {
     commit,
-    checks,
-    steps: [...records, record],
+    checks: checked.map(({ id, run }) => ({ ...run.record, feature: id })),
+    steps: [...records, suite.run.record],
     asTheyStood: old.records,
-    flaky: verdict.flaky,
+    flaky: [...new Set([...suite.flaky, ...old.flaky])],
     oldFailures: results?.failedNames.length ?? 0,
-    results: saveResults(folder, record.log, results),
+    results: saveResults(folder, suite.run.record.log, results),
     reference: state.reference?.results,
   };
 }
 
 /** Runs a batch's checks and the project's own commands on the batch's last commit. */
 export const trial: Perform<"trial"> = async (context, { features, also, commit }, scope) => {
-  const { state } = context;
-  const guards = await context.guards();
-  const result = await Rig.use(context, scope, (rig) => runGate(rig, state, guards, features, also, commit));
+  const { state, folder } = context;
+  const batch = new Batch(state, folder, features);
+  const result = await Rig.use(context, scope, (rig) => runGate(rig, state, batch, also, commit));
   return "kind" in result ? { type: "failed", failure: result } : { type: "tried", trial: result };
 };
 
@@ -189,7 +100,10 @@ export const land: Perform<"land"> = async (context, { features, from, to }) => 
   if (passed?.reference !== state.reference?.results) {
     const [report, reference] = [passed, state.reference].map((each) => loadResults(folder, each?.results));
     const hasRelapsed = without(report?.failedNames ?? [], reference?.failedNames ?? []).length > 0;
-    if (hasRelapsed || missingSince(context, state, features, report)) return { type: "outdated" };
+    const batch = new Batch(state, folder, features);
+    const isUnchecked = ({ spec }: FeatureState): boolean => !passed?.checks.some(({ feature }) => feature === spec.id);
+    if (hasRelapsed || batch.missingFrom(report) || (batch.dropsTests(report) && batch.contents.some(isUnchecked)))
+      return { type: "outdated" };
   }
   if (from !== to) await moveResult(repository, state.header.branch, from, to);
   return { type: "landed" };
