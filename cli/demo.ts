@@ -20,8 +20,8 @@ const BRANCH = "coppice/demo";
 /** On a terminal, so that a person can follow. The order of events never rests on it. */
 const REPLY_MS = 300;
 
-const LABEL = `This is a demo. The agents' replies are a recording that a model wrote ahead of time:
-no API is called and nothing is spent. The commands, tests, gate and commits are real.
+const LABEL = `This is a demo. The agents' replies are a recording that a model wrote.
+No API is called and nothing is spent. The commands, tests and commits are real.
 The goal: ${GOAL}.`;
 
 interface Player {
@@ -91,14 +91,14 @@ function ending({ state, features }: RunStatus, root: string, sentBack: readonly
   if (state !== "finished" || !features.every(({ passes }) => passes))
     return `The demo did not finish, and cannot be resumed. Its repository is ${root}\nStart another with: ${coppice} demo`;
   return paragraphs(
-    ["Each worker said that it was done. Coppice sent these back, and they were repaired:", ...sentBack].join("\n  "),
+    ["The gate sent these back to their workers, who repaired them:", ...sentBack].join("\n  "),
     [
       "That was a recording, and nothing was spent. Try what it built:",
       `cd ${quote(root)}`,
       `${coppice} status`,
       `git merge ${BRANCH} && ${TRY_IT}`,
     ].join("\n  "),
-    `For a real run, set ANTHROPIC_API_KEY and, in your own repository: ${coppice} run "<goal>"`,
+    `For a real run, set ANTHROPIC_API_KEY and, in your own repository:\n  ${coppice} run "<goal>"`,
   );
 }
 

@@ -11,7 +11,7 @@ export interface RecordedReply {
   after?: string[];
 }
 
-export const GOAL = "A command that reads expenses from a CSV file and reports the total, by category and by month";
+export const GOAL = "Report expenses from a CSV file, in all, by category and by month";
 export const TRY_IT = "node spent.js sample.csv";
 
 const checkOf = (id: string): string => `node --test test/${id}.test.js`;
