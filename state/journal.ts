@@ -1,5 +1,5 @@
 import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename, dirname } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/events.ts";
 import { replaceFile } from "./files.ts";
@@ -65,7 +65,7 @@ export class Journal {
     const { state, end } = replayJournal(folder);
     const { id, worktrees } = state.header;
     // That folder will be removed, so it must look like one that Coppice made.
-    if (basename(worktrees) !== id || basename(resolve(worktrees, "../..")) !== "coppice")
+    if (basename(worktrees) !== id || !/^[0-9a-f]{10}$/.test(basename(dirname(worktrees))))
       throw new Refusal(`${folder.journal} is damaged: Coppice did not make the folder ${worktrees}. ${START_AFRESH}`);
     this.#state = state;
     this.wasTorn = cutTornLine(folder.journal, end);

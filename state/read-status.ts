@@ -23,7 +23,12 @@ export interface StatusSnapshot {
 export function commonDirOf(cwd = process.cwd()): string {
   try {
     const args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
-    return execFileSync("git", args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] }).replace(/\n$/, "");
+    // As for a run, the folder decides and not what a hook has left in the environment.
+    const env = { ...process.env, GIT_DIR: undefined, GIT_COMMON_DIR: undefined, GIT_WORK_TREE: undefined };
+    return execFileSync("git", args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] }).replace(
+      /\n$/,
+      "",
+    );
   } catch {
     throw new Refusal(`${cwd} is not in a git repository. Go to the one that the run was started in.`);
   }

@@ -142,9 +142,7 @@ async function work(
       (await inboxes.send(id, taskFor(context, feature, transcript.turns.length === 0 || Boolean(feature.redefined))))
         .length > 0;
     const resumed =
-      !isNewTask && transcript.replies > 0
-        ? ["You were paused. Your edits are kept, but background processes have ended."]
-        : [];
+      !isNewTask && transcript.replies > 0 ? ["You were paused, and background processes have ended."] : [];
     await inboxes.send(
       id,
       ...[...resumed, ...notices].map((content): Draft => ({ from_agent: "orchestrator", kind: "note", content })),

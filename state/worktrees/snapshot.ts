@@ -2,6 +2,7 @@ import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { list, quote } from "../../protocols/text.ts";
 import { plainPath } from "../files.ts";
+import { listInSubmodules } from "./submodules.ts";
 import type { Worktree } from "./worktree.ts";
 
 const MAX_FILE_MB = 10;
@@ -38,7 +39,7 @@ async function listEdits(worktree: Worktree, gitlinks: readonly string[]): Promi
 
 /** All that is in the worktree and not ignored, as a tree. Nothing may be running there. */
 export async function snapshot(worktree: Worktree): Promise<Snapshot> {
-  const { gitlinks, copied = [] } = worktree.record;
+  const { gitlinks, copied = [], submodules = [] } = worktree.record;
   const { added, all } = await listEdits(worktree, gitlinks);
   const folders = [...new Set(added.flatMap((path) => dependencyFolderOf(path) ?? []))];
   const files = all.filter((path) => !dependencyFolderOf(path));
@@ -47,7 +48,12 @@ export async function snapshot(worktree: Worktree): Promise<Snapshot> {
     return plain !== undefined && (lstatSync(plain, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_MB * 1e6;
   };
   const huge = files.filter(isHuge);
+  const inSubmodules = await listInSubmodules(worktree.repository, submodules, worktree, ["--modified"]).catch(
+    () => [],
+  );
   const problems = [
+    inSubmodules.length > 0 &&
+      `Edits inside submodules were left out: ${list(inSubmodules)}. Only this repository's own files can change.`,
     folders.length > 0 && `Dependency folders were left out: ${list(folders)}. Add them to .gitignore.`,
     huge.length > 0 &&
       `Files over ${MAX_FILE_MB} MB were left out: ${list(huge)}. Generate them when needed, and ignore them.`,

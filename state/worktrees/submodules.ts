@@ -61,14 +61,16 @@ export async function exportSubmodules(
   }
 }
 
-export async function untrackedInSubmodules(
+/** What `ls-files` lists in each submodule under `flags`. */
+export async function listInSubmodules(
   { git }: Repository,
   submodules: readonly Submodule[],
   place: Place,
+  flags: readonly string[],
 ): Promise<string[]> {
   const paths: string[] = [];
   for (const [{ path }, options] of within(submodules, place)) {
-    const own = await git.records(["ls-files", "-z", "--others", "--directory"], options);
+    const own = await git.records(["ls-files", "-z", ...flags], options);
     paths.push(...own.map((name) => `${path}/${name}`));
   }
   return paths;

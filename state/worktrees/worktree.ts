@@ -10,7 +10,7 @@ import type { Repository } from "../repository.ts";
 import { escapeGlob, type Installed, recordInstalled, restoreInstalled } from "./installed.ts";
 import { addWorktree, adminFolders, plainName, removeWorktrees } from "./registry.ts";
 import { dependencyFolderOf } from "./snapshot.ts";
-import { exportSubmodules, type Submodule, untrackedInSubmodules } from "./submodules.ts";
+import { exportSubmodules, listInSubmodules, type Submodule } from "./submodules.ts";
 
 const HOME_CACHES = [".cache", ".npm", ".gradle", ".m2", ".config/go", "Library/Caches"];
 const LITTER = ["__pycache__/", "*.pyc", ".pytest_cache/", ".DS_Store"];
@@ -24,6 +24,11 @@ const recordSchema = z.object({
   name: z.string(),
   /** The paths of all submodules, checked out or not. */
   gitlinks: paths,
+  /** Those whose files were put here. */
+  submodules: z
+    .array(z.object({ path: z.string(), commit: z.string(), gitDir: z.string() }))
+    .readonly()
+    .optional(),
   /** Set-up ran on this tree-ish, under this recipe, and left these untracked paths. */
   setUp: z.object({ on: z.string(), recipe: z.string(), roots: paths, caches: paths }).optional(),
   /** Files copied in from the user's checkout. They are never committed. */
@@ -126,6 +131,7 @@ export class Worktree {
     await this.git(["checkout", "-q", "--force", "--detach", head]);
     if (tree !== head) await this.git(["read-tree", "--reset", "-u", tree]);
     await this.git(["clean", "-ffdxq", ...keep("")]);
+    if (submodules.length > 0) this.update({ submodules });
     await exportSubmodules(this.repository, submodules, this, keep);
   }
 
@@ -140,7 +146,7 @@ export class Worktree {
       (await this.git(["ls-files", "-z", "--others", ...flags])).stdout.split("\0").slice(0, -1);
     const roots = [
       ...(await untracked("--directory")),
-      ...(await untrackedInSubmodules(this.repository, submodules, this)),
+      ...(await listInSubmodules(this.repository, submodules, this, ["--others", "--directory"])),
     ]
       .map((path) => path.replace(/\/$/, ""))
       .filter((path) => !path.endsWith("__pycache__"));
