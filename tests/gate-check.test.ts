@@ -119,6 +119,16 @@ test("with an unknown runner the exit status decides, and the evidence says so",
   expect(journal.map(({ text }) => text).join()).toContain("its exit status alone decides");
 });
 
+test("under a runner of the project's own, a test file may pass in silence", async () => {
+  const suite = 'n=0; for f in test/*.test.js; do node $f || exit 1; n=$((n+1)); echo "ok $n - $f"; done; echo 1..$n\n';
+  const { of } = await night({
+    files: { "suite.sh": suite, "test/0.test.js": "" },
+    workers: { a: [[put("src/a.js", ""), put("test/a.test.js", 'require("../src/a.js");')]] },
+    options: once,
+  });
+  expect(of.a.evidence).toMatchObject({ check: { tests: null }, steps: [{ tests: { runners: ["tap"], passed: 2 } }] });
+});
+
 test("a JUnit file is counted, and its failures outweigh the exit status", async () => {
   const suite = "node --test-reporter=junit --test-reporter-destination=junit.xml test/all.js; true\n";
   const { of, model } = await night({

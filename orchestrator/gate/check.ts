@@ -23,8 +23,10 @@ const runsTestFile = (check: string): boolean =>
 
 export function ranNoTest({ baseline, reference }: RunState, { report, record }: StepRun): boolean {
   if (report) return executed(report) === 0;
+  // Behind bare TAP or JUnit there may be a project's own runner, whose test files say nothing when run alone.
+  const isFramework = (runner: string): boolean => runner !== "tap" && runner !== "junit";
   const suiteCounts = [baseline, reference].some((trial) =>
-    trial?.steps.some(({ tests }) => tests && tests.passed > 0),
+    trial?.steps.some(({ tests }) => tests && tests.passed > 0 && tests.runners.some(isFramework)),
   );
   return suiteCounts && runsTestFile(record.command);
 }
