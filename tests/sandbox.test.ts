@@ -207,9 +207,9 @@ describe.skipIf(!hasSandbox)("files", () => {
     repository.sh("echo private > .env; git remote add origin https://me:private@git.test/garden; git gc -q");
     const { sh, exec } = await (await bench({}, repository))();
     expect(await sh(`grep -rls private ${repository.root}; git config --list | grep private`)).toBe("");
-    expect(await sh("echo tulips >> src/beds.txt; git status --short; git diff | tail -1; git log --format=%s")).toBe(
-      "M src/beds.txt\n+tulips\nstart",
-    );
+    expect(
+      await sh("touch a.pyc; echo tulips >> src/beds.txt; git status --short; git diff | tail -1; git log --format=%s"),
+    ).toBe("M src/beds.txt\n+tulips\nstart");
     expect((await exec("git add -A")).exitCode).toBe(128);
   });
 

@@ -78,11 +78,12 @@ export function gitPaths({ commonDir }: Repository): string[] {
 }
 
 /** The repository's config holds remotes, and often their tokens. Only its format is passed on. */
-export function safeGitConfig({ config }: Repository): string {
+export function safeGitConfig({ config }: Repository, excludes: string): string {
   const kept =
     /^(core\.(repositoryformatversion|filemode|ignorecase|autocrlf|symlinks)|extensions\.(objectformat|refstorage))$/;
-  return [...config]
-    .filter(([key, value]) => kept.test(key) && /^\w+$/.test(value))
+  // Owners can differ inside a sandbox, which would make git read every file again.
+  const own = Object.entries({ "core.excludesFile": JSON.stringify(excludes), "core.checkStat": "minimal" });
+  return [...[...config].filter(([key, value]) => kept.test(key) && /^\w+$/.test(value)), ...own]
     .map(([key, value]) => `[${key.replace(".", "]\n\t")} = ${value}\n`)
     .join("");
 }

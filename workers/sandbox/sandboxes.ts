@@ -154,6 +154,7 @@ export class Sandboxes {
       ...(this.isolates ? { TMPDIR: "/tmp" } : { TMPDIR: temporary, PORT: String(await freePort()) }),
     };
     const { root, commonDir } = this.#repository;
+    const excludes = join(worktree.folder, ".exclude");
     const standIn = (path: string, text: string): [string, string] => {
       const source = join(worktree.folder, `.shown-${basename(path)}`);
       if (readIfPresent(source) !== text) replaceFile(source, text);
@@ -173,13 +174,14 @@ export class Sandboxes {
         ...this.#readable,
         ...readable,
         ...certificates,
+        excludes,
         worktree.record.gitDir,
         join(worktree.path, ".git"),
         ...(isSetUp ? [] : [this.#caches]),
       ],
       hidden: [root, commonDir, workFolder(this.#repository), ...this.#private],
       replaced: new Map([
-        standIn(join(commonDir, "config"), safeGitConfig(this.#repository)),
+        standIn(join(commonDir, "config"), safeGitConfig(this.#repository, excludes)),
         ...(user ? [standIn("/etc/passwd", user.passwd)] : []),
       ]),
       hasNetwork: isSetUp,
