@@ -3,12 +3,15 @@ import { join, resolve } from "node:path";
 import { Pause, Refusal } from "../protocols/errors.ts";
 import type { Event } from "../protocols/events.ts";
 import { removeLandedBranches } from "../state/branches.ts";
+import { changesBetween } from "../state/commits.ts";
 import { removalScript } from "../state/files.ts";
 import { Journal } from "../state/journal.ts";
 import { chooseRun, type RunChoice } from "../state/read-status.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
 import { listRunFolders, type RunFolder } from "../state/run-folder.ts";
 import { removeWorktrees, workFolder } from "../state/worktrees/registry.ts";
+import { snapshot } from "../state/worktrees/snapshot.ts";
+import type { Worktree } from "../state/worktrees/worktree.ts";
 import { claim } from "./claim.ts";
 import { recover } from "./recover.ts";
 
@@ -16,6 +19,17 @@ export interface Cleaning {
   removed: string[];
   /** Each with the reason. */
   kept: string[];
+}
+
+/** A worktree that someone has changed since its work was saved. */
+async function findEdited(worktrees: readonly Worktree[]): Promise<Worktree | undefined> {
+  for (const worktree of worktrees) {
+    const { repository, record } = worktree;
+    if (!record.parked) continue;
+    const changes = await changesBetween(repository, record.parked.commit, (await snapshot(worktree)).tree);
+    if (changes.length > 0) return worktree;
+  }
+  return undefined;
 }
 
 async function cleanRun(repository: Repository, folder: RunFolder, { removed, kept }: Cleaning): Promise<void> {
@@ -26,8 +40,10 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
     const opened = journal;
     const { header, project } = opened.state;
     const wasThere = existsSync(header.worktrees);
-    await recover({ repository, folder, state: opened.state, record: (event: Event) => void opened.append(event) });
+    const record = (event: Event): void => void opened.append(event);
+    const edited = await findEdited(await recover({ repository, folder, state: opened.state, record }));
     if (!project && wasThere) kept.push(`${header.worktrees}: the initializer's work is on no branch yet`);
+    else if (edited) kept.push(`${header.worktrees}: ${edited.path} has changes that are on no branch`);
     else {
       await removeWorktrees(repository, header.worktrees);
       if (wasThere) removed.push(`the worktrees of ${header.id}`);

@@ -45,8 +45,8 @@ async function reportLosses({ folder, record }: Recovering, attempts: readonly A
   }
 }
 
-/** Brings the journal up to date with what a killed orchestrator had done but not yet written. */
-export async function recover(context: Recovering): Promise<void> {
+/** Brings the journal up to date with what a killed orchestrator had done but not yet written. Returns its worktrees. */
+export async function recover(context: Recovering): Promise<Worktree[]> {
   const { repository, state, record } = context;
   removeStaleLocks(repository, state.header);
   const worktrees = await sortOutWorktrees(context);
@@ -66,4 +66,5 @@ export async function recover(context: Recovering): Promise<void> {
     record({ type: "interrupted", job: job.id, saved });
   }
   if (homeless.length > 0) await reportLosses(context, homeless);
+  return worktrees;
 }

@@ -83,7 +83,7 @@ function reasonFor(error: unknown): string {
   if (error instanceof Pause || error instanceof Refusal) return error.message;
   if (error instanceof Interrupted) return "Stopped on request. Go on with the same command, or: coppice resume";
   const isFull = ["ENOSPC", "EDQUOT"].includes(String(codeOf(error))) || /No space left/.test(messageOf(error));
-  if (isFull) return "The disk is full. Make room, then: coppice resume";
+  if (isFull) return "The disk is full. Make room, then run the same command again.";
   if (isSystemError(error)) return `${messageOf(error)}\nMend that, then run the same command again.`;
   return `Coppice met an error: ${error instanceof Error ? error.stack : error}\nThe work is kept. Try again with: coppice resume`;
 }
