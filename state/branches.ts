@@ -88,7 +88,7 @@ export function removeStaleLocks({ commonDir }: Repository, header: Header): voi
   const features = join(commonDir, refOf(featureBranch(header, "")));
   const locks = (unlessMissing(() => readdirSync(features)) ?? []).filter((name) => name.endsWith(".lock"));
   for (const lock of [join(commonDir, `${refOf(header.branch)}.lock`), ...locks.map((name) => join(features, name))]) {
-    rmSync(lock, { force: true });
+    unlessMissing(() => rmSync(lock));
   }
 }
 
