@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Pause, Refusal } from "../protocols/errors.ts";
+import { messageOf } from "../protocols/errors.ts";
 import type { Event } from "../protocols/events.ts";
 import { removeLandedBranches } from "../state/branches.ts";
 import { changesBetween } from "../state/commits.ts";
@@ -65,8 +65,7 @@ export async function clean({ cwd = ".", run }: RunChoice = {}): Promise<Cleanin
   try {
     for (const folder of run ? [chooseRun(repository.commonDir, run)] : listRunFolders(repository.commonDir)) {
       await cleanRun(repository, folder, cleaning).catch((error) => {
-        if (!(error instanceof Refusal || error instanceof Pause)) throw error;
-        cleaning.kept.push(`${folder.id}: ${error.message}`);
+        cleaning.kept.push(`${folder.id}: ${messageOf(error)}`);
       });
     }
     const caches = join(workFolder(repository), "caches");
