@@ -122,6 +122,17 @@ test("new code is not held because the old tests alone cover too little of it", 
   expect(states).toEqual({ a: "passed" });
 });
 
+test("a new Rust test module stays in place for the code that declares it", async () => {
+  const { states } = await night({
+    files: { ...FILES, "suite.sh": "node test/all.js && { [ ! -f src/a.rs ] || [ -f src/a/tests.rs ]; }\n" },
+    workers: {
+      a: [[build("a"), put("src/a.rs", "mod tests;"), put("src/a/tests.rs", ""), "echo >> test/area.test.js"]],
+    },
+    options: once,
+  });
+  expect(states).toEqual({ a: "passed" });
+});
+
 test("the ordinary path runs the suite once and each check twice", async () => {
   const { journal } = await night({ features: [feature("a")] });
   const ran = journal.filter(({ type, by }) => type === "ran" && by === "gate").map(({ command }) => command);

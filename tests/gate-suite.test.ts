@@ -97,7 +97,7 @@ test("a hang is stopped after gateSeconds, and is not run again", async () => {
 /** A suite that lets the queue fill up behind the first candidate, so that the rest are tried as one batch. */
 async function batched(ids, { files = FILES, features = [], ...script }) {
   let stacked = 0;
-  let open;
+  let open = () => {};
   const isFull = new Promise((resolve) => {
     open = resolve;
   });

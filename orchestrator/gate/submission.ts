@@ -16,11 +16,11 @@ const ERRATIC =
 /** A false alarm costs one more run of the suite, so this errs on that side. */
 const INTRUSIVE = new RegExp(
   [
-    /(?<!\b(this|self|exports|module))(\.\w+|[\w)]\[[^\]\n]*\])\s*(\|\||\?\?)?=(?![=>])/,
+    /(?<!\b(this|self|exports|module))(\.\w+|[\w)]\[[^\]\n]{0,200}\])\s*(\|\||\?\?)?=(?![=>])/,
     /\b(Object\.(assign|define|setPrototypeOf)|Reflect\.|require\.cache|sys\.(modules|path)|setattr|delete |eval\b|global)/,
     /\b(mock|spyOn|stub|patch|monkeypatch|register\w*|TestMain|func init|trap)\b/i,
     /\b(_?exit|atexit|process\.(on|once|kill|abort|reallyExit)|only)\b/i,
-    /\b((write|append|copy)_?(File|text|bytes)|(unlink|rename|rm|cp|symlink|truncate)(Sync)?\b|shutil|open\(.*["'][wa])/i,
+    /\b((write|append|copy)_?(File|text|bytes)|(unlink|rename|rm|cp|symlink|truncate)(Sync)?\b|shutil|open\(.{0,200}["'][wa])/i,
     /\b(child_process|subprocess|os\.system|os\/exec|sed -i)/,
   ]
     .map(({ source }) => source)
