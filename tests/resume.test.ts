@@ -1,0 +1,196 @@
+import { spawn, spawnSync } from "node:child_process";
+import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { killRun } from "../scripts/kill-run.ts";
+import { readIfPresent } from "../state/files.ts";
+import { scratchFolder } from "./support/environment.ts";
+import { heldRun, until } from "./support/held.ts";
+import { turnOf } from "./support/model.ts";
+import { night, readJournal } from "./support/night.ts";
+import { build, CLI, cli, feature, makeRepository } from "./support/project.ts";
+
+const STACK_TRACE = /\n\s+at /;
+const transcriptOf = ({ folder }) => join(folder.agent("a"), "transcript.jsonl");
+const withLine = (number, line) => (text) =>
+  text
+    .split("\n")
+    .toSpliced(number - 1, 1, ...line)
+    .join("\n");
+
+test("a run that is killed at seeded moments loses nothing and repeats nothing", async () => {
+  const { kills, problems } = await killRun(1, 8);
+  expect(problems).toEqual([]);
+  expect(kills.length).toBeGreaterThan(0);
+}, 600_000);
+
+test("Ctrl-C pauses with the edits on a branch, and a finished run costs nothing to start again", async () => {
+  const { stop, again, sh, folder, model, subjects } = await heldRun();
+  expect((await stop("SIGINT")).code).toBe(3);
+  expect(sh(`git show coppice-work/${folder.id}/a:src/a.js`)).toBe('exports.name = "a";');
+  expect((await again()).code).toBe(0);
+  expect(model.to("worker").map(turnOf)).toEqual([0, 1, 1]);
+  const paid = model.requests.length;
+  expect((await again()).code).toBe(0);
+  expect(model.requests).toHaveLength(paid);
+  expect(subjects()).toEqual(["start", "Add a"]);
+});
+
+test("a command cut short by a kill is answered as interrupted, and not run again", async () => {
+  const { stop, again, sh, model } = await heldRun({ inCommand: true });
+  await stop();
+  expect((await again()).code).toBe(0);
+  expect(model.results("worker")[1]).toMatch(/^interrupted/);
+  expect(sh("git show result:count.txt")).toBe("once");
+});
+
+test("git does not outlive the process that started it", async () => {
+  const file = join(scratchFolder(), "pid");
+  const script = `const { Git } = await import(${JSON.stringify(join(CLI, "../../state/git.js"))});
+    await new Git("/").script(${JSON.stringify(`sh -c 'echo $$ > ${file}; exec sleep 600'`)});`;
+  const parent = spawn(process.execPath, ["--input-type=module", "-e", script]);
+  const pid = await until(() => readIfPresent(file)?.trim());
+  parent.kill("SIGKILL");
+  await until(() => !spawnSync("ps", ["-o", "args=", "-p", pid], { encoding: "utf8" }).stdout.includes("sleep 600"));
+});
+
+test("a second orchestrator is refused while the first lives, even frozen, and starts once it is killed", async () => {
+  const { live, stop, again } = await heldRun();
+  const refusal = { code: 2, output: expect.stringContaining(`is live in process ${live.child.pid}`) };
+  expect(await again()).toEqual(refusal);
+  live.child.kill("SIGSTOP");
+  expect(await again()).toEqual(refusal);
+  await stop();
+  expect((await again()).code).toBe(0);
+});
+
+test("damage to a state file is reported, and nothing is built on it", async () => {
+  const run = await heldRun();
+  const { stop, again, folder, slot, model, subjects } = run;
+  await stop();
+  const record = join(slot, "record.json");
+  const results = folder.file(readJournal(folder.path).find(({ baseline }) => baseline).baseline.results);
+  const damages = [
+    [folder.journal, withLine(4, ["{oops"]), /is damaged at line 4 .*Restore it/],
+    [folder.journal, withLine(4, []), /is damaged at line 4 \(a line is missing/],
+    [folder.journal, (text) => text.replace(/"worktrees":"[^"]*/, "$&/other"), /did not make the folder/],
+    [record, () => "", /is damaged .*delete that folder/],
+    [record, () => "{}", /is damaged .*delete that folder/],
+    [transcriptOf(run), withLine(3, ['{"type":"assistant"}']), /is damaged at line 3 .*with its edits kept/],
+    [results, () => "{}", /is damaged .*Restore it/],
+  ];
+  for (const [path, damage, message] of damages) {
+    const whole = readFileSync(path, "utf8");
+    writeFileSync(path, damage(whole));
+    const { code, output } = await again();
+    expect(output).toContain(path);
+    expect(output).toMatch(message);
+    expect(output).not.toMatch(STACK_TRACE);
+    expect([2, 3]).toContain(code);
+    expect(subjects()).toEqual(["start"]);
+    writeFileSync(path, whole);
+  }
+  expect((await again()).code).toBe(0);
+  expect(model.to("worker").map(turnOf)).toEqual([0, 1, 1]);
+});
+
+test("torn last lines are reported and cost only themselves", async () => {
+  const run = await heldRun();
+  await run.stop();
+  for (const path of [run.folder.journal, transcriptOf(run)]) appendFileSync(path, '{"type":"assi');
+  const { code, output } = await run.again();
+  expect(output).toContain("The journal's last line was cut short");
+  expect(output).toContain(`The last line of ${transcriptOf(run)} was cut short`);
+  expect(code).toBe(0);
+  expect(run.model.to("worker").map(turnOf)).toEqual([0, 1, 1]);
+});
+
+test("without its transcript a worker starts a new conversation on the edits that it had made", async () => {
+  const run = await heldRun({ inCommand: true });
+  await run.stop();
+  rmSync(transcriptOf(run));
+  run.model.requests.length = 0;
+  const { child, done } = run.start();
+  await until(() => run.model.to("worker").length > 0);
+  child.kill("SIGINT");
+  await done;
+  expect(run.model.to("worker")[0].text).toContain("Add a");
+  expect(run.sh(`git show coppice-work/${run.folder.id}/a:count.txt`)).toContain("once");
+});
+
+test("when worktrees are deleted after a kill, the user and the worker are told what is lost", async () => {
+  const { stop, again, worktrees, model, root, sh } = await heldRun({ steps: [build("a")] });
+  await stop();
+  rmSync(worktrees, { recursive: true });
+  const { code, output } = await again();
+  expect(output).toContain("The worktree of a is gone");
+  expect(model.shown("worker")).toContain("Your worktree was deleted");
+  expect(code).toBe(0);
+  expect(JSON.parse((await cli(root, ["status", "--json"])).stdout).features[0].failedAttempts).toBe(0);
+  expect(sh("git worktree list").split("\n")).toHaveLength(1);
+});
+
+test("worktrees that are deleted after a pause are made again from the saved work", async () => {
+  const { stop, again, worktrees, sh } = await heldRun();
+  await stop("SIGINT");
+  rmSync(worktrees, { recursive: true });
+  sh("git worktree prune && git gc -q --prune=now");
+  const { code, output } = await again();
+  expect(output).not.toContain("is gone");
+  expect(code).toBe(0);
+});
+
+test("a killed run goes on with its edits after the repository has moved, but not in a copy", async () => {
+  const { stop, again, root, sh, worktrees } = await heldRun();
+  await stop();
+  // What a kill in the middle of `git worktree add` leaves.
+  sh(`mkdir -p '${worktrees}/worker2/garden' .git/worktrees/half; cd .git/worktrees/half
+    echo '${worktrees}/worker2/garden/.git' > gitdir; touch commondir locked`);
+  sh(`cp -a . '${root}-copy'`);
+  expect(await again(`${root}-copy`)).toEqual({ code: 2, output: expect.stringContaining("another copy") });
+  renameSync(root, `${root}-moved`);
+  expect((await again(`${root}-moved`)).code).toBe(0);
+  expect(sh("git show result:src/a.js", `${root}-moved`)).toBe('exports.name = "a";');
+});
+
+test.each([
+  ["checks out", "git switch -q result", /is checked out.*\((git switch --detach)\)/],
+  [
+    "moves",
+    "git branch -f result $(git commit-tree -p main -m mine main^{tree})",
+    /changed the branch result.*(git branch -f result \w+)/,
+  ],
+  ["deletes", "git branch -qD result", /result was deleted.*(git branch -f result \w+)/],
+])("if the user %s the result branch, the run pauses and names the way on", async (_, meddling, message) => {
+  const repository = makeRepository();
+  const look = () => repository.sh("git status --porcelain; git branch --list result -v");
+  let left = "";
+  const meddle = () => {
+    repository.sh(meddling);
+    left = look();
+    return build("a");
+  };
+  const { status, sh, again, subjects } = await night({ repository, workers: { a: [[meddle]] } });
+  expect(status).toMatchObject({ state: "paused", reason: expect.stringMatching(message) });
+  expect(look()).toBe(left);
+  sh(status.reason.match(message)[1]);
+  expect((await again()).of.a).toMatchObject({ state: "passed", failedAttempts: 0 });
+  expect(subjects()).toEqual(["start", "Add a"]);
+});
+
+test("the user may commit, rewrite their branch and collect garbage during a run", async () => {
+  const repository = makeRepository();
+  const meddle = () => {
+    repository.sh(`echo tulips >> src/beds.txt; git commit -qam mine --amend
+      git reflog expire --expire=now --all; git gc -q --prune=now`);
+    return "true";
+  };
+  const { states, subjects, sh } = await night({
+    repository,
+    features: [feature("a")],
+    workers: { a: [[build("a"), meddle]] },
+  });
+  expect(states).toEqual({ a: "passed" });
+  expect([subjects(), subjects("main")]).toEqual([["start", "Add a"], ["mine"]]);
+  expect(sh("git fsck --no-dangling; git show result:src/beds.txt")).toBe("roses");
+});
