@@ -14,6 +14,7 @@ import { answer, PLAN } from "./kill-story.ts";
 
 const START_UP_CHANCE = 0.12;
 const EVENT_CHANCE = 0.035;
+const PLANNING_CHANCE = 0.2;
 /** Short jobs have few events, so their start is given a larger chance, with a delay (ms) that falls inside them. */
 const AT_START = { plan: [0.3, 200], land: [0.45, 3], stack: [0.1, 15], review: [0.1, 80], lead: [0.35, 80] };
 const PHASE_OF_JOB = {
@@ -115,7 +116,10 @@ export async function killRun(seed, maxKills) {
       createInterface({ input: child.stdout }).on("line", (line) => {
         const kind = line.match(/"type":"start","job":\{"kind":"(\w+)"/)?.[1];
         if (line.includes('"type":"opened"')) startUpMs = performance.now() - began;
-        const [chance, ms] = AT_START[kind] ?? [EVENT_CHANCE, 60];
+        const [chance, ms] = AT_START[kind] ?? [
+          line.includes('"role":"initializer"') ? PLANNING_CHANCE : EVENT_CHANCE,
+          60,
+        ];
         perhaps(chance, 0, ms);
       });
       const { code, stdout, stderr } = await done;
