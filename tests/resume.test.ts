@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { killRun } from "../scripts/kill-run.ts";
 import { readIfPresent } from "../state/files.ts";
+import { Runner } from "../workers/sandbox/runner.ts";
+import { Secrets } from "../workers/secrets.ts";
 import { scratchFolder } from "./support/environment.ts";
 import { heldRun, until } from "./support/held.ts";
 import { turnOf } from "./support/model.ts";
@@ -52,6 +54,22 @@ test("git does not outlive the process that started it", async () => {
   const pid = await until(() => readIfPresent(file)?.trim());
   parent.kill("SIGKILL");
   await until(() => !spawnSync("ps", ["-o", "args=", "-p", pid], { encoding: "utf8" }).stdout.includes("sleep 600"));
+});
+
+test("a sandbox that fails to start is started again, and the command runs once", async () => {
+  const starts = [["false"], ["bash", "--norc"]];
+  const runner = new Runner({
+    cwd: scratchFolder(),
+    shell: async () => ({ argv: starts.shift(), env: process.env }),
+    services: [],
+    secrets: new Secrets({}, []),
+    onCommand() {},
+    async onClose() {},
+  });
+  const signal = new AbortController().signal;
+  const result = await runner.exec("echo ran >> log; cat log", { timeoutMs: 60_000, signal });
+  await runner.close();
+  expect([result.exitCode, result.output.trim()]).toEqual([0, "ran"]);
 });
 
 test("a second orchestrator is refused while the first lives, even frozen, and starts once it is killed", async () => {

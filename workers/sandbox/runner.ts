@@ -8,6 +8,7 @@ import { OutputCapture } from "./output.ts";
 const SERVICE_SECONDS = 60;
 const HELPER_MS = 60_000;
 const KILLED = 137;
+const START_TRIES = 4;
 // A bash of its own, since in a subshell `$$` and `kill %1` mean the wrong processes. An argument can hold only 128 KB.
 const FRESH_BASH = `exec bash --norc -c 'IFS= read -rd "" _command <&3; exec 3<&-; eval "$_command"'`;
 
@@ -97,8 +98,13 @@ export class Runner {
   async #start(): Promise<Shell> {
     if (this.#shell?.isAlive) return this.#shell;
     this.#hasServices = false;
-    this.#shell = new Shell(await this.#options.shell());
-    return this.#shell;
+    // A sandbox fails to start if a file that it mounts, such as the progress file, is replaced at that moment.
+    for (let tries = 1; ; tries++) {
+      const shell = new Shell(await this.#options.shell());
+      this.#shell = shell;
+      if (tries === START_TRIES || (await shell.run(":", { timeoutMs: HELPER_MS }).catch(() => undefined)))
+        return shell;
+    }
   }
 
   async #run(command: string, { timeoutMs, signal, onLine }: ExecOptions): Promise<Execution> {
