@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
-import { branchTip, requireFreeBranch } from "../state/branches.ts";
+import { branchTip, currentBranch, requireFreeBranch } from "../state/branches.ts";
 import { commitTree, resolveRef } from "../state/commits.ts";
 import { createJournal, readHeader, replayJournal } from "../state/journal.ts";
 import { exclusively } from "../state/mutex.ts";
@@ -71,6 +71,7 @@ async function createRun(repository: Repository, source: Source, wanted: string 
     source: source.key,
     branch,
     base,
+    baseBranch: await currentBranch(repository),
     unborn: !head,
     worktrees: join(workFolder(repository), id),
   };

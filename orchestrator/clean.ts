@@ -68,6 +68,8 @@ export async function clean({ cwd = ".", run }: RunChoice = {}): Promise<Cleanin
         cleaning.kept.push(`${folder.id}: ${messageOf(error)}`);
       });
     }
+    // What a shutdown left of finished runs' worktrees.
+    await repository.git.script(removalScript(join(workFolder(repository), "trash")));
     const caches = join(workFolder(repository), "caches");
     if (!run && cleaning.kept.length === 0 && existsSync(caches)) {
       await repository.git.script(removalScript(caches));

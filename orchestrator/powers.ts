@@ -9,7 +9,7 @@ const MIN_LEAD_FEATURES = 10;
 
 function objectionToRetry(state: RunState, feature: FeatureState, by: "lead" | "human"): string | undefined {
   const { id } = feature.spec;
-  if (feature.phase !== "failed" && !(by === "human" && feature.phase === "held")) {
+  if (feature.phase !== "failed" && !(by === "human" && (feature.phase === "held" || feature.phase === "dropped"))) {
     return `${id} is ${feature.phase}; only a feature that has failed can be retried or split.`;
   }
   if (by === "lead" && feature.rescues >= MAX_RESCUES) return `${id} has been retried or split ${MAX_RESCUES} times.`;
@@ -37,12 +37,20 @@ function objectionToAdding(state: RunState, action: Extract<Action, { type: "add
 /** Why the lead or the human may not do this now, if there is a reason. The bounds here make every run end. */
 export function objection(state: RunState, action: Action): string | undefined {
   if (action.type === "asked") return undefined;
+  if (action.type === "answered") {
+    const open = state.questions.map(({ id }) => id);
+    return open.includes(action.id)
+      ? undefined
+      : `There is no open question "${action.id}". Open: ${list(open) || "none"}.`;
+  }
+  if (state.dropping)
+    return `The result is being rebuilt without ${list(state.dropping)}. Try again when that is done.`;
   if (action.type === "added") return objectionToAdding(state, action);
   if (action.type === "amended") {
     const kept = new Set(action.plan.features.map(({ id }) => id));
-    const lost = state.features.filter(({ phase, spec }) => phase === "passed" && !kept.has(spec.id));
+    const lost = [...new Set(state.history.map(({ feature }) => feature))].filter((id) => !kept.has(id));
     if (lost.length === 0) return undefined;
-    return `${list(lost.map(({ spec }) => spec.id))} already landed, and must stay in the plan.`;
+    return `${list(lost)} already landed, and must stay in the plan. To take a feature out of the result, use: coppice drop`;
   }
   const feature = findFeature(state, action.feature);
   if (!feature) {
@@ -54,6 +62,16 @@ export function objection(state: RunState, action: Action): string | undefined {
   if (action.type === "retried") return objectionToRetry(state, feature, action.by);
   if (action.type === "approved") {
     return feature.phase === "held" ? undefined : `${action.feature} is ${feature.phase}, not held for approval.`;
+  }
+  if (action.type === "reopened") {
+    if (feature.phase === "passed") return featureCapReached(state, feature);
+    return `${action.feature} has not landed. Use retry if it has failed, or tell to write to its worker.`;
+  }
+  if (feature.phase === "dropped") return `${action.feature} has been dropped.`;
+  if (action.type === "dropped") {
+    return state.accepted
+      ? `The run has been merged into ${state.accepted.into}. Revert the commit there instead.`
+      : undefined;
   }
   if (feature.phase === "held" && action.by === "lead") return `${action.feature} is held for the human.`;
   return feature.phase === "passed" ? `${action.feature} has already landed.` : undefined;

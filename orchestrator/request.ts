@@ -5,10 +5,10 @@ import type { RunEvent } from "../protocols/events.ts";
 import { parse } from "../protocols/parse.ts";
 import { type Plan, type PlanInput, parsePlan } from "../protocols/plan.ts";
 import { type SettingsInput, settingsInputSchema, withoutUndefined } from "../protocols/settings.ts";
+import type { RunStatus } from "../protocols/status.ts";
 import { realPath } from "../state/files.ts";
 import { digestOf, MAX_PLAN_BYTES } from "../state/plan-files.ts";
 import type { RunChoice } from "../state/read-status.ts";
-import type { RunStatus } from "../state/status.ts";
 import { readUserJson, readUserText } from "../state/user-files.ts";
 import type { Connection } from "../workers/models/anthropic.ts";
 
@@ -53,11 +53,15 @@ export function readFlags(options: RunOptions & ResumeOptions): SettingsInput {
   return parse(settingsInputSchema, withoutUndefined(flags), "An option");
 }
 
-/** Turning the sandbox off is a choice for the command line, not for a file that came with a repository. */
+/** Running anything outside the sandbox is a choice for the command line, not for a file that came with a repository. */
 export function readSettingsFile(root: string): SettingsInput {
   const path = join(root, "coppice.json");
   return existsSync(path)
-    ? parse(settingsInputSchema.omit({ sandbox: true }), readUserJson(path, MAX_SETTINGS_BYTES), path)
+    ? parse(
+        settingsInputSchema.omit({ sandbox: true, notifyCommand: true }),
+        readUserJson(path, MAX_SETTINGS_BYTES),
+        path,
+      )
     : {};
 }
 

@@ -1,5 +1,5 @@
-import { messageOf, Refusal } from "../protocols/errors.ts";
-import { type Action, actionSchema } from "../protocols/events.ts";
+import { Interrupted, messageOf, Refusal } from "../protocols/errors.ts";
+import { type Action, type Order, orderSchema } from "../protocols/events.ts";
 import type { Plan } from "../protocols/plan.ts";
 import { count } from "../protocols/text.ts";
 import { PlanFiles, planOf } from "../state/plan-files.ts";
@@ -10,11 +10,13 @@ import { objection } from "./powers.ts";
 export class Steering {
   readonly #context: RunContext;
   readonly #files: PlanFiles;
+  readonly #beganAt: number;
   #refusedEdit: string | undefined;
   #writtenSeq = -1;
   #turn: Promise<void> = Promise.resolve();
 
-  constructor(context: RunContext) {
+  constructor(context: RunContext, beganAt: number) {
+    this.#beganAt = beganAt;
     this.#context = context;
     this.#files = new PlanFiles(context.folder);
   }
@@ -77,14 +79,24 @@ export class Steering {
     });
   }
 
+  async #carryOut(order: Order, sentAt: string): Promise<string | undefined> {
+    if (order.type !== "stop") return this.#context.act(order);
+    // An order to stop is meant for the process that was running when it was sent.
+    if (Date.parse(sentAt) >= this.#beganAt) this.#context.halt(new Interrupted());
+    return undefined;
+  }
+
   async #takeOrders(): Promise<void> {
-    const { inboxes, record, act, state } = this.#context;
+    const { inboxes, record, state } = this.#context;
     const { messages, cursor, damaged } = inboxes.read("orchestrator", state.inboxCursor);
     if (messages.length + damaged === 0) return;
     if (damaged > 0)
       record({ type: "notice", text: `${count(damaged, "line")} of the orchestrator's inbox could not be read.` });
-    for (const { content } of messages) {
-      const problem = await Promise.resolve(content).then(JSON.parse).then(actionSchema.parse).then(act, messageOf);
+    for (const { content, timestamp } of messages) {
+      const problem = await Promise.resolve(content)
+        .then(JSON.parse)
+        .then(orderSchema.parse)
+        .then((order) => this.#carryOut(order, timestamp), messageOf);
       if (problem) record({ type: "notice", text: `An order was not carried out. ${problem}` });
     }
     record({ type: "read", cursor });

@@ -69,7 +69,8 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
 
   async function act(action: Action): Promise<string | undefined> {
     // A landing takes milliseconds, and must find the queue as it left it.
-    while (engine.state.jobs.some(({ kind }) => kind === "land") && !engine.ending.aborted) await sleep(5);
+    while (engine.state.jobs.some(({ kind }) => kind === "land" || kind === "branch") && !engine.ending.aborted)
+      await sleep(5);
     if (engine.ending.aborted) throw new Interrupted();
     const problem = objection(engine.state, action);
     if (!problem) record(action);

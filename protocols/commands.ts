@@ -13,10 +13,12 @@ export const jobSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("review"), feature: id }),
   z.object({ kind: z.literal("stack"), features: ids, onto: z.string() }),
   z.object({ kind: z.literal("trial"), features: ids, also: ids, commit: z.string() }),
-  /** Makes the result branch. */
-  z.object({ kind: z.literal("branch"), commit: z.string() }),
+  /** Makes the result branch, or moves it to what was rebuilt. */
+  z.object({ kind: z.literal("branch"), from: z.string().optional(), commit: z.string() }),
+  z.object({ kind: z.literal("rebuild"), without: ids }),
   z.object({ kind: z.literal("land"), features: ids, from: z.string(), to: z.string() }),
-  z.object({ kind: z.literal("audit"), features: ids, commit: z.string() }),
+  /** An early audit is of a commit that has yet to land, so it reopens nothing. */
+  z.object({ kind: z.literal("audit"), features: ids, commit: z.string(), early: z.boolean() }),
   z.object({ kind: z.literal("lead"), reasons: z.array(z.string()), closing: z.boolean() }),
 ]);
 export type Job = z.output<typeof jobSchema>;

@@ -4,7 +4,7 @@ import { count, short } from "./text.ts";
 const BEFORE: Record<Proof["before"], string> = {
   failed_assertion: "failed an assertion without the change",
   failed: "failed without the change",
-  failed_to_load: "only failed to load without the change",
+  failed_to_load: "could not load without the change, so no assertion was seen to fail",
   ran_no_test: "ran no test without the change",
   exempt: "was not required to fail without the change",
   already_satisfied: "passed with no change",

@@ -17,6 +17,8 @@ export const headerSchema = z.object({
   source: z.string(),
   branch: z.string(),
   base: z.string(),
+  /** The branch that the user was on, if any. */
+  baseBranch: z.string().optional(),
   /** The repository had no commit, so `base` is an empty one made for the run. */
   unborn: z.boolean(),
   /** The folder made for this run's worktrees. */
@@ -40,6 +42,8 @@ const resultSchemas = [
   }),
   z.object({ type: z.literal("tried"), job, trial: trialSchema }),
   z.object({ type: z.literal("branched"), job }),
+  /** `commits` has the new commit of each landing that stays, in order. There is no trial if the tip had one before. */
+  z.object({ type: z.literal("rebuilt"), job, commits: z.array(z.string()), trial: trialSchema.optional() }),
   z.object({ type: z.literal("landed"), job }),
   /** The batch was judged against older results than it must be, and is tested again. */
   z.object({ type: z.literal("outdated"), job }),
@@ -61,9 +65,14 @@ const actionSchemas = [
   z.object({ type: z.literal("abandoned"), by, feature, reason: z.string() }),
   z.object({ type: z.literal("prioritized"), by, feature }),
   z.object({ type: z.literal("approved"), feature, files: z.array(z.string()) }),
+  z.object({ type: z.literal("reopened"), feature, comment: z.string() }),
+  z.object({ type: z.literal("dropped"), feature }),
+  z.object({ type: z.literal("answered"), id: z.string(), answer: z.string() }),
   z.object({ type: z.literal("asked"), from: z.string(), to: by, id: z.string(), question: z.string() }),
 ] as const;
-export const actionSchema = z.discriminatedUnion("type", actionSchemas);
+const actionSchema = z.discriminatedUnion("type", actionSchemas);
+export const orderSchema = z.discriminatedUnion("type", [...actionSchemas, z.object({ type: z.literal("stop") })]);
+export type Order = z.output<typeof orderSchema>;
 export type Action = z.output<typeof actionSchema>;
 
 export const usageSchema = z.object({
@@ -97,6 +106,10 @@ export const eventSchema = z.discriminatedUnion("type", [
   ...resultSchemas,
   ...actionSchemas,
   spentSchema,
+  /** The gate passed on a commit that had landed in the middle of a batch. */
+  z.object({ type: z.literal("verified"), trial: trialSchema }),
+  z.object({ type: z.literal("pushed"), remote: z.string(), branch: z.string(), commit: z.string() }),
+  z.object({ type: z.literal("accepted"), into: z.string(), commit: z.string() }),
   z.object({ type: z.literal("ran"), by: z.string(), command: z.string() }),
   z.object({ type: z.literal("notice"), text: z.string() }),
   /** How far the orchestrator has acted on its inbox. */

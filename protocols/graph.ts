@@ -42,3 +42,16 @@ export function chainLengths(nodes: readonly Node[]): Map<string, number> {
   }
   return lengths;
 }
+
+/** `ids`, and all that depends on them. Nothing passes through a node for which `stops` holds. */
+export function withDependants<T extends Node>(
+  nodes: readonly T[],
+  ids: Iterable<string>,
+  stops = (_: T): boolean => false,
+): Set<string> {
+  const found = new Set(ids);
+  if (found.size === 0) return found;
+  for (const node of dependencyOrder(nodes))
+    if (!stops(node) && node.dependsOn.some((id) => found.has(id))) found.add(node.id);
+  return found;
+}

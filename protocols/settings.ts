@@ -38,6 +38,8 @@ export const settingsInputSchema = z
     gateSeconds: positive.max(86_400),
     test: z.string().trim().min(1),
     sandbox: z.boolean(),
+    notifyUrl: z.url({ protocol: /^https?$/ }),
+    notifyCommand: z.string().trim().min(1),
     copy: z.array(relativePath),
     env: variables,
     setupEnv: variables,
@@ -99,5 +101,7 @@ export const limitsSchema = z.object({
   until: z.string().optional(),
   deadline: z.number().optional(),
   planOnly: z.boolean(),
+  /** This start does only what needs no model. */
+  gateOnly: z.boolean().optional(),
 });
 export type Limits = z.output<typeof limitsSchema>;

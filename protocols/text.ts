@@ -35,3 +35,16 @@ export const escapeRegExp = (text: string): string => text.replace(/[.*+?^${}()|
 
 export const paragraphs = (...parts: readonly (string | false | undefined)[]): string =>
   parts.filter(Boolean).join("\n\n");
+
+/** Dropped features are no longer part of what is counted. */
+export function tally(features: readonly { passes: boolean; state: string }[]): string {
+  const kept = features.filter(({ state }) => state !== "dropped");
+  const dropped = kept.length < features.length ? `, ${features.length - kept.length} dropped` : "";
+  return `${kept.filter(({ passes }) => passes).length} of ${count(kept.length, "feature")} pass${dropped}`;
+}
+
+export function duration(seconds: number): string {
+  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  if (hours > 0) return `${hours} h ${minutes} min`;
+  return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
+}

@@ -108,3 +108,7 @@ export async function removeLandedBranches(repository: Repository, { header, fea
   await repository.git.run(["update-ref", "--stdin"], { stdin });
   return removed;
 }
+
+/** The branch that the user's checkout is on. */
+export const currentBranch = async ({ git }: Repository): Promise<string | undefined> =>
+  (await git.text(["symbolic-ref", "-q", "HEAD"], { allow: [1] })).replace(/^refs\/heads\//, "") || undefined;

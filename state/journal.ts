@@ -34,7 +34,7 @@ export function readHeader({ journal }: RunFolder): Header | undefined {
 
 export function replayJournal(
   { journal }: RunFolder,
-  onEntry?: (entry: Entry) => void,
+  onEntry?: (entry: Entry, state: RunState) => void,
 ): { state: RunState; end: number } {
   let state: RunState | undefined;
   const end = replayLog(journal, (record) => {
@@ -46,7 +46,7 @@ export function replayJournal(
     if (entry.seq !== (state ? state.seq + 1 : 0)) throw new Error("a line is missing or repeated");
     if (state) state = reduce(state, entry);
     else if (entry.type === "created") state = initialState(entry);
-    onEntry?.(entry);
+    if (state) onEntry?.(entry, state);
   });
   if (!state) throw new Refusal(`${journal} is damaged: it has no first line. ${START_AFRESH}`);
   return { state, end };

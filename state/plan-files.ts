@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import { describeEvidence } from "../protocols/describe.ts";
 import { type Plan, parsePlan } from "../protocols/plan.ts";
-import { oneLine } from "../protocols/text.ts";
+import type { RunStatus } from "../protocols/status.ts";
+import { oneLine, tally } from "../protocols/text.ts";
 import { readIfPresent, replaceFile, sizeOf } from "./files.ts";
 import type { StatusSnapshot } from "./read-status.ts";
 import type { RunFolder } from "./run-folder.ts";
 import type { RunState } from "./run-state.ts";
-import { type RunStatus, statusOf } from "./status.ts";
+import { statusOf } from "./status.ts";
 import { readUserJson, readUserText } from "./user-files.ts";
 
 export const MAX_PLAN_BYTES = 50_000_000;
@@ -23,8 +24,7 @@ function progressText({ goal, features }: RunStatus, notes: string | undefined):
       text ? [`    ${oneLine(text, 600)}`] : [],
     ),
   ]);
-  const passing = features.filter(({ passes }) => passes).length;
-  return `${[`Goal: ${oneLine(goal, 1000)}`, notes, `${passing} of ${features.length} features pass.`, lines.join("\n")].filter(Boolean).join("\n\n")}\n`;
+  return `${[`Goal: ${oneLine(goal, 1000)}`, notes, `${tally(features)}.`, lines.join("\n")].filter(Boolean).join("\n\n")}\n`;
 }
 
 /** Keeps the initializer's three files current, without ever writing over a person's edit. */

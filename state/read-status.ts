@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { Refusal } from "../protocols/errors.ts";
+import type { RunStatus } from "../protocols/status.ts";
 import { list } from "../protocols/text.ts";
 import { readIfPresent, sizeOf } from "./files.ts";
 import { liveOwner } from "./owner.ts";
 import { listRunFolders, type RunFolder } from "./run-folder.ts";
-import type { RunStatus } from "./status.ts";
 
 // `coppice status` is often polled, so this file loads next to nothing unless the journal must be replayed.
 
@@ -68,4 +68,9 @@ export async function readStatusOf(folder: RunFolder): Promise<RunStatus> {
 /** The state of a run, live or not. While it is live, this can lag by a second or two. */
 export async function status({ cwd, run }: RunChoice = {}): Promise<RunStatus> {
   return readStatusOf(chooseRun(commonDirOf(cwd), run));
+}
+
+/** The repository's runs, the most recently active first. */
+export async function runs({ cwd }: Pick<RunChoice, "cwd"> = {}): Promise<RunStatus[]> {
+  return Promise.all(listRunFolders(commonDirOf(cwd)).map(readStatusOf));
 }

@@ -15,6 +15,7 @@ export type Phase =
   | "rejected"
   | "held"
   | "failed"
+  | "dropped"
   | "passed";
 
 export interface FeatureState {
@@ -51,6 +52,8 @@ export interface FeatureState {
   /** The kind of the failure before that one. */
   readonly failedBefore?: Failure["kind"];
   readonly advice?: string;
+  /** It had landed, and the human asked for changes. Its check has already been seen to fail without it. */
+  readonly revision?: { readonly comment: string; readonly proof: Proof };
   /** While suspect: the feature that was just ahead of it. */
   readonly behind?: string;
   /** It may bring in a flaky test, so its tests run several times. */
@@ -66,6 +69,12 @@ export interface Candidate {
   readonly parent: string;
   /** The same as `parent` for a feature that is already satisfied. */
   readonly commit: string;
+}
+
+/** A candidate on the result branch. A feature that was reopened has more than one. */
+export interface Landing extends Candidate {
+  /** Of this commit, or of the last one of its batch. */
+  readonly trial: Trial;
 }
 
 export type RunningJob = Job & { readonly id: number; readonly recalled?: boolean };
@@ -93,7 +102,16 @@ export interface RunState {
   /** The user's commit, or the scaffold on top of it: where "the tests as they stood" come from. */
   readonly origin: string;
   readonly tip: string;
-  readonly hasBranch: boolean;
+  /** Where the result branch is: at the tip, except just after planning or a drop. */
+  readonly branchAt?: string;
+  readonly history: readonly Landing[];
+  /** Features that the result is about to be rebuilt without. */
+  readonly dropping?: readonly string[];
+  /** Why the last drop changed nothing. */
+  readonly failedDrop?: Failure;
+  /** What Coppice last pushed, by `remote branch`. */
+  readonly pushed: Readonly<Record<string, string>>;
+  readonly accepted?: { readonly into: string; readonly commit: string };
   /** The suite before any feature, under the current commands. */
   readonly baseline?: Trial;
   /** The suite on the tip. */
@@ -107,7 +125,8 @@ export interface RunState {
   /** Moving share of candidates that fail their trial. */
   readonly failureRate: number;
   readonly jobs: readonly RunningJob[];
-  readonly audit: { readonly commit?: string; readonly activeMs: number };
+  /** The features whose checks the last audit saw pass on its commit. */
+  readonly audit: { readonly commit?: string; readonly features?: readonly string[]; readonly activeMs: number };
   /** Why the lead should wake. */
   readonly leadReasons: readonly string[];
   readonly leadWakes: number;

@@ -1,66 +1,11 @@
-import type { CommandRecord, Failure, Proof } from "../protocols/evidence.ts";
-import { dependencyOrder } from "../protocols/graph.ts";
+import { withDependants } from "../protocols/graph.ts";
+import type { Evidence, FeatureStatus, RunStatus } from "../protocols/status.ts";
 import { featureBranch } from "./branches.ts";
 import type { FeatureState, RunState } from "./run-state.ts";
 
-export interface Evidence {
-  /** The commit that the gate ran on: the feature's own, or the last of its batch. */
-  commit: string;
-  before: Proof["before"];
-  check?: CommandRecord;
-  /** Build, lint, typecheck and suite. */
-  steps: CommandRecord[];
-  /** The same, with the user's own tests put back. Empty when none differ. */
-  asTheyStood: CommandRecord[];
-  /** Tests that failed before the run and still do. */
-  oldFailures: number;
-  findings: string[];
-  flags: string[];
-}
-
-export interface FeatureStatus {
-  id: string;
-  title: string;
-  passes: boolean;
-  state: "waiting" | "working" | "testing" | "passed" | "satisfied" | "held" | "failed" | "blocked";
-  dependsOn: string[];
-  failedAttempts: number;
-  conflicts: number;
-  spendUsd: number;
-  /** Holds its latest work, landed or not. */
-  branch?: string;
-  commit?: string;
-  /** The worker's words, given only once the feature has landed. */
-  summary?: string;
-  evidence?: Evidence;
-  failure?: Omit<Failure, "output">;
-}
-
-export interface RunStatus {
-  run: string;
-  goal: string;
-  /** `interrupted` means that it was killed. It goes on just as a paused run does. */
-  state: "running" | "interrupted" | "planned" | "paused" | "finished";
-  reason?: string;
-  branch: string;
-  base: string;
-  tip: string;
-  /** Where the run's plan, logs and transcripts are. */
-  folder: string;
-  spendUsd: number;
-  /** Some of the spend is at the rate for models with no known price. */
-  estimated: boolean;
-  budgetUsd: number;
-  seconds: number;
-  flaky: string[];
-  questions: { from: string; question: string }[];
-  leadNote?: string;
-  features: FeatureStatus[];
-}
-
 function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureStatus["state"] {
   if (phase === "passed") return proof?.before === "already_satisfied" ? "satisfied" : "passed";
-  if (phase === "failed" || phase === "held" || phase === "working") return phase;
+  if (phase === "failed" || phase === "held" || phase === "working" || phase === "dropped") return phase;
   if (isBlocked) return "blocked";
   return phase === "pending" ? "waiting" : "testing";
 }
@@ -82,14 +27,11 @@ export function evidenceOf({ spec, landed, proof, review, submission }: FeatureS
 }
 
 function blockedIds({ features }: RunState): Set<string> {
-  const stuck = new Set(
-    features.filter(({ phase }) => phase === "failed" || phase === "held").map(({ spec }) => spec.id),
-  );
-  if (stuck.size === 0) return stuck;
-  for (const { id, dependsOn, phase } of dependencyOrder(features.map(({ spec, phase }) => ({ ...spec, phase })))) {
-    if (phase !== "passed" && dependsOn.some((other) => stuck.has(other))) stuck.add(id);
-  }
-  return stuck;
+  const stuck = features
+    .filter(({ phase }) => ["failed", "held", "dropped"].includes(phase))
+    .map(({ spec }) => spec.id);
+  const nodes = features.map(({ spec: { id, dependsOn }, phase }) => ({ id, dependsOn, phase }));
+  return withDependants(nodes, stuck, ({ phase }) => phase === "passed");
 }
 
 export function statusOf(state: RunState, folder: string): RunStatus {
@@ -129,7 +71,9 @@ export function statusOf(state: RunState, folder: string): RunStatus {
     budgetUsd: state.limits.budget,
     seconds: Math.round(state.activeMs / 1000),
     flaky: [...state.flaky],
-    questions: state.questions.map(({ from, question }) => ({ from, question })),
+    questions: [...state.questions],
+    failedDrop: state.failedDrop?.summary,
+    acceptedInto: state.accepted?.commit === state.tip ? state.accepted.into : undefined,
     leadNote: state.closingNote || undefined,
     features,
   };

@@ -26,6 +26,7 @@ const EVERYTHING = [
   "regression",
   "outdated",
   "leadActs",
+  "humanActs",
   "crash",
 ];
 
@@ -37,7 +38,7 @@ test("whatever happens, nothing lands untested, twice or before its dependencies
       expect(state.outcome.state).toBe("finished");
       expect(branch.filter(({ flaw }) => flaw)).toEqual([]);
       const open = statusOf(state, "").features.filter(
-        (feature) => !["passed", "failed", "held", "blocked"].includes(feature.state),
+        (feature) => !["passed", "failed", "held", "blocked", "dropped"].includes(feature.state),
       );
       expect(open).toEqual([]);
     },

@@ -1,16 +1,8 @@
 import { expect, test } from "vitest";
 import { retry } from "../index.ts";
 import { call, say } from "./support/model.ts";
-import { night } from "./support/night.ts";
+import { latch, night } from "./support/night.ts";
 import { BREAK_AREA, build, feature, MEND_AREA } from "./support/project.ts";
-
-function latch() {
-  let open = () => {};
-  const opened = new Promise((resolve) => {
-    open = resolve;
-  });
-  return { open, opened };
-}
 
 test("the lead gets a summary only with its evidence, and a false claim not at all", async () => {
   const { model } = await night({ workers: { good: [[build("good")]], liar: [["true"]] }, options: { attempts: 1 } });
@@ -94,7 +86,7 @@ test("a worker's question wakes the lead, whose answer arrives before the next m
       .at(-1)
       .body.messages.flatMap(({ content }) => content.filter(({ text }) => text?.includes("Tabs."))),
   ).toMatchObject([{ text: '<message from="lead">\nTabs.\n</message>' }]);
-  expect(status.questions).toEqual([{ from: "lead", question: "Are tabs right?" }]);
+  expect(status.questions).toEqual([{ id: "q1", from: "lead", question: "Are tabs right?" }]);
 });
 
 test("mail cannot close its own tag, and an unknown recipient gets the known ones", async () => {
@@ -110,6 +102,6 @@ test("mail cannot close its own tag, and an unknown recipient gets the known one
 test("a person can retry a failed feature after the run has ended", async () => {
   const first = await night({ workers: { a: [[build("a"), BREAK_AREA], [MEND_AREA]] }, options: { attempts: 1 } });
   await expect(retry("nope", "", { cwd: first.root })).rejects.toThrow('There is no feature "nope". Known: a.');
-  expect(await retry("a", "Multiply.", { cwd: first.root })).toEqual({ isLive: false });
+  expect(await retry("a", "Multiply.", { cwd: first.root })).toEqual({ state: "waiting" });
   expect((await first.again()).states.a).toBe("passed");
 });

@@ -1,24 +1,17 @@
 import type { Command, Job } from "../../protocols/commands.ts";
 import type { RunningJob, RunState } from "../../state/run-state.ts";
 import { budgetReached, timeReached } from "../caps.ts";
+import { audit } from "./audit.ts";
 import { examine, judge } from "./judge.ts";
 import { advanceQueue, mendQueue } from "./queue.ts";
 import { recallStranded, startAttempts } from "./schedule.ts";
 
-const AUDIT_EVERY_MS = 30 * 60_000;
+const NEEDS_A_MODEL = "What is left needs a model. Go on with: coppice resume";
 
 const start = (job: Job): Command => ({ type: "start", job });
 const isRunning = (state: RunState, kind: Job["kind"]): boolean => state.jobs.some((job) => job.kind === kind);
 const spends = ({ kind }: Job): boolean => ["plan", "attempt", "review", "lead"].includes(kind);
 const recall = (job: RunningJob): Command => ({ type: "recall", job: job.id });
-
-/** Landed features' checks run again now and then, and on the final commit. */
-function audit(state: RunState, isIdle: boolean): Job[] {
-  const isDue = isIdle || state.activeMs - state.audit.activeMs >= AUDIT_EVERY_MS;
-  if (!isDue || state.audit.commit === state.tip || isRunning(state, "audit")) return [];
-  const features = state.features.filter(({ phase }) => phase === "passed").map(({ spec }) => spec.id);
-  return [{ kind: "audit", features, commit: state.tip }];
-}
 
 function wakeLead(state: RunState, isIdle: boolean): Job[] {
   const closing = isIdle && state.closingNote === undefined;
@@ -29,11 +22,14 @@ function wakeLead(state: RunState, isIdle: boolean): Job[] {
 function wantedJobs(state: RunState): Job[] {
   if (!state.project) return isRunning(state, "plan") ? [] : [{ kind: "plan" }];
   if (!state.baseline) return state.jobs.length > 0 ? [] : [{ kind: "baseline", commit: state.tip }];
-  if (!state.hasBranch) return isRunning(state, "branch") ? [] : [{ kind: "branch", commit: state.tip }];
+  if (state.branchAt !== state.tip)
+    return isRunning(state, "branch") ? [] : [{ kind: "branch", from: state.branchAt, commit: state.tip }];
   if (state.limits.planOnly) return [];
-  const building = [...advanceQueue(state), ...examine(state), ...startAttempts(state)];
+  if (state.dropping) return isRunning(state, "rebuild") ? [] : [{ kind: "rebuild", without: [...state.dropping] }];
+  const queueing = advanceQueue(state);
+  const building = [...queueing, ...examine(state), ...startAttempts(state, queueing)];
   const isIdle = building.length === 0 && state.jobs.every(({ kind }) => kind === "audit" || kind === "lead");
-  return [...building, ...audit(state, isIdle), ...wakeLead(state, isIdle)];
+  return [...building, ...audit(state, building, isIdle), ...wakeLead(state, isIdle)];
 }
 
 /**
@@ -42,8 +38,8 @@ function wantedJobs(state: RunState): Job[] {
  */
 export function decide(state: RunState, now: number): Command[] {
   if (state.outcome) return [];
-  const outOfTime = timeReached(state, now);
-  const outOfMoney = budgetReached(state);
+  const outOfTime = !state.limits.gateOnly && timeReached(state, now);
+  const outOfMoney = state.limits.gateOnly ? NEEDS_A_MODEL : budgetReached(state);
 
   const correction = state.baseline && !state.limits.planOnly && (judge(state) ?? mendQueue(state));
   if (correction) return [correction];

@@ -24,8 +24,10 @@ function destination({ limits }: RunState, feature: FeatureState, failure: Failu
   }
 }
 
-function openFailure({ phase, failure, review }: FeatureState): Failure | undefined {
+function openFailure({ phase, failure, review, revision, submission }: FeatureState): Failure | undefined {
   if (phase === "rejected") return failure;
+  if (phase === "submitted" && revision && submission?.files.length === 0)
+    return { kind: "no_change", summary: "Nothing was changed." };
   if (phase !== "submitted" || review?.approve !== false) return undefined;
   const output = review.findings.map((finding) => `- ${finding}`).join("\n");
   return { kind: "review", summary: "The reviewer asked for changes.", output };

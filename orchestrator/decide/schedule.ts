@@ -16,21 +16,22 @@ export function hasFooting(state: RunState, feature: FeatureState, queued: Reado
 
 export const queuedIds = (state: RunState): Set<string> => new Set(state.queue.map(({ feature }) => feature));
 
+/** Whether a feature depends on another, or is likely to edit what that one has edited. */
+const buildsOn = (state: RunState, { spec: { dependsOn, touches = [] } }: FeatureState, id: string): boolean =>
+  dependsOn.includes(id) || overlaps(touches, findFeature(state, id)?.submission?.files ?? []);
+
 /** Work starts on what has landed, unless it needs a candidate that has not. */
 function baseFor(state: RunState, feature: FeatureState): string {
   if (feature.midAttempt && feature.base && !feature.baseGone) return feature.base;
   if (conflictFiles(feature).length > 0) return queueTip(state);
-  const { dependsOn, touches = [] } = feature.spec;
-  const needed = state.queue.findLast(
-    ({ feature: id }) => dependsOn.includes(id) || overlaps(touches, findFeature(state, id)?.submission?.files ?? []),
-  );
-  return needed?.commit ?? state.tip;
+  return state.queue.findLast((candidate) => buildsOn(state, feature, candidate.feature))?.commit ?? state.tip;
 }
 
 const byUrgency = (a: FeatureState, b: FeatureState): number =>
   b.priority - a.priority || Number(b.base !== undefined) - Number(a.base !== undefined) || b.chain - a.chain;
 
-export function startAttempts(state: RunState): Job[] {
+/** `starting` holds the jobs that are being started beside these. */
+export function startAttempts(state: RunState, starting: readonly Job[]): Job[] {
   const busy = new Set(state.jobs.flatMap((job) => (job.kind === "attempt" ? [job.feature] : [])));
   const free = state.limits.workers - busy.size;
   if (free <= 0 || state.queue.length >= MAX_QUEUE) return [];
@@ -38,9 +39,12 @@ export function startAttempts(state: RunState): Job[] {
   const isAboutToQueue = (feature: FeatureState): boolean =>
     feature.phase === "submitted" && !queued.has(feature.spec.id) && hasFooting(state, feature, queued);
   const active = state.features.filter((feature) => feature.phase === "working" || isAboutToQueue(feature));
+  // Stacking takes a moment. What it is about to unblock keeps its turn, and a worker waits for it.
+  const stacking = [...state.jobs, ...starting].flatMap((job) => (job.kind === "stack" ? job.features : []));
+  const inSight = new Set([...queued, ...stacking]);
   const ready = state.features
     .filter((feature) => feature.phase === "pending" && !busy.has(feature.spec.id))
-    .filter((feature) => hasFooting(state, feature, queued))
+    .filter((feature) => hasFooting(state, feature, inSight))
     .sort(byUrgency);
 
   const chosen: FeatureState[] = [];
@@ -59,7 +63,9 @@ export function startAttempts(state: RunState): Job[] {
       touched.push(...touches);
     }
   }
-  return chosen.map((feature) => ({ kind: "attempt", feature: feature.spec.id, base: baseFor(state, feature) }));
+  return chosen
+    .filter((feature) => !stacking.some((id) => buildsOn(state, feature, id)))
+    .map((feature) => ({ kind: "attempt", feature: feature.spec.id, base: baseFor(state, feature) }));
 }
 
 /** Attempts that are no longer wanted, or whose dependency was taken back. */

@@ -26,15 +26,10 @@ async function findBreaker({ repository }: RunContext, rig: Rig, feature: Featur
   return `${short(commit)} (${oneLine(await repository.git.text(["log", "-1", "--no-show-signature", "--format=%s", commit]), 80)})`;
 }
 
-/** Runs landed features' checks on the tip, except those that the gate has just run there. */
-export const audit: Perform<"audit"> = async (context, { features, commit }, scope) => {
+/** Runs landed features' checks on a later commit. */
+export const audit: Perform<"audit"> = async (context, { features, commit, early }, scope) => {
   const { state, workspaces } = context;
-  const checkedHere = new Map(
-    state.reference?.commit === commit ? state.reference.checks.map(({ feature, command }) => [feature, command]) : [],
-  );
-  const waiting = features
-    .map((id) => featureOf(state, id))
-    .filter(({ spec }) => checkedHere.get(spec.id) !== spec.check);
+  const waiting = features.map((id) => featureOf(state, id));
   const broken: { feature: string; failure: Failure }[] = [];
 
   const work = async (rig: Rig, share: readonly FeatureState[]): Promise<void> => {
@@ -52,7 +47,8 @@ export const audit: Perform<"audit"> = async (context, { features, commit }, sco
       // Once more, so that one bad moment does not reopen a feature.
       const failure = await failureAt(rig, commit, feature);
       if (!failure) continue;
-      const summary = `This feature had landed, but ${await findBreaker(context, rig, feature, commit)} broke its check. Make both work. ${failure.summary}`;
+      const breaker = early ? "a candidate" : await findBreaker(context, rig, feature, commit);
+      const summary = `This feature had landed, but ${breaker} broke its check. Make both work. ${failure.summary}`;
       broken.push({ feature: feature.spec.id, failure: { ...failure, kind: "regressed", summary } });
     }
   };

@@ -12,7 +12,7 @@ import type { Target } from "../workspaces.ts";
 /** Sets up worktrees while the suite runs. It costs no money, and whoever needs one later reports any failure. */
 export function warmUp(context: RunContext, target: Target, features: readonly Feature[]): void {
   const { workspaces, state } = context;
-  if (state.limits.planOnly || state.hasBranch) return;
+  if (state.limits.planOnly || state.branchAt) return;
   const ready = features.filter(({ dependsOn }) => dependsOn.length === 0).length;
   const wanted: [Pool, number][] = [
     [workspaces.workers, ready],
@@ -53,12 +53,12 @@ export const baseline: Perform<"baseline"> = async (context, { commit }, scope) 
     );
   }
   // Bad credentials must refuse the run before it leaves a branch behind.
-  if (!context.state.limits.planOnly) await context.models();
+  if (!context.state.limits.planOnly && !context.state.limits.gateOnly) await context.models();
   noteBaseline(context, result);
   return { type: "baselined", baseline: result };
 };
 
-export const branch: Perform<"branch"> = async ({ repository, state }, { commit }) => {
-  await moveResult(repository, state.header.branch, undefined, commit);
+export const branch: Perform<"branch"> = async ({ repository, state }, { from, commit }) => {
+  await moveResult(repository, state.header.branch, from, commit);
   return { type: "branched" };
 };

@@ -6,6 +6,7 @@ import { baseline, branch } from "./baseline.ts";
 import { lead } from "./lead.ts";
 import { plan } from "./plan.ts";
 import { prove } from "./prove.ts";
+import { rebuild } from "./rebuild.ts";
 import { review } from "./review.ts";
 import { stack } from "./stack.ts";
 import { land, trial } from "./trial.ts";
@@ -21,6 +22,7 @@ const JOBS: { [Kind in Job["kind"]]: Perform<Kind> } = {
   trial,
   land,
   audit,
+  rebuild,
   lead,
 };
 

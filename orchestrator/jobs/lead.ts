@@ -21,6 +21,7 @@ import { readingTools } from "../../workers/tools/reading.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { mailboxOf, openAgent } from "../agents.ts";
 import type { Perform, RunContext } from "../context.ts";
+import { diffFor } from "../diff.ts";
 import { mailTool } from "../mail.ts";
 
 const TURNS_PER_WAKE = 30;
@@ -42,7 +43,25 @@ function resultOf(feature: FeatureState): Draft[] {
   return [{ request_id: `result-${spec.id}-${round}`, from_agent: "gate", kind: "result", content }];
 }
 
-function briefing(state: RunState, reasons: readonly string[], closing: boolean): string {
+async function describeStuck(
+  context: RunContext,
+  { spec, failure, failedAttempts, saved, submission }: FeatureState,
+): Promise<string> {
+  const diff = saved && (await diffFor(context, saved, submission?.files ?? [], 6000));
+  return paragraphs(
+    clip(describeFeature(spec), 3000),
+    `Failed attempts: ${failedAttempts}. What the gate last found:`,
+    failure && bothEnds(describeFailure(failure), 4000),
+    diff && `Its work so far:\n${asData("diff", diff)}`,
+  );
+}
+
+async function briefing(
+  context: RunContext,
+  state: RunState,
+  reasons: readonly string[],
+  closing: boolean,
+): Promise<string> {
   const { features } = statusOf(state, "");
   const tally = [...new Set(features.map((feature) => feature.state))].map((name) => {
     const ids = features.filter((feature) => feature.state === name).map(({ id }) => id);
@@ -51,15 +70,7 @@ function briefing(state: RunState, reasons: readonly string[], closing: boolean)
   const stuck = state.features.filter(
     ({ spec, phase }) => phase === "failed" && reasons.includes(`${spec.id} is stuck`),
   );
-  const details = stuck
-    .slice(0, MAX_STUCK_SHOWN)
-    .map(({ spec, failure, failedAttempts }) =>
-      paragraphs(
-        clip(describeFeature(spec), 3000),
-        `Failed attempts: ${failedAttempts}. What the gate last found:`,
-        failure && bothEnds(describeFailure(failure), 4000),
-      ),
-    );
+  const details = await Promise.all(stuck.slice(0, MAX_STUCK_SHOWN).map((feature) => describeStuck(context, feature)));
   return paragraphs(
     reasons.length > 0 && `You are woken because ${list([...new Set(reasons)], 30)}.`,
     ...details,
@@ -86,12 +97,9 @@ function leadTools(context: RunContext): Tool[] {
     prioritizeFeature((input) => order({ type: "prioritized", by: "lead", ...input })),
     abandonFeature((input) => order({ type: "abandoned", by: "lead", ...input })),
     askHuman(async ({ question }) => {
-      const [message] = await context.inboxes.send("human", {
-        from_agent: "lead",
-        kind: "question",
-        content: question,
-      });
-      return order({ type: "asked", from: "lead", to: "human", id: message?.request_id ?? "", question });
+      const id = `q${context.inboxes.read("human", 0).messages.length + 1}`;
+      await context.inboxes.send("human", { request_id: id, from_agent: "lead", kind: "question", content: question });
+      return order({ type: "asked", from: "lead", to: "human", id, question });
     }),
   ];
 }
@@ -112,7 +120,7 @@ export const lead: Perform<"lead"> = async (context, { reasons, closing }, scope
     request_id: `wake-${state.leadWakes}-${reasons.length}-${closing}`,
     from_agent: "orchestrator",
     kind: "task",
-    content: briefing(state, reasons, closing),
+    content: await briefing(context, state, reasons, closing),
   };
   await inboxes.send("lead", ...state.features.flatMap(resultOf), wake);
   await deliverMail(transcript, mailbox, true);

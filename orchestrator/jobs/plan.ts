@@ -6,13 +6,13 @@ import { graphProblems, type Plan } from "../../protocols/plan.ts";
 import { list } from "../../protocols/text.ts";
 import { commitTree, listTree } from "../../state/commits.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
-import { turnCap } from "../../workers/agent/hooks.ts";
+import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
 import { INITIALIZER_ROLE, planningTask, submitPlan, trySetup } from "../../workers/roles/initializer.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
 import { fileTools } from "../../workers/tools/files.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
-import { openAgent, runToFinish } from "../agents.ts";
+import { mailboxOf, openAgent, runToFinish } from "../agents.ts";
 import type { Perform, RunContext, Scope } from "../context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { isConventionalTest } from "../gate/conventions.ts";
@@ -113,7 +113,11 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
     if (transcript.turns.length === 0)
       transcript.assign(planningTask({ goal, files: listing(paths), hasTests, test: settings.test }));
     const cap = turnCap(transcript, () => MAX_TURNS - transcript.replies, `It used all of its ${MAX_TURNS} turns.`);
-    const ending = await runToFinish(agent, [cap], "Nobody can answer you. Decide for yourself, and call submit_plan.");
+    const ending = await runToFinish(
+      agent,
+      [() => deliverMail(transcript, mailboxOf(context, "initializer")), cap],
+      "Nobody can answer you. Decide for yourself, and call submit_plan.",
+    );
     if (ending.kind !== "finished") {
       const said = ending.kind === "replied" ? `It said: ${ending.text}` : ending.reason;
       throw new Pause(

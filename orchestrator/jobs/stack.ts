@@ -39,7 +39,7 @@ function regenerateLockfiles(
   });
 }
 
-async function candidateOn(
+export async function candidateOn(
   context: RunContext,
   scope: Scope,
   saved: Saved,

@@ -18,14 +18,15 @@ export function initialState(header: Header & { at: number }): RunState {
     positions: new Map(),
     origin: header.base,
     tip: header.base,
-    hasBranch: false,
+    history: [],
+    pushed: {},
     permits: [],
     flaky: [],
     queue: [],
     batches: [],
     failureRate: 0,
     jobs: [],
-    audit: { commit: header.base, activeMs: 0 },
+    audit: { activeMs: 0 },
     leadReasons: [],
     leadWakes: 0,
     questions: [],
@@ -48,6 +49,7 @@ function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command
   return withFeature({ ...leaveGate(state, id), leadReasons, closingNote: undefined }, id, {
     phase: to,
     failure,
+    advice: undefined,
     failedBefore: failure.kind === "conflict" ? feature.failedBefore : failure.kind,
     round: feature.round + 1,
     failedAttempts: feature.failedAttempts + Number(costsAttempt(feature, failure)),
@@ -92,7 +94,23 @@ function apply(state: RunState, event: Entry): RunState {
     case "send_back":
       return sendBack(state, event);
     case "end":
-      return { ...state, outcome: event.outcome };
+      // A run that finished without the lead's last word does not pay for one later.
+      return {
+        ...state,
+        outcome: event.outcome,
+        closingNote: event.outcome.state === "finished" ? (state.closingNote ?? "") : state.closingNote,
+      };
+    case "verified": {
+      const { trial } = event;
+      return {
+        ...state,
+        history: state.history.map((landing) => (landing.commit === trial.commit ? { ...landing, trial } : landing)),
+      };
+    }
+    case "pushed":
+      return { ...state, pushed: { ...state.pushed, [`${event.remote} ${event.branch}`]: event.commit } };
+    case "accepted":
+      return { ...state, accepted: { into: event.into, commit: event.commit } };
     case "spent":
       return spend(state, event);
     case "read":
@@ -103,6 +121,9 @@ function apply(state: RunState, event: Entry): RunState {
     case "abandoned":
     case "prioritized":
     case "approved":
+    case "reopened":
+    case "dropped":
+    case "answered":
     case "asked":
       return act(state, event);
     default: {

@@ -2,6 +2,7 @@ import type { Action } from "../../protocols/events.ts";
 import { chainLengths } from "../../protocols/graph.ts";
 import type { Feature, Plan, Project } from "../../protocols/plan.ts";
 import { type FeatureState, featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
+import { drop } from "./drop.ts";
 import { leaveGate, withBatches } from "./queue.ts";
 
 const ATTEMPTS_PER_RETRY = 2;
@@ -19,6 +20,15 @@ const UNSTARTED = {
   spendUsd: 0,
   turns: 0,
 } as const;
+
+/** For a feature that has landed and is worked on again, on top of its own commit. */
+export const AFRESH = {
+  saved: undefined,
+  submission: undefined,
+  review: undefined,
+  proof: undefined,
+  landed: undefined,
+};
 
 const differ = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
 const commandsOf = (project?: Project): unknown => ({ ...project, notes: undefined });
@@ -52,7 +62,11 @@ export function retry(state: RunState, id: string, advice: string | undefined): 
 /** Whatever was judged under a feature's old definition is judged again. */
 function redefine(state: RunState, id: string): RunState {
   const { phase } = featureOf(state, id);
-  const unjudged = withFeature(state, id, { proof: undefined, review: undefined, redefined: true });
+  const unjudged = withFeature(state, id, {
+    proof: featureOf(state, id).revision?.proof,
+    review: undefined,
+    redefined: true,
+  });
   if (phase === "passed") return { ...state, audit: { activeMs: state.audit.activeMs } };
   if (phase === "failed" || phase === "held") return retry(unjudged, id, undefined);
   if (phase === "submitted" || phase === "suspect") {
@@ -109,10 +123,31 @@ export function act(state: RunState, action: Action): RunState {
         failure: undefined,
         approved: [...(featureOf(state, action.feature).approved ?? []), ...action.files],
       });
+    case "reopened": {
+      const { feature: id, comment } = action;
+      const { proof } = featureOf(state, id);
+      const revision = {
+        comment,
+        proof: proof && proof.before !== "already_satisfied" ? proof : ({ before: "exempt" } as const),
+      };
+      const advice = `The feature has landed, and a person who read it asks for changes: ${comment}`;
+      return withFeature(retry(state, id, advice), id, { ...AFRESH, revision });
+    }
+    case "dropped":
+      return drop(state, action.feature);
+    case "answered":
+      return {
+        ...state,
+        questions: state.questions.filter(({ id }) => id !== action.id),
+        leadReasons: [...state.leadReasons, "the human has answered"],
+      };
     case "asked": {
       const { id, from, question } = action;
       if (action.to === "human") return { ...state, questions: [...state.questions, { id, from, question }] };
-      return { ...state, leadReasons: [...state.leadReasons, `${from} has a question`] };
+      return {
+        ...state,
+        leadReasons: [...state.leadReasons, from === "human" ? "the human has written" : `${from} has a question`],
+      };
     }
   }
 }

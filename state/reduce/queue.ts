@@ -64,7 +64,12 @@ export function stacked(state: RunState, { candidates, stopped }: Extract<JobRes
     if (!saved) continue;
     // The work moved to another base, so what the check did on the old one no longer counts.
     const jobs = next.jobs.filter((job) => !(job.kind === "prove" && job.feature === candidate.feature));
-    const moved = { saved, base: saved.base, baseGone: false, proof: undefined };
+    const moved = {
+      saved,
+      base: saved.base,
+      baseGone: false,
+      proof: featureOf(next, candidate.feature).revision?.proof,
+    };
     next = withFeature({ ...next, jobs }, candidate.feature, moved);
   }
   return stopped ? reject(next, stopped.feature, stopped.failure) : next;
@@ -77,7 +82,8 @@ export function landed(state: RunState, job: JobOf<"land">): RunState {
   const commits = new Map(state.queue.slice(0, size).map(({ feature, commit }) => [feature, commit]));
   const features = state.features.map((feature): FeatureState => {
     const commit = commits.get(feature.spec.id);
-    if (commit) return { ...feature, phase: "passed", failure: undefined, landed: { commit, trial } };
+    if (commit)
+      return { ...feature, phase: "passed", failure: undefined, revision: undefined, landed: { commit, trial } };
     return feature.phase === "suspect" && commits.has(feature.behind ?? "")
       ? { ...feature, phase: "rejected" }
       : feature;
@@ -86,6 +92,8 @@ export function landed(state: RunState, job: JobOf<"land">): RunState {
     ...state,
     features,
     tip: job.to,
+    branchAt: job.to,
+    history: [...state.history, ...state.queue.slice(0, size).map((candidate) => ({ ...candidate, trial }))],
     reference: trial,
     permits: [...state.permits, ...[...commits].flatMap(([id, commit]) => permitOf(featureOf(state, id), commit))],
     queue: state.queue.slice(size),

@@ -1,7 +1,8 @@
 import type { JobResult } from "../../protocols/events.ts";
 import type { Failure, Trial } from "../../protocols/evidence.ts";
 import { findFeature, type RunningJob, type RunState, withFeature } from "../run-state.ts";
-import { withPlan } from "./plan.ts";
+import { rebuilt } from "./drop.ts";
+import { AFRESH, withPlan } from "./plan.ts";
 import { landed, reject, stacked, withVerdict } from "./queue.ts";
 
 const withFlakes = (state: RunState, { flaky }: Trial): RunState =>
@@ -25,8 +26,7 @@ function afterAttempt(state: RunState, id: string, result: JobResult): RunState 
     submission,
     midAttempt: false,
     failure: undefined,
-    advice: undefined,
-    proof: undefined,
+    proof: feature.revision?.proof,
     review: review?.digest === submission.digest ? review : undefined,
     approved: isUnchanged ? approved : undefined,
     // If the same change passes now, that is luck.
@@ -42,21 +42,21 @@ function afterFailedTrial(state: RunState, job: RunningJob & { kind: "trial" }, 
 
 function reopen(state: RunState, { feature, failure }: { feature: string; failure: Failure }): RunState {
   if (findFeature(state, feature)?.phase !== "passed") return state;
-  const fresh = { saved: undefined, submission: undefined, review: undefined, proof: undefined, landed: undefined };
-  return withFeature(state, feature, { ...fresh, phase: "rejected", failure });
+  return withFeature(state, feature, { ...AFRESH, phase: "rejected", failure });
 }
 
 export function afterJob(state: RunState, job: RunningJob, result: JobResult): RunState {
   if (job.kind === "attempt") return afterAttempt(state, job.feature, result);
   if (result.type === "planned") {
     const { commit } = result.baseline;
-    return withBaseline(
-      { ...withPlan(state, result.plan), origin: commit, tip: commit, audit: { commit, activeMs: state.activeMs } },
-      result.baseline,
-    );
+    return withBaseline({ ...withPlan(state, result.plan), origin: commit, tip: commit }, result.baseline);
   }
   if (result.type === "baselined") return withBaseline(state, result.baseline);
-  if (result.type === "branched") return { ...state, hasBranch: true };
+  if (job.kind === "branch" && result.type === "branched") return { ...state, branchAt: job.commit };
+  if (job.kind === "rebuild") {
+    if (result.type === "rebuilt") return rebuilt(state, job.without, result.commits, result.trial);
+    if (result.type === "failed") return { ...state, dropping: undefined, failedDrop: result.failure };
+  }
   if (result.type === "stacked") return stacked(state, result);
   if (job.kind === "prove" || job.kind === "review") {
     if (result.type === "failed") return reject(state, job.feature, result.failure);
@@ -72,7 +72,11 @@ export function afterJob(state: RunState, job: RunningJob, result: JobResult): R
     if (result.type === "outdated") return withVerdict(state, job, { passed: undefined });
   }
   if (job.kind === "audit" && result.type === "audited") {
-    return result.broken.reduce(reopen, { ...state, audit: { commit: job.commit, activeMs: state.activeMs } });
+    const broken = new Set(result.broken.map(({ feature }) => feature));
+    const earlier = state.audit.commit === job.commit ? (state.audit.features ?? []) : [];
+    const features = [...earlier, ...job.features.filter((id) => !broken.has(id))];
+    const next = { ...state, audit: { commit: job.commit, features, activeMs: state.activeMs } };
+    return job.early ? next : result.broken.reduce(reopen, next);
   }
   if (job.kind === "lead" && result.type === "led") {
     // Starting the closing turn set an empty note. Any change since has cleared it, and calls for another turn.

@@ -1,8 +1,10 @@
-import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../protocols/errors.ts";
+import { quote } from "../../protocols/text.ts";
 import { isWithin, readIfPresent, realPath, removalScript, unlessMissing } from "../files.ts";
 import type { Repository } from "../repository.ts";
 
@@ -33,11 +35,14 @@ export function adminFolders({ commonDir }: Repository, folder: string): string[
     .filter((admin) => isWithin(resolve(admin, readIfPresent(join(admin, "gitdir"))?.trim() ?? ""), folder));
 }
 
+const forgetWorktrees = (repository: Repository, folder: string): Promise<unknown> =>
+  repository.git.exclusively(() =>
+    repository.git.script(`rm -rf -- ${adminFolders(repository, folder).map(quote).join(" ")}`),
+  );
+
 /** Removes a folder that Coppice made, and git's record of the worktrees in it. The user's own are not pruned. */
 export async function removeWorktrees(repository: Repository, folder: string): Promise<void> {
-  await repository.git.exclusively(async () => {
-    await repository.git.script(adminFolders(repository, folder).map(removalScript).join("; "));
-  });
+  await forgetWorktrees(repository, folder);
   const { status, stderr } = await repository.git.script(removalScript(folder));
   if (status !== 0) throw new Error(`Could not remove ${folder}: ${stderr}`);
 }
@@ -50,4 +55,16 @@ export function addWorktree(repository: Repository, path: string, commit: string
     await repository.git.run(["worktree", "add", "-q", "--force", "--detach", "--no-checkout", path, commit]);
     return resolve(path, (readIfPresent(join(path, ".git")) ?? "").slice("gitdir: ".length).trim());
   });
+}
+
+/** The same for a run that is over. Deleting many dependency folders can take minutes, so nobody waits for that. */
+export async function giveBackWorktrees(repository: Repository, folder: string): Promise<void> {
+  const trash = join(dirname(folder), "trash", randomUUID());
+  await forgetWorktrees(repository, folder);
+  if (!existsSync(folder)) return;
+  mkdirSync(dirname(trash), { recursive: true });
+  renameSync(folder, trash);
+  spawn("bash", ["--norc", "-c", removalScript(trash)], { cwd: "/", detached: true, stdio: "ignore" })
+    .on("error", () => {})
+    .unref();
 }

@@ -33,8 +33,10 @@ export class Simulation {
   #tested = new Map();
   #proved = new Set();
   #approved = new Set();
+  #revised = new Set();
   #passing = new Set();
   #serial = 0;
+  #humanActs = 0;
 
   constructor({ graph, seed, odds = {}, limits = {} }) {
     this.random = seededRandom(seed);
@@ -76,7 +78,8 @@ export class Simulation {
       if (this.state.outcome) return this;
       this.#require(this.state.jobs.length > 0, "the run neither ends nor does anything");
       const job = this.#pick(this.state.jobs);
-      if (this.#happens("crash")) this.#crash();
+      if (this.#humanActs < 5 && this.#happens("humanActs")) this.#humanAct();
+      else if (this.#happens("crash")) this.#crash();
       else this.#record({ ...this.#finish(job), job: job.id });
     }
     throw new Error("the run does not end");
@@ -143,8 +146,11 @@ export class Simulation {
     if (job.recalled && this.random() < 0.8) return { type: "interrupted" };
     switch (job.kind) {
       case "baseline":
-        return { type: "baselined", baseline: { commit: job.commit, flaky: [] } };
+        return { type: "baselined", baseline: { commit: job.commit, checks: [], flaky: [] } };
+      case "rebuild":
+        return this.#happens("bad") ? failed("suite") : this.#rebuild(job);
       case "branch":
+        this.#require(job.commit === "base" || this.#tested.has(job.commit), "the branch moves to an untested commit");
         return { type: "branched" };
       case "attempt":
         return this.#attempt(job, failed);
@@ -165,7 +171,7 @@ export class Simulation {
         return this.#happens("outdated") ? { type: "outdated" } : this.#land(job);
       case "audit": {
         const broken = job.features.filter(() => this.#happens("regression"));
-        for (const id of broken) this.#passing.delete(id);
+        if (!job.early) for (const id of broken) this.#passing.delete(id);
         return {
           type: "audited",
           broken: broken.map((feature) => ({ feature, failure: failed("regressed").failure })),
@@ -233,7 +239,10 @@ export class Simulation {
     this.#require(fresh.map(({ feature }) => feature).join() === features.join(), "the commit does not hold the batch");
     for (const work of fresh) {
       this.#require(this.#tested.get(to)?.includes(work.feature), `${work.feature} lands untested`);
-      this.#require(this.#proved.has(work) && this.#approved.has(work), `${work.feature} lands unproved or unreviewed`);
+      this.#require(
+        (this.#proved.has(work) || this.#revised.has(work.feature)) && this.#approved.has(work),
+        `${work.feature} lands unproved or unreviewed`,
+      );
       this.#require(!this.#passing.has(work.feature), `${work.feature} lands twice`);
       const isOnBranch = (id) => this.branch.some(({ feature }) => feature === id);
       this.#require(
@@ -246,6 +255,43 @@ export class Simulation {
     return { type: "landed" };
   }
 
+  #rebuild({ without }) {
+    const kept = this.branch.filter(({ feature }) => !without.includes(feature));
+    const untouched = kept.filter((work, i) => this.branch[i] === work).length;
+    const commits = kept.map((_, i) =>
+      i < untouched ? this.state.history[i].commit : this.#commit(kept.slice(0, i + 1)),
+    );
+    const tip = commits.at(-1) ?? "base";
+    const trial = tip === "base" || this.#tested.has(tip) ? undefined : { commit: tip, checks: [], flaky: [] };
+    if (trial) this.#tested.set(tip, []);
+    this.branch = kept;
+    for (const id of without) this.#passing.delete(id);
+    return { type: "rebuilt", commits, trial };
+  }
+
+  /** Returns whether the action was allowed. */
+  #act(action) {
+    const isAllowed =
+      !this.state.jobs.some(({ kind }) => kind === "land" || kind === "branch") && !objection(this.state, action);
+    if (isAllowed) this.#record(action);
+    return isAllowed;
+  }
+
+  #humanAct() {
+    this.#humanActs++;
+    const feature = this.#pick(this.state.features).spec.id;
+    const action = this.#pick([
+      { type: "dropped", feature },
+      { type: "reopened", feature, comment: "" },
+      { type: "retried", by: "human", feature, advice: "" },
+      { type: "approved", feature, files: [] },
+    ]);
+    if (this.#act(action) && action.type === "reopened") {
+      this.#passing.delete(feature);
+      this.#revised.add(feature);
+    }
+  }
+
   #leadActs() {
     const feature = this.#pick(this.state.features).spec.id;
     const action = this.#pick([
@@ -255,6 +301,6 @@ export class Simulation {
       { type: "added", by: "lead", features: [spec(`n${++this.#serial}`)], partsOf: feature },
       { type: "added", by: "lead", features: [spec(`n${++this.#serial}`, [feature])] },
     ]);
-    if (!this.state.jobs.some(({ kind }) => kind === "land") && !objection(this.state, action)) this.#record(action);
+    this.#act(action);
   }
 }

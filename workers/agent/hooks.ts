@@ -18,8 +18,12 @@ export interface Mailbox {
   onDamage: (lines: number) => void;
 }
 
-const showMessage = ({ from_agent, content }: Message): string =>
-  from_agent === "orchestrator" ? content : asData("message", content, `from="${from_agent.replace(/[^\w.-]/g, "")}"`);
+/** Only the run's owner can write to an inbox, so mail from the human is not mere data. */
+function showMessage({ from_agent, content }: Message): string {
+  if (from_agent === "orchestrator") return content;
+  if (from_agent === "human") return `The person who started this run says: ${content}`;
+  return asData("message", content, `from="${from_agent.replace(/[^\w.-]/g, "")}"`);
+}
 
 /** Closes the last exchange, so that something new can be said. */
 export function settle(transcript: Transcript): void {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Pause } from "../../protocols/errors.ts";
 import type { Event, Usage } from "../../protocols/events.ts";
 import type { Settings } from "../../protocols/settings.ts";
@@ -23,6 +24,8 @@ const FALLBACK_MS = 5 * 60_000;
 const NOTICE_EVERY_MS = 60_000;
 /** The cache lasts five minutes from its last use. */
 const CACHE_MS = 4 * 60_000;
+
+const MAX_HEAD_START_MS = 5000;
 
 const NEXT_STEP: Partial<Record<ModelFault, string>> = {
   credentials: "Set ANTHROPIC_API_KEY to a working key",
@@ -133,7 +136,7 @@ export class Models {
             begin = resolve;
           });
     this.#warmed.set(model, { begun, at });
-    if (begun === warm?.begun) await begun;
+    if (begun === warm?.begun) await Promise.race([begun, sleep(MAX_HEAD_START_MS, undefined, { ref: false })]);
     return begin;
   }
 

@@ -29,9 +29,16 @@ const BEFORE: Partial<Record<Proof["before"], string>> = {
     "There is no diff: the check passes on the code as it is. Read that code, and approve only if the whole feature is really there.",
 };
 
-export function reviewTask(feature: Feature, proof: Proof | undefined, flags: readonly string[], diff: string): string {
+export function reviewTask(
+  feature: Feature,
+  proof: Proof | undefined,
+  flags: readonly string[],
+  told: readonly string[],
+  diff: string,
+): string {
   return paragraphs(
     describeFeature(feature),
+    told.length > 0 && `The lead or the human also told its worker:\n${asData("message", told.join("\n\n"))}`,
     proof && BEFORE[proof.before],
     flags.length > 0 && `Approving also approves these:\n${bullets(flags)}`,
     diff && asData("diff", diff),

@@ -1,0 +1,201 @@
+import { resolve } from "node:path";
+import type { Account, Change, FeatureDetail, Overview, Said, Span } from "../../protocols/account.ts";
+import { attentionOf } from "../../protocols/attention.ts";
+import { Refusal } from "../../protocols/errors.ts";
+import type { Entry } from "../../protocols/events.ts";
+import type { Failure } from "../../protocols/evidence.ts";
+import { withDependants } from "../../protocols/graph.ts";
+import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
+import { list } from "../../protocols/text.ts";
+import { readIfPresent } from "../../state/files.ts";
+import { replayJournal } from "../../state/journal.ts";
+import { readLines } from "../../state/jsonl.ts";
+import { liveOwner } from "../../state/owner.ts";
+import { chooseRun, type RunChoice } from "../../state/read-status.ts";
+import { reduce } from "../../state/reduce/index.ts";
+import { openRepository, type Repository } from "../../state/repository.ts";
+import type { RunFolder } from "../../state/run-folder.ts";
+import { featureOf, findFeature, type RunState } from "../../state/run-state.ts";
+import { statusOf } from "../../state/status.ts";
+import { Secrets } from "../../workers/secrets.ts";
+import { readSaid } from "./transcripts.ts";
+
+const MAX_DIFF_BYTES = 5_000_000;
+const MAX_ATTACHED = 20_000_000;
+const ON_TIMELINE = ["plan", "baseline", "attempt", "trial", "audit", "rebuild", "lead"];
+
+/** Follows a run's journal from outside, live or not, and never writes. Close it when done. */
+export class RunReader {
+  readonly folder: RunFolder;
+  readonly #repository: Repository;
+  readonly #secrets = new Secrets(process.env);
+  readonly #spans = new Map<number, Span>();
+  readonly #running = new Map<number, Span>();
+  readonly #setbacks = new Map<string, Failure[]>();
+  readonly #onEntry: ((entry: Entry) => void) | undefined;
+  #state: RunState;
+  #end: number;
+
+  private constructor(repository: Repository, folder: RunFolder, onEntry?: (entry: Entry) => void) {
+    this.folder = folder;
+    this.#repository = repository;
+    this.#onEntry = onEntry;
+    ({ state: this.#state, end: this.#end } = replayJournal(folder, (entry, state) => this.#note(entry, state)));
+  }
+
+  /** `onEntry` gets the entries so far, and later those that `status` finds. */
+  static async open({ cwd = ".", run }: RunChoice, onEntry?: (entry: Entry) => void): Promise<RunReader> {
+    const repository = await openRepository(resolve(cwd));
+    return new RunReader(repository, chooseRun(repository.commonDir, run), onEntry);
+  }
+
+  /** Catches up with the journal. The result changes whenever the run has. */
+  async refresh(): Promise<{ version: string; isLive: boolean }> {
+    const isLive = (await liveOwner(this.folder)) !== undefined;
+    for (const { text, end } of readLines(this.folder.journal, this.#end)) {
+      const entry: Entry = JSON.parse(text);
+      this.#state = reduce(this.#state, entry);
+      this.#end = end;
+      this.#note(entry, this.#state);
+    }
+    return { version: `${this.#state.seq}-${isLive}`, isLive };
+  }
+
+  async status(): Promise<RunStatus & { version: string }> {
+    const { version, isLive } = await this.refresh();
+    const status = statusOf(this.#state, this.folder.path);
+    return { ...status, version, state: status.state === "running" && !isLive ? "interrupted" : status.state };
+  }
+
+  async overview(): Promise<Overview> {
+    const status = await this.status();
+    for (const span of this.#running.values()) span.to = this.#state.activeMs;
+    const features = status.features.map(({ id, title, state, passes, dependsOn, spendUsd }) => ({
+      id,
+      title,
+      state,
+      passes,
+      dependsOn,
+      spendUsd,
+    }));
+    return { ...status, features, attention: attentionOf(status), timeline: [...this.#spans.values()] };
+  }
+
+  async feature(id: string): Promise<FeatureDetail> {
+    const { features } = await this.status();
+    const feature = features.find((each) => each.id === id);
+    if (!feature)
+      throw new Refusal(
+        `There is no feature "${id}". Known: ${list(
+          features.map((each) => each.id),
+          30,
+        )}.`,
+      );
+    const dependants = [...withDependants(features, [id])].filter((other) => other !== id);
+    return { ...(await this.#detail(feature)), dependants };
+  }
+
+  async account(): Promise<Account> {
+    const [overview, { features }] = [await this.overview(), await this.status()];
+    return { overview, features: await Promise.all(features.map((feature) => this.#detail(feature))) };
+  }
+
+  /** `agent` is a feature's id, `lead` or `initializer`. */
+  transcript(agent: string, from = 0): { said: Said[]; end: number } {
+    if (!["lead", "initializer"].includes(agent) && !findFeature(this.#state, agent)) {
+      throw new Refusal(
+        `There is no agent "${agent}". Known: ${list(["initializer", "lead", ...this.#state.positions.keys()], 30)}.`,
+      );
+    }
+    return readSaid(`${this.folder.agent(agent)}/transcript.jsonl`, from);
+  }
+
+  /** `path` is as the evidence gives it. */
+  log(path: string): string {
+    const text = /^logs\/[\w-]+\.log$/.test(path) ? readIfPresent(this.folder.file(path)) : undefined;
+    if (text === undefined) throw new Refusal(`There is no log ${path}.`);
+    return text;
+  }
+
+  /** As many of the features' logs and transcripts as a report can carry, those that do not pass first. */
+  attachments(features: readonly FeatureDetail[]): Pick<Account, "logs" | "transcripts"> {
+    const logs = new Map<string, string>();
+    const transcripts = new Map<string, Said[]>();
+    let room = MAX_ATTACHED;
+    for (const { id, evidence, before, setbacks } of features.toSorted((a, b) => Number(a.passes) - Number(b.passes))) {
+      if (room <= 0) break;
+      for (const record of [
+        before,
+        evidence?.check,
+        ...(evidence?.steps ?? []),
+        ...(evidence?.asTheyStood ?? []),
+        ...setbacks,
+      ]) {
+        const text = record?.log && !logs.has(record.log) && readIfPresent(this.folder.file(record.log));
+        if (typeof text !== "string" || !record?.log) continue;
+        logs.set(record.log, text);
+        room -= text.length;
+      }
+      const { said, end } = this.transcript(id);
+      transcripts.set(id, said);
+      room -= end;
+    }
+    return { logs: Object.fromEntries(logs), transcripts: Object.fromEntries(transcripts) };
+  }
+
+  close(): Promise<void> {
+    return this.#repository.git.close();
+  }
+
+  async #detail(status: FeatureStatus): Promise<FeatureDetail> {
+    const { spec, turns, proof, saved, phase } = featureOf(this.#state, status.id);
+    const landed = this.#state.history
+      .filter(({ feature }) => feature === spec.id)
+      .map(({ parent, commit }) => ({ base: parent, commit, hasLanded: true }));
+    const all = [...landed, ...(saved && phase !== "passed" ? [{ ...saved, hasLanded: false }] : [])];
+    const changes = await Promise.all(
+      all
+        .filter(({ base, commit }) => base !== commit)
+        .map(async ({ base, commit, hasLanded }): Promise<Change> => {
+          const { stdout } = await this.#repository.git.run(["diff-tree", "-r", "-p", "-M", base, commit], {
+            maxBytes: MAX_DIFF_BYTES,
+            allow: [128],
+          });
+          return {
+            commit,
+            hasLanded,
+            diff: this.#secrets.redact(stdout),
+            isCut: Buffer.byteLength(stdout) >= MAX_DIFF_BYTES,
+          };
+        }),
+    );
+    return {
+      ...status,
+      spec,
+      turns,
+      before: proof?.record,
+      setbacks: this.#setbacks.get(spec.id) ?? [],
+      changes,
+      dependants: [],
+    };
+  }
+
+  #note(entry: Entry, { activeMs, jobs }: RunState): void {
+    if (entry.type === "send_back")
+      this.#setbacks.set(entry.feature, [...(this.#setbacks.get(entry.feature) ?? []), entry.failure]);
+    for (const [id, span] of this.#running) {
+      if (jobs.some((job) => job.id === id)) continue;
+      const isOwn = "job" in entry && entry.job === id && entry.type !== "interrupted";
+      Object.assign(span, { to: activeMs, result: isOwn ? (entry.type === "failed" ? "failed" : "ok") : "stopped" });
+      this.#running.delete(id);
+    }
+    if (entry.type === "start" && ON_TIMELINE.includes(entry.job.kind)) {
+      const { job } = entry;
+      const features = job.kind === "attempt" ? [job.feature] : job.kind === "trial" ? job.features : [];
+      const span: Span = { kind: job.kind, features, from: activeMs, to: activeMs, result: "running" };
+      this.#spans.set(entry.seq, span);
+      this.#running.set(entry.seq, span);
+    }
+    this.#onEntry?.(entry);
+  }
+}

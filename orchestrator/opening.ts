@@ -1,0 +1,157 @@
+import { rmSync } from "node:fs";
+import { resolve } from "node:path";
+import { codeOf, Interrupted, messageOf, Pause, Refusal } from "../protocols/errors.ts";
+import type { RunEvent } from "../protocols/events.ts";
+import { resolveSettings, type SettingsInput } from "../protocols/settings.ts";
+import type { RunStatus } from "../protocols/status.ts";
+import { Journal } from "../state/journal.ts";
+import { chooseRun } from "../state/read-status.ts";
+import { openRepository, type Repository } from "../state/repository.ts";
+import { statusOf } from "../state/status.ts";
+import { giveBackWorktrees, removeWorktrees } from "../state/worktrees/registry.ts";
+import { chooseConfinement, Sandboxes } from "../workers/sandbox/sandboxes.ts";
+import { type Claim, claim, claimFor } from "./claim.ts";
+import type { RunContext, Scope } from "./context.ts";
+import type { Engine } from "./engine.ts";
+import { Notifier } from "./notify.ts";
+import { recover } from "./recover.ts";
+import {
+  type ResumeOptions,
+  type RunOptions,
+  readFlags,
+  readSettingsFile,
+  readSource,
+  type Source,
+} from "./request.ts";
+import { Steering } from "./steering.ts";
+import { leftOut, surveyRepository } from "./survey.ts";
+import { wire } from "./wiring.ts";
+
+/** A run that this process owns, recovered from any crash and ready for work. */
+export interface OpenRun {
+  engine: Engine;
+  context: RunContext;
+  steering: Steering;
+  /** The flags that hold for the run: those given now, over those given before. */
+  flags: SettingsInput;
+  source: Source | undefined;
+  isolates: boolean;
+  /** What the user should know about this start. */
+  notices: string[];
+  status(): RunStatus;
+}
+
+const isSystemError = (error: unknown): boolean => error instanceof Error && "syscall" in error;
+
+/** Why the run cannot go on, and what to do about it. */
+export function reasonFor(error: unknown): string {
+  if (error instanceof Pause || error instanceof Refusal) return error.message;
+  if (error instanceof Interrupted) return "Stopped on request. Go on with the same command, or: coppice resume";
+  const isFull = ["ENOSPC", "EDQUOT"].includes(String(codeOf(error))) || /No space left/.test(messageOf(error));
+  if (isFull) return "The disk is full. Make room, then run the same command again.";
+  if (isSystemError(error)) return `${messageOf(error)}\nMend that, then run the same command again.`;
+  return `Coppice met an error: ${error instanceof Error ? error.stack : error}\nThe work is kept. Try again with: coppice resume`;
+}
+
+interface Owned extends Claim {
+  repository: Repository;
+  journal: Journal;
+  beganAt: number;
+}
+
+async function operate<T>(
+  owned: Owned,
+  options: ResumeOptions,
+  source: Source | undefined,
+  work: (run: OpenRun) => Promise<T>,
+): Promise<T> {
+  const { repository, folder, journal } = owned;
+  const { sandbox, ...lasting } = journal.state.flags;
+  const given = readFlags(options);
+  // Caps given once hold for the run. Doing without a sandbox must be asked for by each `run`.
+  const flags = { ...lasting, ...(!source && { sandbox }), ...(given.model && { models: undefined }), ...given };
+  const settings = resolveSettings(readSettingsFile(repository.root), flags);
+  const [confinement, survey] = await Promise.all([
+    chooseConfinement(settings),
+    surveyRepository(repository, journal.state.header.base, settings, options.connection?.apiKey),
+  ]);
+  const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement);
+  const status = (): RunStatus => statusOf(journal.state, folder.path);
+  const notifier = new Notifier(settings, (text) => context.record({ type: "notice", text }));
+  const onEvent = (event: RunEvent): void => {
+    for (const consume of [options.onEvent, notifier.onEvent]) {
+      try {
+        Promise.resolve(consume?.(event, status)).catch(() => {});
+      } catch {} // A consumer must not be able to end the night.
+    }
+  };
+  const connection = options.connection ?? {};
+  const { engine, context } = wire({ repository, folder, journal, settings, survey, sandboxes, connection, onEvent });
+  const torn = journal.wasTorn ? ["The journal's last line was cut short by a crash, and has been dropped."] : [];
+  const notices = [...torn, ...(owned.isNew ? await leftOut(repository, survey) : [])];
+  try {
+    await recover(context);
+    const steering = new Steering(context, owned.beganAt);
+    return await work({ engine, context, steering, flags, source, isolates: sandboxes.isolates, notices, status });
+  } finally {
+    await Promise.all([sandboxes.close(), notifier.settle()]);
+  }
+}
+
+/** Owns a run while `work` lasts: with `isNamedBySource` the one that the goal or plan means, made if need be. */
+export async function withRun<T>(
+  options: RunOptions & ResumeOptions,
+  isNamedBySource: boolean,
+  work: (run: OpenRun) => Promise<T>,
+): Promise<T> {
+  const { test } = readFlags(options);
+  const beganAt = Date.now();
+  const cwd = resolve(options.cwd ?? ".");
+  const repository = await openRepository(cwd);
+  let claimed: Claim | undefined;
+  let journal: Journal | undefined;
+  try {
+    const source = isNamedBySource
+      ? readSource(options, cwd, test ?? readSettingsFile(repository.root).test)
+      : undefined;
+    claimed = await (source
+      ? claimFor(repository, source, options.branch)
+      : claim(repository, async () => ({ folder: chooseRun(repository.commonDir, options.run), isNew: false })));
+    journal = new Journal(claimed.folder);
+    return await operate({ ...claimed, repository, journal, beganAt }, options, source, work);
+  } catch (error) {
+    // A run that was refused before it began leaves nothing behind, so the next try starts from the user's new commit.
+    if (error instanceof Refusal && claimed && journal && journal.state.spendUsd === 0 && !journal.state.branchAt) {
+      await removeWorktrees(repository, journal.state.header.worktrees);
+      rmSync(claimed.folder.path, { recursive: true });
+    }
+    // Trouble with git or the disk at a start is the user's to mend, and nothing has been spent.
+    throw error instanceof Pause || isSystemError(error) ? new Refusal(reasonFor(error)) : error;
+  } finally {
+    journal?.close();
+    claimed?.release();
+    await repository.git.close();
+  }
+}
+
+/** Brings the run's files up to date. Unless it is to go on, it gives its worktrees back. */
+export async function tidy({ context, steering }: OpenRun): Promise<void> {
+  const { outcome, header } = context.state;
+  steering.write();
+  if (outcome && outcome.state !== "paused") await giveBackWorktrees(context.repository, header.worktrees);
+}
+
+/** Does one piece of work on a run that is not live, with the gate at hand and no model. */
+export function withIdleRun<T>(
+  options: ResumeOptions,
+  work: (context: RunContext, scope: Scope) => Promise<T>,
+): Promise<T> {
+  const { signal = new AbortController().signal } = options;
+  return withRun(options, false, async (run) => {
+    try {
+      return await work(run.context, { id: run.context.state.seq, abort: signal, recall: signal, defer: () => {} });
+    } finally {
+      await tidy(run);
+    }
+  });
+}

@@ -1,0 +1,177 @@
+import { z } from "zod";
+import { Refusal } from "../../protocols/errors.ts";
+import { clip, list, oneLine, paragraphs, short } from "../../protocols/text.ts";
+import { runAsUser } from "../../state/as-user.ts";
+import { featureOf, type Landing } from "../../state/run-state.ts";
+import { evidenceOf, statusOf } from "../../state/status.ts";
+import { featureMarkdown, runMarkdown } from "../account/markdown.ts";
+import type { RunContext, Scope } from "../context.ts";
+import { gateLanding, isGated } from "../jobs/rebuild.ts";
+import { withIdleRun } from "../opening.ts";
+import type { ResumeOptions } from "../request.ts";
+import { requireResult } from "./accept.ts";
+
+// GitHub's limits are 65,536 and 256.
+const MAX_BODY = 60_000;
+const MAX_TITLE = 200;
+const MAX_STACK = 100;
+
+export interface PullRequestOptions extends ResumeOptions {
+  /** One pull request for each feature, each based on the one before. */
+  stack?: boolean;
+  /** The default is `origin`. */
+  remote?: string;
+  /** The branch to merge into. The default is the one that the run began on. */
+  base?: string;
+  draft?: boolean;
+}
+
+export interface PullRequest {
+  branch: string;
+  url: string;
+  action: "opened" | "updated" | "closed" | "merged";
+}
+
+interface Proposal {
+  branch: string;
+  commit: string;
+  title: string;
+  body: string;
+}
+
+const foundSchema = z.array(z.object({ url: z.string(), state: z.string(), headRefOid: z.string() }));
+const stackPrefix = ({ state }: RunContext): string => `coppice-pr/${state.header.id}/`;
+
+/** A pull request can be merged alone, so each commit must have been through the gate itself. */
+async function stackProposals(context: RunContext, scope: Scope): Promise<Proposal[]> {
+  const hasCommit = ({ commit, parent }: Landing): boolean => commit !== parent;
+  if (context.state.history.filter(hasCommit).length > MAX_STACK)
+    throw new Refusal(`A stack holds at most ${MAX_STACK} pull requests. Leave out --stack to open one.`);
+  for (const [position, landing] of context.state.history.entries()) {
+    if (isGated(landing) || !hasCommit(landing)) continue;
+    context.record({ type: "notice", text: `Testing ${landing.feature} on its own commit, ${short(landing.commit)}.` });
+    const trial = await gateLanding(context, { ...scope, id: context.state.seq }, context.state, position);
+    if ("kind" in trial) {
+      throw new Refusal(
+        `${landing.feature} passed only together with later features, so nothing was pushed. ${trial.summary}\nLeave out --stack to open one pull request.`,
+      );
+    }
+    context.record({ type: "verified", trial });
+  }
+  const { state } = context;
+  const { features } = statusOf(state, "");
+  const landings = state.history.filter(hasCommit);
+  return landings.map(({ feature: id, commit, trial }, i) => {
+    const earlier = landings.slice(0, i).filter(({ feature }) => feature === id).length;
+    const feature = featureOf(state, id);
+    const shown = features
+      .filter((each) => each.id === id)
+      .map((each) => featureMarkdown({ ...each, evidence: evidenceOf({ ...feature, landed: { commit, trial } }) }));
+    return {
+      branch: `${stackPrefix(context)}${id}${earlier > 0 ? `+${earlier}` : ""}`,
+      commit,
+      title: feature.spec.title + (earlier > 0 ? " (follow-up)" : ""),
+      body: paragraphs(`Part ${i + 1} of ${landings.length} of the Coppice run \`${state.header.id}\`.`, ...shown),
+    };
+  });
+}
+
+/** Overwrites only what Coppice itself pushed before, so that nobody else's commits are lost. */
+async function push(context: RunContext, remote: string, proposals: readonly Proposal[]): Promise<void> {
+  const { repository, state } = context;
+  const refs = proposals.map(({ branch }) => `refs/heads/${branch}`);
+  const listed = await runAsUser(repository.root, ["git", "ls-remote", "--heads", remote, ...refs]);
+  const there = new Map(listed.split("\n").map((line) => [line.slice(line.indexOf("\t") + 1), line.split("\t")[0]]));
+  const at = (branch: string): string => there.get(`refs/heads/${branch}`) ?? "";
+  const foreign = proposals.filter(
+    ({ branch, commit }) => !["", commit, state.pushed[`${remote} ${branch}`]].includes(at(branch)),
+  );
+  if (foreign.length > 0) {
+    throw new Refusal(
+      `On ${remote}, ${list(foreign.map(({ branch }) => branch))} holds commits that Coppice did not push, so nothing was pushed. Keep them under another name, and delete that branch.`,
+    );
+  }
+  const leases = proposals.map(({ branch }) => `--force-with-lease=refs/heads/${branch}:${at(branch)}`);
+  await runAsUser(repository.root, [
+    "git",
+    "push",
+    remote,
+    "--atomic",
+    "--no-follow-tags",
+    ...leases,
+    ...proposals.map(({ commit }, i) => `${commit}:${refs[i]}`),
+  ]);
+  for (const { branch, commit } of proposals) context.record({ type: "pushed", remote, branch, commit });
+}
+
+async function publish(
+  context: RunContext,
+  scope: Scope,
+  { stack, remote = "origin", base, draft }: Omit<PullRequestOptions, keyof ResumeOptions>,
+): Promise<PullRequest[]> {
+  const { repository, folder, secrets } = context;
+  const { header } = context.state;
+  const tip = await requireResult(context);
+  const url = repository.config.get(`remote.${remote}.url`);
+  if (!url || remote.startsWith("-"))
+    throw new Refusal(`There is no remote "${remote}". Add it with git remote add, or name another with --remote.`);
+  const target = base ?? header.baseBranch;
+  if (!target) throw new Refusal("The run did not begin on a branch. Name the one to merge into with --base.");
+  const gh = (args: string[], input?: string): Promise<string> =>
+    runAsUser(repository.root, ["gh", "pr", ...args], input);
+  const find = async (branch: string): Promise<z.output<typeof foundSchema>> =>
+    foundSchema.parse(JSON.parse(await gh(["list", `--head=${branch}`, "--state=all", "--json=url,state,headRefOid"])));
+
+  const whole = {
+    branch: header.branch,
+    commit: tip,
+    title: header.goal.replace(/^#+ */, "").split("\n")[0] ?? "",
+    body: runMarkdown(statusOf(context.state, folder.path)),
+  };
+  await find(header.branch); // Nothing is pushed unless gh works.
+  const proposals = stack ? await stackProposals(context, scope) : [whole];
+  const done: PullRequest[] = [];
+  const unmerged: (Proposal & { open?: string })[] = [];
+  for (const proposal of proposals) {
+    const found = await find(proposal.branch);
+    const merged = found.find(({ state, headRefOid }) => state === "MERGED" && headRefOid === proposal.commit);
+    if (merged) done.push({ branch: proposal.branch, url: merged.url, action: "merged" });
+    else unmerged.push({ ...proposal, open: found.find(({ state }) => state === "OPEN")?.url });
+  }
+  if (unmerged.length > 0) await push(context, remote, unmerged);
+
+  for (const [i, { branch, title, body, open }] of unmerged.entries()) {
+    const fields = [
+      `--base=${unmerged[i - 1]?.branch ?? target}`,
+      `--title=${secrets.redact(oneLine(title, MAX_TITLE))}`,
+      "--body-file=-",
+    ];
+    const args = open
+      ? ["edit", open, ...fields]
+      : ["create", `--head=${branch}`, ...fields, ...(draft ? ["--draft"] : [])];
+    const printed = await gh(args, clip(secrets.redact(body), MAX_BODY));
+    done.push({ branch, url: open ?? printed.split("\n").at(-1) ?? "", action: open ? "updated" : "opened" });
+  }
+  const earlier = Object.keys(context.state.pushed).filter(
+    (key) => stack && key.startsWith(`${remote} ${stackPrefix(context)}`),
+  );
+  for (const branch of earlier
+    .map((key) => key.slice(remote.length + 1))
+    .filter((name) => !proposals.some((each) => each.branch === name))) {
+    for (const { url: stale } of (await find(branch)).filter(({ state }) => state === "OPEN")) {
+      await gh(["close", stale, "--comment=This feature was dropped from the run."]);
+      done.push({ branch, url: stale, action: "closed" });
+    }
+  }
+  return done;
+}
+
+/** Pushes the result and opens pull requests through `gh`, or updates those that it opened before. */
+export const openPullRequests = ({
+  stack,
+  remote,
+  base,
+  draft,
+  ...options
+}: PullRequestOptions = {}): Promise<PullRequest[]> =>
+  withIdleRun(options, (context, scope) => publish(context, scope, { stack, remote, base, draft }));

@@ -1,0 +1,60 @@
+import type { CommandRecord, Failure, Proof } from "./evidence.ts";
+
+export interface Evidence {
+  /** The commit that the gate ran on: the feature's own, or the last of its batch. */
+  commit: string;
+  before: Proof["before"];
+  check?: CommandRecord;
+  /** Build, lint, typecheck and suite. */
+  steps: CommandRecord[];
+  /** The same, with the user's own tests put back. Empty when none differ. */
+  asTheyStood: CommandRecord[];
+  /** Tests that failed before the run and still do. */
+  oldFailures: number;
+  findings: string[];
+  flags: string[];
+}
+
+export interface FeatureStatus {
+  id: string;
+  title: string;
+  passes: boolean;
+  state: "waiting" | "working" | "testing" | "passed" | "satisfied" | "held" | "failed" | "blocked" | "dropped";
+  dependsOn: string[];
+  failedAttempts: number;
+  conflicts: number;
+  spendUsd: number;
+  /** Holds its latest work, landed or not. */
+  branch?: string;
+  commit?: string;
+  /** The worker's words, given only once the feature has landed. */
+  summary?: string;
+  evidence?: Evidence;
+  failure?: Omit<Failure, "output">;
+}
+
+export interface RunStatus {
+  run: string;
+  goal: string;
+  /** `interrupted` means that it was killed. It goes on just as a paused run does. */
+  state: "running" | "interrupted" | "planned" | "paused" | "finished";
+  reason?: string;
+  branch: string;
+  base: string;
+  tip: string;
+  /** Where the run's plan, logs and transcripts are. */
+  folder: string;
+  spendUsd: number;
+  /** Some of the spend is at the rate for models with no known price. */
+  estimated: boolean;
+  budgetUsd: number;
+  seconds: number;
+  flaky: string[];
+  questions: { id: string; from: string; question: string }[];
+  /** Why the last drop changed nothing. */
+  failedDrop?: string;
+  /** The branch that the result was merged into, unless it has moved since. */
+  acceptedInto?: string;
+  leadNote?: string;
+  features: FeatureStatus[];
+}
