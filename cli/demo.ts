@@ -7,10 +7,10 @@ import { GOAL, REPLIES, TRY_IT } from "../examples/expenses/recording.ts";
 import { run } from "../orchestrator/run.ts";
 import { messageOf, Refusal } from "../protocols/errors.ts";
 import { resolveSettings } from "../protocols/settings.ts";
+import type { RunStatus } from "../protocols/status.ts";
 import { paragraphs, printable, quote } from "../protocols/text.ts";
 import { type Block, textBlock } from "../protocols/transcript.ts";
 import { Git } from "../state/git.ts";
-import type { RunStatus } from "../state/status.ts";
 import { type Answer, type Asked, serveStandIn } from "../workers/models/stand-in.ts";
 import { chooseConfinement } from "../workers/sandbox/sandboxes.ts";
 import { watch } from "./watch.ts";
@@ -95,8 +95,8 @@ function ending({ state, features }: RunStatus, root: string, sentBack: readonly
     [
       "That was a recording, and nothing was spent. Try what it built:",
       `cd ${quote(root)}`,
-      `${coppice} status`,
-      `git merge ${BRANCH} && ${TRY_IT}`,
+      `${coppice} review`,
+      `${coppice} accept && ${TRY_IT}`,
     ].join("\n  "),
     `For a real run, set ANTHROPIC_API_KEY and, in your own repository:\n  ${coppice} run "<goal>"`,
   );

@@ -1,14 +1,14 @@
 import type { RunOptions } from "../orchestrator/request.ts";
-import type { RunStatus } from "../state/status.ts";
+import type { RunStatus } from "../protocols/status.ts";
+import { EXIT } from "./exit.ts";
 import { openView } from "./view/view.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-export const EXIT = { allPass: 0, someDoNot: 1, refused: 2, paused: 3 };
 
 function exitStatusOf({ state, features }: RunStatus): number {
   if (state === "planned") return EXIT.allPass;
   if (state !== "finished") return EXIT.paused;
-  return features.every(({ passes }) => passes) ? EXIT.allPass : EXIT.someDoNot;
+  return features.every(({ passes, state }) => passes || state === "dropped") ? EXIT.allPass : EXIT.someDoNot;
 }
 
 /** Shows a run as it goes. The first Ctrl-C pauses it with all work saved; the second exits at once, which is safe too. */

@@ -26,7 +26,7 @@ test("a run prints plain lines, and ends with where the work is and what to do n
   expect(stdout).toMatch(/Budget \$5\.00.*claude-sonnet-5-5 \(worker, reviewer\)/);
   expect(stdout).toMatch(/✖ liar {2}Add liar \(failed\)\n {4}Nothing was changed/);
   expect(stdout.trimEnd().split("\n").slice(-3).join("\n")).toMatch(
-    /on the branch result.*\n.*git merge result\n.*coppice retry liar/,
+    /on the branch result.*\n.*coppice accept.*\n.*coppice retry liar/,
   );
   expect((await status()).features).toMatchObject([
     { id: "a", passes: true },

@@ -4,6 +4,8 @@ import { count, list, oneLine, short } from "../../protocols/text.ts";
 
 const SENT_TO = { pending: "goes back to its worker", failed: "has failed", held: "is held for you" };
 
+export const stamped = ({ at }: RunEvent, line: string): string => `${new Date(at).toTimeString().slice(0, 8)} ${line}`;
+
 /** Turns a run's events into the lines that a person wants in a log. Most events give none. */
 export function createNarrator(): (event: RunEvent) => string | undefined {
   const jobs = new Map<number, Job>();
@@ -11,6 +13,7 @@ export function createNarrator(): (event: RunEvent) => string | undefined {
   function started(job: Job): string | undefined {
     if (job.kind === "plan") return "The initializer is planning.";
     if (job.kind === "baseline") return "Running set-up and the suite before any work.";
+    if (job.kind === "rebuild") return `Rebuilding the result without ${list(job.without)}, and testing that.`;
     if (job.kind === "attempt") return `${job.feature}: a worker is on it.`;
     if (job.kind === "trial") return `Testing ${list(job.features)} on ${short(job.commit)}.`;
     return job.kind === "lead" && job.reasons.length > 0 ? `The lead is woken: ${list(job.reasons)}.` : undefined;
@@ -41,10 +44,16 @@ export function createNarrator(): (event: RunEvent) => string | undefined {
         return `The ${event.by} added ${list(event.features.map(({ id }) => id))}.`;
       case "abandoned":
         return `The ${event.by} gave up ${event.feature}: ${oneLine(event.reason)}`;
+      case "rebuilt":
+        return job?.kind === "rebuild" ? `✔ The result passes without ${list(job.without)}.` : undefined;
+      case "reopened":
+        return `${event.feature} is reopened: ${oneLine(event.comment)}`;
+      case "accepted":
+        return `The result was merged into ${event.into}.`;
       case "approved":
         return `${event.feature}: its change to the tests is approved.`;
       case "asked":
-        return `${event.from} asks the ${event.to}: ${oneLine(event.question, 300)}`;
+        return `${event.from} to the ${event.to}: ${oneLine(event.question, 300)}`;
       default:
         return undefined;
     }

@@ -1,6 +1,6 @@
 import { describeEvidence } from "../../protocols/describe.ts";
-import { count, dollars, list, oneLine, printable, quote, short } from "../../protocols/text.ts";
-import type { FeatureStatus, RunStatus } from "../../state/status.ts";
+import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
+import { dollars, duration, list, oneLine, printable, quote, short, tally } from "../../protocols/text.ts";
 
 export const MARKS: Record<FeatureStatus["state"], string> = {
   waiting: "·",
@@ -11,17 +11,11 @@ export const MARKS: Record<FeatureStatus["state"], string> = {
   held: "?",
   failed: "✖",
   blocked: "-",
+  dropped: "-",
 };
 
-export function duration(seconds: number): string {
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
-  if (hours > 0) return `${hours} h ${minutes} min`;
-  return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
-}
-
 export function headline({ features, spendUsd, estimated, budgetUsd, seconds }: RunStatus): string {
-  const passing = features.filter(({ passes }) => passes).length;
-  const progress = features.length > 0 ? `${passing} of ${count(features.length, "feature")} pass` : "No plan yet";
+  const progress = features.length > 0 ? tally(features) : "No plan yet";
   return `${progress} · ${estimated ? "an estimated " : ""}${dollars(spendUsd)} of ${dollars(budgetUsd)} · ${duration(seconds)}`;
 }
 
@@ -46,9 +40,10 @@ function featureLines(feature: FeatureStatus, status: RunStatus): string[] {
   ];
 }
 
-function nextSteps({ state, reason, branch, base, tip, folder, features }: RunStatus): string[] {
+function nextSteps({ state, reason, branch, base, tip, folder, features, acceptedInto }: RunStatus): string[] {
   if (state === "planned")
     return [`The plan is in ${folder}/feature-list.json`, "Read it, edit it if you like, then: coppice resume"];
+  if (acceptedInto && state === "finished") return [`The result has been merged into ${acceptedInto}.`];
   const hasWork = tip !== base && features.some(({ passes }) => passes);
   const where = hasWork
     ? [`The work is on the branch ${branch}. Read it with: git log -p ${quote(branch)} --not ${short(base)}`]
@@ -59,7 +54,7 @@ function nextSteps({ state, reason, branch, base, tip, folder, features }: RunSt
   const failed = features.find((feature) => feature.state === "failed");
   return [
     ...where,
-    ...(hasWork ? [`Take it with: git merge ${quote(branch)}`] : []),
+    ...(hasWork ? ["Judge it with: coppice review. Then take it with: coppice accept, or coppice pr"] : []),
     ...(failed ? [`To try a feature again: coppice retry ${failed.id} "<advice>" && coppice resume`] : []),
   ];
 }
@@ -70,7 +65,8 @@ export function summary(status: RunStatus, onlyOpen = false): string {
   const sections = [
     features.filter(({ passes }) => !(onlyOpen && passes)).flatMap((feature) => featureLines(feature, status)),
     flaky.length > 0 ? [`Flaky tests: ${list(flaky)}`] : [],
-    questions.map(({ from, question }) => `Question from ${from}: ${question}`),
+    questions.map(({ id, question }) => `The lead asks: ${question}\n    Answer with: coppice answer ${id} "<text>"`),
+    status.failedDrop ? [status.failedDrop] : [],
     leadNote ? [`The lead says: ${leadNote}`] : [],
     [headline(status), ...nextSteps(status)],
   ];

@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../protocols/events.ts";
-import { printable } from "../../protocols/text.ts";
-import type { RunStatus } from "../../state/status.ts";
-import { createNarrator } from "./lines.ts";
+import type { RunStatus } from "../../protocols/status.ts";
+import { createNarrator, stamped } from "./lines.ts";
+import { say } from "./say.ts";
 import { summary } from "./summary.ts";
 
 export interface View {
@@ -26,7 +26,7 @@ function plainView(): View {
   return {
     onEvent(event: RunEvent): void {
       const line = narrate(event);
-      if (line) print(`${new Date(event.at).toTimeString().slice(0, 8)} ${printable(line)}\n`);
+      if (line) say(stamped(event, line));
     },
     close: async (status) => status && printEnding(status, false),
   };

@@ -1,6 +1,10 @@
+import { browserPath } from "./browser.ts";
 import { hasSandbox } from "./environment.ts";
 
 export default function announce() {
-  if (hasSandbox) return;
-  console.warn("No working sandbox here: runs are tested with --no-sandbox, and the sandbox's own tests are skipped.");
+  if (!hasSandbox)
+    console.warn(
+      "No working sandbox here: runs are tested with --no-sandbox, and the sandbox's own tests are skipped.",
+    );
+  if (!browserPath) console.warn("No Chromium on PATH: the review page's browser tests are skipped.");
 }

@@ -45,8 +45,19 @@ export async function night({
     states: Object.fromEntries(status.features.map(({ id, state }) => [id, state])),
     of: Object.fromEntries(status.features.map((each) => [each.id, each])),
     journal: readJournal(status.folder),
+    /** The options with which to act on the run. */
+    at: common,
     again: async (more = {}) => outcome(await resume({ ...common, ...more })),
   });
   const source = options.goal ? {} : { plan: planOf(features, project) };
   return outcome(await run({ ...common, ...source, branch: "result", ...options }));
+}
+
+/** Lets a scripted step wait for something that the test does. */
+export function latch() {
+  let open = () => {};
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
 }

@@ -1,0 +1,27 @@
+import type { ResumeOptions } from "../../orchestrator/request.ts";
+import { openPullRequests, type PullRequestOptions } from "../../orchestrator/ship/pull-requests.ts";
+import type { RunEvent } from "../../protocols/events.ts";
+import { giveOrder, type OrderName } from "../orders.ts";
+import { createNarrator } from "../view/lines.ts";
+import { say } from "../view/say.ts";
+
+/** Some orders run the gate, which takes a while. */
+function narrated(): Pick<ResumeOptions, "onEvent"> {
+  const narrate = createNarrator();
+  return {
+    onEvent(event: RunEvent): void {
+      const line = narrate(event);
+      if (line) say(line);
+    },
+  };
+}
+
+export async function give(name: OrderName, target: string, text: string, flags: ResumeOptions): Promise<void> {
+  const { message, needsResume } = await giveOrder(name, target, text, { ...flags, ...narrated() });
+  say(needsResume ? `${message}\nGo on with: coppice resume${flags.run ? ` --run ${flags.run}` : ""}` : message);
+}
+
+export async function pullRequests(flags: PullRequestOptions): Promise<void> {
+  for (const { action, url, branch } of await openPullRequests({ ...flags, ...narrated() }))
+    say(`${action} ${url} (${branch})`);
+}

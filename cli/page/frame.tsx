@@ -1,0 +1,104 @@
+import type { VNode } from "preact";
+import { useEffect, useMemo } from "preact/hooks";
+import type { FeatureBrief, Overview } from "../../protocols/account.ts";
+import { dollars, duration, tally } from "../../protocols/text.ts";
+import { OrderButton } from "./orders.tsx";
+import { linkTo, Mark, Pill } from "./parts.tsx";
+
+function switchTheme(): void {
+  const { dataset } = document.documentElement;
+  const isDark = (dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
+  dataset.theme = isDark ? "light" : "dark";
+}
+
+export function Header({ overview }: { overview: Overview }): VNode {
+  const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto } = overview;
+  const hasResult = features.some(({ passes }) => passes);
+  return (
+    <header>
+      <a href="#/" class="brand">
+        Coppice
+      </a>
+      <Pill state={state} />
+      <strong>{tally(features)}</strong>
+      <span class="quiet">
+        {estimated && "about "}
+        {dollars(spendUsd)} of {dollars(budgetUsd)} · {duration(seconds)} · <code>{branch}</code>
+      </span>
+      <div class="buttons">
+        {acceptedInto && <Pill state={`merged into ${acceptedInto}`} />}
+        {state === "running" && (
+          <OrderButton name="stop" label="Stop" explanation="The run pauses with all work saved, and can be resumed." />
+        )}
+        {["paused", "interrupted", "planned"].includes(state) && (
+          <OrderButton
+            name="resume"
+            label="Resume"
+            explanation={`Agents go on working. That spends money, up to the budget of ${dollars(budgetUsd)}.`}
+          />
+        )}
+        {state !== "running" && hasResult && !acceptedInto && (
+          <OrderButton
+            name="accept"
+            label="Accept"
+            tone="primary"
+            shortcut="a"
+            explanation={`Merges ${branch} into the branch that you are on. If yours has moved, the merge is tested first. Uncommitted work is left alone.`}
+          />
+        )}
+        <button type="button" aria-label="Switch between light and dark" aria-keyshortcuts="t" onClick={switchTheme}>
+          ◑
+        </button>
+      </div>
+    </header>
+  );
+}
+
+interface SidebarProps {
+  features: readonly FeatureBrief[];
+  current: string | undefined;
+  filter: string;
+  onFilter: (text: string) => void;
+}
+
+export function Sidebar({ features, current, filter, onFilter }: SidebarProps): VNode {
+  const rows = useMemo(
+    () =>
+      features.map(({ id, title, state }) => (
+        <a key={id} id={`row-${id}`} href={linkTo(id)} class={state} tabIndex={-1}>
+          <Mark state={state} />
+          <span class="title">{title}</span>
+          <span class="quiet id">{id}</span>
+        </a>
+      )),
+    [features],
+  );
+  // Marked by hand, so that moving through thousands of rows draws none of them again.
+  useEffect(() => {
+    const row = document.getElementById(`row-${current}`);
+    row?.setAttribute("aria-current", "true");
+    row?.scrollIntoView({ block: "nearest" });
+    return () => row?.removeAttribute("aria-current");
+  }, [current, rows]);
+  return (
+    <nav class="sidebar" aria-label="Features">
+      <a href="#/" aria-current={!current} aria-keyshortcuts="o">
+        Overview
+      </a>
+      <input
+        type="search"
+        placeholder="Filter by name or state"
+        aria-label="Filter features"
+        aria-keyshortcuts="/"
+        value={filter}
+        onInput={(event) => onFilter(event.currentTarget.value)}
+      />
+      <div class="rows">{rows}</div>
+      <p class="quiet keys">
+        <kbd>j</kbd> <kbd>k</kbd> features · <kbd>n</kbd> next concern · <kbd>o</kbd> overview · <kbd>/</kbd> filter ·{" "}
+        <kbd>1</kbd>–<kbd>4</kbd> tabs · <kbd>c</kbd> comment · <kbd>y</kbd> approve · <kbd>r</kbd> retry · <kbd>d</kbd>{" "}
+        drop · <kbd>a</kbd> accept · <kbd>t</kbd> theme
+      </p>
+    </nav>
+  );
+}

@@ -1,0 +1,107 @@
+import "diff2html/bundles/css/diff2html.min.css";
+import "./theme.css";
+import "./layout.css";
+import "./content.css";
+import { render, type VNode } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { Overview } from "../../protocols/account.ts";
+import { tally } from "../../protocols/text.ts";
+import { useOverview } from "./data.ts";
+import { Feature, TABS } from "./feature.tsx";
+import { Header, Sidebar } from "./frame.tsx";
+import { type Order, OrderDialog, ProposeOrder } from "./orders.tsx";
+import { Summary } from "./overview.tsx";
+import { Await, linkTo } from "./parts.tsx";
+
+const TOAST_MS = 8000;
+
+const readRoute = (): string[] => location.hash.split("/").slice(1);
+
+function useRoute(): string[] {
+  const [route, setRoute] = useState(readRoute);
+  useLayoutEffect(() => addEventListener("hashchange", () => setRoute(readRoute())), []);
+  return route;
+}
+
+/** Keys step through lists of features. Any other key presses the control that names it. */
+function useKeys(steps: Record<string, [ids: readonly string[], by: number]>): void {
+  useLayoutEffect(() => {
+    function onKey(event: KeyboardEvent): void {
+      const target = event.target as HTMLElement;
+      if (target.matches("input") && ["Enter", "Escape"].includes(event.key)) target.blur();
+      if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, dialog")) return;
+      const [ids = [], by = 0] = steps[event.key] ?? [];
+      const next = ids[Math.max(0, ids.indexOf(readRoute()[0] ?? "") + by)];
+      const control = document.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
+      if (next) location.hash = linkTo(next);
+      else if (control?.matches("input")) control.focus();
+      else control?.click();
+      if (next || control) event.preventDefault();
+    }
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  });
+}
+
+function Review({ overview, problem }: { overview: Overview; problem?: string }): VNode {
+  const [id, tabName] = useRoute();
+  const [filter, setFilter] = useState("");
+  const [order, setOrder] = useState<Order>();
+  const [toast, setToast] = useState<string>();
+  const shown = useMemo(
+    () =>
+      overview.features.filter((each) =>
+        `${each.id} ${each.title} ${each.state}`.toLowerCase().includes(filter.trim().toLowerCase()),
+      ),
+    [overview, filter],
+  );
+  const ids = shown.map((each) => each.id);
+  const concerned = [
+    ...new Set(overview.attention.flatMap(({ concerns }) => concerns.flatMap(({ feature }) => feature ?? []))),
+  ];
+  useKeys({ j: [ids, 1], k: [ids, -1], n: [concerned, 1] });
+  useEffect(() => {
+    document.title = `${tally(overview.features)} · Coppice`;
+  }, [overview]);
+  useEffect(() => scrollTo(0, 0), [id]);
+  useEffect(() => {
+    const timer = setTimeout(() => setToast(undefined), TOAST_MS);
+    return () => clearTimeout(timer);
+  }, [toast]);
+
+  function closeOrder(message?: string): void {
+    setOrder(undefined);
+    setToast(message);
+  }
+
+  const brief = overview.features.find((each) => each.id === id);
+  return (
+    <ProposeOrder.Provider value={setOrder}>
+      <Header overview={overview} />
+      <div class={brief ? "columns on-feature" : "columns"}>
+        <Sidebar features={shown} current={brief?.id} filter={filter} onFilter={setFilter} />
+        <main>
+          {brief ? (
+            <Feature
+              key={brief.id}
+              brief={brief}
+              tab={TABS.find((tab) => tab === tabName) ?? "diff"}
+              overview={overview}
+            />
+          ) : (
+            <Summary overview={overview} />
+          )}
+        </main>
+      </div>
+      {order && <OrderDialog order={order} onClose={closeOrder} />}
+      <div role="status">{(problem ?? toast) && <p class="toast prose">{problem ?? toast}</p>}</div>
+    </ProposeOrder.Provider>
+  );
+}
+
+function App(): VNode {
+  const loaded = useOverview();
+  return <Await loaded={loaded}>{(overview) => <Review overview={overview} problem={loaded.error} />}</Await>;
+}
+
+render(<App />, document.getElementById("app") as HTMLElement);

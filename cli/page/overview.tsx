@@ -1,0 +1,85 @@
+import type { VNode } from "preact";
+import type { Overview } from "../../protocols/account.ts";
+import type { Attention } from "../../protocols/attention.ts";
+import { clip } from "../../protocols/text.ts";
+import { Graph } from "./graph.tsx";
+import { OrderButton } from "./orders.tsx";
+import { Fold, linkTo, Some } from "./parts.tsx";
+import { Timeline } from "./timeline.tsx";
+
+function Concerns({ group: { kind, title, concerns } }: { group: Attention }): VNode {
+  const label = (
+    <>
+      <h3>{title}</h3>
+      <span class="pill">{concerns.length}</span>
+    </>
+  );
+  // Most new modules only fail to load without their code, so a long list of those would bury the rest.
+  const isOpen = kind !== "weak" || concerns.length <= 3;
+  return (
+    <section class={`card attention ${kind}`}>
+      <Fold open={isOpen} label={label}>
+        {() => (
+          <Some items={concerns} step={20}>
+            {({ feature, question, text }, i) => (
+              <div key={i} class="concern">
+                {feature && <a href={linkTo(feature)}>{feature}</a>}
+                <p class="prose">{text}</p>
+                {question && (
+                  <OrderButton name="answer" target={question} label="Answer" field="Your answer" explanation={text} />
+                )}
+              </div>
+            )}
+          </Some>
+        )}
+      </Fold>
+    </section>
+  );
+}
+
+export function Summary({
+  overview: { goal, reason, attention, leadNote, features, timeline },
+}: {
+  overview: Overview;
+}): VNode {
+  const [headline = "", ...rest] = goal.replace(/^#+ */, "").split("\n");
+  return (
+    <article>
+      <div class="heading">
+        <h1>{clip(headline, 200)}</h1>
+        <div class="buttons">
+          <OrderButton
+            name="add"
+            label="Add a feature"
+            field="What to build"
+            explanation="The lead turns this into features with checks."
+          />
+          <OrderButton
+            name="tell"
+            target="lead"
+            label="Tell the lead"
+            field="Message"
+            explanation="This wakes the lead."
+          />
+        </div>
+      </div>
+      {(rest.length > 0 || headline.length > 200) && <Fold label="The whole goal">{() => <pre>{goal}</pre>}</Fold>}
+      {reason && <p class="card held prose">Paused. {reason}</p>}
+      <h2>Needs your eyes</h2>
+      {attention.length === 0 && <p class="quiet">Nothing so far.</p>}
+      {attention.map((group) => (
+        <Concerns key={group.kind} group={group} />
+      ))}
+      {leadNote && (
+        <>
+          <h2>The lead says</h2>
+          <p class="card prose">{leadNote}</p>
+        </>
+      )}
+      <h2>Dependencies</h2>
+      {features.length > 0 ? <Graph features={features} /> : <p class="quiet">There is no plan yet.</p>}
+      <h2>Timeline</h2>
+      <Timeline spans={timeline} />
+    </article>
+  );
+}

@@ -1,0 +1,130 @@
+import { readFileSync } from "node:fs";
+import { Command, InvalidArgumentError, Option } from "commander";
+
+// Each command imports what it needs when it runs, so that `--help` and `status` start quickly.
+const building = (): Promise<typeof import("./actions/building.ts")> => import("./actions/building.ts");
+const looking = (): Promise<typeof import("./actions/looking.ts")> => import("./actions/looking.ts");
+const steering = (): Promise<typeof import("./actions/steering.ts")> => import("./actions/steering.ts");
+const statuses = (): Promise<typeof import("./actions/statuses.ts")> => import("./actions/statuses.ts");
+
+function number(text: string): number {
+  const value = Number(text.replace(/^\$/, ""));
+  if (!text.trim() || !Number.isFinite(value)) throw new InvalidArgumentError("It must be a number.");
+  return value;
+}
+
+export const program = new Command("coppice")
+  .description("Builds a goal overnight with parallel coding agents, onto a branch where every feature was tested.")
+  .version(JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version)
+  .showHelpAfterError("Add --help to see what is accepted.")
+  .addHelpText("after", "\nExit status of a run: 0 all pass, 1 some do not, 2 refused before any spend, 3 paused.")
+  .configureHelp({
+    subcommandTerm: (command) => `${command.name()} ${command.usage().replace("[options]", "").trim()}`,
+  })
+  .exitOverride();
+
+const command = (usage: string, description: string): Command => program.command(usage).description(description);
+const onRun = (usage: string, description: string): Command =>
+  command(usage, description).option("--run <id>", "which run (default: the latest)");
+
+const withSettings = (target: Command): Command =>
+  target
+    .option("--workers <n>", "coding agents at work at once (default 4)", number)
+    .option("--model <id>", "the model for every role")
+    .option("--budget <usd>", "the most that the whole run may spend (default 100)", number)
+    .option("--until <hh:mm>", "pause at this time of day")
+    .option("--hours <n>", "pause after running this long (default 12)", number)
+    .option("--attempts <n>", "tries for each feature (default 3)", number)
+    .option("--suites <n>", "test suites that may run at once (default 2)", number)
+    .option("--test <command>", "the project's test command, in place of the plan's")
+    .option("--notify-url <url>", "post here when the run ends, pauses or has a question")
+    .option("--notify-command <command>", "run this then, with the news in $COPPICE_TEXT")
+    .option("--no-sandbox", "let agents' commands run with your own rights")
+    .option("--json", "print events as JSON lines");
+
+const withSource = (target: Command): Command =>
+  withSettings(
+    target
+      .option("--spec <file>", "read a long goal from a file")
+      .option("--plan <file>", "use this feature list, and no initializer")
+      .option("--branch <name>", "the result branch (default coppice/<run>)"),
+  );
+
+program.commandsGroup("Build:");
+withSource(command("run [goal]", "plan and build; run it again to go on after a stop")).action(async (goal, flags) =>
+  (await building()).start("run", { ...flags, goal }),
+);
+withSource(command("plan [goal]", "make the plan and stop, for you to read and edit")).action(async (goal, flags) =>
+  (await building()).start("plan", { ...flags, goal }),
+);
+withSettings(onRun("resume", "go on with a run")).action(async (flags) => (await building()).start("resume", flags));
+command("demo", "build an example from a recording, with no API key")
+  .option("--json", "print events as JSON lines")
+  .action(async ({ json }) => (await import("./demo.ts")).demo(json));
+
+program.commandsGroup("Look:");
+onRun("status", "show features, evidence and spend")
+  .option("--json", "print it as JSON")
+  .action(async (flags) => (await statuses()).showStatus(flags));
+onRun("review", "open the review page")
+  .option("--port <n>", "the loopback port (default: any free one)", number)
+  .option("--no-open", "only print the address")
+  .action(async (flags) => (await looking()).review(flags));
+onRun("report", "write the account of a run")
+  .addOption(new Option("--format <format>", "default: by the file's ending, or md").choices(["md", "json", "html"]))
+  .option("-o, --output <file>", "default: standard output")
+  .action(async (flags) => (await looking()).writeReport(flags));
+onRun("logs [agent]", "show what happened, or one agent's transcript")
+  .option("-f, --follow", "keep showing more while the run is live")
+  .action(async (agent, flags) => (await looking()).showLogs(agent, flags));
+command("runs", "list this repository's runs")
+  .option("--json", "print it as JSON")
+  .action(async (flags) => (await statuses()).showRuns(flags));
+
+program.commandsGroup("Steer:");
+onRun("tell <agent> <text>", "write to the lead or to a feature's worker").action(async (agent, text, flags) =>
+  (await steering()).give("tell", agent, text, flags),
+);
+onRun("add <feature>", "add a feature, in words")
+  .option("--check <command>", "what shows that it works (default: the lead decides)")
+  .action(async (text, flags) => (await steering()).give("add", "", text, flags));
+onRun("stop", "pause the live run, with all work saved").action(async (flags) =>
+  (await steering()).give("stop", "", "", flags),
+);
+onRun("answer <id> <text>", "answer one of the lead's questions").action(async (id, text, flags) =>
+  (await steering()).give("answer", id, text, flags),
+);
+onRun("approve <feature>", "allow a held change to your tests").action(async (id, flags) =>
+  (await steering()).give("approve", id, "", flags),
+);
+onRun("retry <feature> [advice]", "give a failed feature back to its worker").action(async (id, text, flags) =>
+  (await steering()).give("retry", id, text ?? "", flags),
+);
+onRun("revise <feature> <comment>", "ask for changes to a feature that has landed").action(async (id, text, flags) =>
+  (await steering()).give("revise", id, text, flags),
+);
+onRun("drop <feature>", "rebuild the result without it and its dependants").action(async (id, flags) =>
+  (await steering()).give("drop", id, "", flags),
+);
+
+program.commandsGroup("Ship:");
+onRun("accept", "merge the result into the branch that you are on").action(async (flags) =>
+  (await steering()).give("accept", "", "", flags),
+);
+onRun("pr", "push the result and open pull requests through gh")
+  .option("--stack", "one for each feature, each based on the one before")
+  .option("--remote <name>", "default: origin")
+  .option("--base <branch>", "default: the branch that the run began on")
+  .option("--draft", "open them as drafts")
+  .action(async (flags) => (await steering()).pullRequests(flags));
+
+program.commandsGroup("Upkeep:");
+command("doctor", "check git, sandbox, credentials, set-up and suite")
+  .option("--plan <file>", "try this plan's commands")
+  .option("--test <command>", "the project's test command")
+  .option("--no-sandbox", "try them without a sandbox")
+  .action(async (flags) => (await building()).diagnose(flags));
+command("clean", "remove idle worktrees, caches and landed branches")
+  .option("--run <id>", "only this run")
+  .action(async (flags) => (await building()).cleanUp(flags));
+program.helpCommand(false);
