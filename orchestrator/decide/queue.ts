@@ -75,7 +75,11 @@ export const mendQueue = (state: RunState): Command | undefined =>
 function stack(state: RunState): Job[] {
   if (state.jobs.some(({ kind }) => kind === "stack")) return [];
   const queued = queuedIds(state);
-  const waiting = state.features.filter(({ phase, spec }) => phase === "submitted" && !queued.has(spec.id));
+  // A submission that changes nothing is worth a trial only once its check is known to pass.
+  const waiting = state.features.filter(
+    ({ phase, spec, proof, submission }) =>
+      phase === "submitted" && !queued.has(spec.id) && (proof || submission?.files.length),
+  );
   if (waiting.length === 0) return [];
   // Nothing overtakes a conflict repair on the files that it is repairing, or it might never land.
   const reserved = new Set(state.features.filter(({ phase }) => phase === "working").flatMap(conflictFiles));
