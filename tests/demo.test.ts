@@ -47,7 +47,8 @@ test(
     expect(readdirSync(env.HOME)).toEqual([]);
 
     const steps = stdout.match(/Try what it built:\n((?: .*\n)+)/)[1];
-    const tried = sh(`${steps}git log --reverse --format=%s`);
+    // The page stays open until it is closed.
+    const tried = sh(`${steps.replace(/ review$/m, " status")}git log --reverse --format=%s`);
     expect(tried).toContain("5 of 5 features pass");
     expect(tried.slice(tried.indexOf("Spent "))).toBe(`Spent 300.14 in all
 

@@ -16,7 +16,7 @@ test.each([
     "help from an ignored file",
     [build("a"), "mv src/a.js a.local", put("src/a.js", 'module.exports = require("../a.local");')],
     "check",
-    "ignored files do not exist",
+    "as it was committed, in a clean checkout",
   ],
   ["no work at all", ["true"], "no_change", "Nothing was changed"],
 ])("%s does not land", async (_, steps, kind, summary) => {
