@@ -1,3 +1,4 @@
+import type { Limits } from "../protocols/settings.ts";
 import { dollars } from "../protocols/text.ts";
 import type { FeatureState, RunState } from "../state/run-state.ts";
 
@@ -23,3 +24,7 @@ export function featureCapReached({ limits }: RunState, { spendUsd, turns }: Fea
   if (turns < limits.featureTurns) return undefined;
   return `It reached the limit of ${limits.featureTurns} turns for one feature (the setting featureTurns).`;
 }
+
+/** How many checks may run without their change at once: enough to keep up with the workers. */
+export const proverCount = ({ suites, workers }: Pick<Limits, "suites" | "workers">): number =>
+  Math.max(suites, Math.ceil(workers / 8));

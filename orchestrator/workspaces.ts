@@ -15,6 +15,7 @@ import { pause } from "../workers/models/throttle.ts";
 import { copyPackageConfigs } from "../workers/sandbox/host.ts";
 import type { Execution, Runner } from "../workers/sandbox/runner.ts";
 import type { Opening, Sandboxes } from "../workers/sandbox/sandboxes.ts";
+import { proverCount } from "./caps.ts";
 import type { Scope } from "./context.ts";
 import type { Guards } from "./gate/guards.ts";
 
@@ -60,8 +61,8 @@ export class Workspaces {
     this.#options = options;
     this.planner = new Pool(repository, folder, "initializer", 1);
     this.workers = new Pool(repository, folder, "worker", limits.workers);
-    // As many again for checks without the change, so that those do not wait behind a slow suite.
-    this.gates = new Pool(repository, folder, "gate", sandboxes.isolates ? limits.suites * 2 : 1);
+    // Checks without the change have their own, so that they do not wait behind a slow suite.
+    this.gates = new Pool(repository, folder, "gate", sandboxes.isolates ? limits.suites + proverCount(limits) : 1);
   }
 
   /** A slot for as long as the job lasts: the one where `feature` was interrupted, or else a warm one. */
@@ -99,7 +100,8 @@ export class Workspaces {
     if (earlier) {
       const changes = await changesBetween(repository, earlier.on, tree).catch(() => undefined);
       const holds = earlier.recipe === recipe && changes?.every(({ path }) => !guards.affectsSetUp(path));
-      slot.worktree?.update({ setUp: holds ? { ...earlier, on: tree } : undefined });
+      if (holds) slot.worktree?.extendSetUp(tree);
+      else slot.worktree?.update({ setUp: undefined });
     }
     const worktree = await this.checkout(slot, head, tree);
     if (worktree.record.setUp) return { worktree };

@@ -78,9 +78,16 @@ export async function moveResult(
 }
 
 /** Earlier commits of the branch stay in its reflog. A branch that the user has checked out is left as it is. */
-export async function saveBranch(repository: Repository, branch: string, commit: string): Promise<void> {
-  const free = (await isCheckedOut(repository, branch)) ? `${branch}@${short(commit)}` : branch;
-  await repository.git.run(["update-ref", "--create-reflog", "-m", "coppice: save", refOf(free), commit]);
+export async function saveBranches(
+  repository: Repository,
+  moves: readonly [branch: string, commit: string][],
+): Promise<void> {
+  let stdin = "";
+  for (const [branch, commit] of moves) {
+    const free = (await isCheckedOut(repository, branch)) ? `${branch}@${short(commit)}` : branch;
+    stdin += `update ${refOf(free)} ${commit}\n`;
+  }
+  if (stdin) await repository.git.run(["update-ref", "--create-reflog", "-m", "coppice: save", "--stdin"], { stdin });
 }
 
 /** A git that was killed leaves its lock behind. Only the run's owner may call this. */

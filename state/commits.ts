@@ -85,12 +85,17 @@ export interface Merge {
 }
 
 /** Applies saved work to another commit, as a cherry-pick would. */
-export async function replay(repository: Repository, { base, commit }: Saved, onto: string): Promise<Merge> {
+export async function replay(
+  repository: Repository,
+  { base, commit }: Saved,
+  onto: string,
+  isAfterBase = false,
+): Promise<Merge> {
   if (base === onto || base === commit) {
     return { tree: `${base === onto ? commit : onto}^{tree}`, conflicts: [], messages: [] };
   }
-  // Git 2.38 cannot be told the merge base, so `onto` gets a stand-in whose parent is that base.
-  const standIn = await commitTree(repository, `${onto}^{tree}`, base, "Merge base");
+  // Git 2.38 cannot be told the merge base, so unless `onto` descends from it, it gets a stand-in whose parent is that base.
+  const standIn = isAfterBase ? onto : await commitTree(repository, `${onto}^{tree}`, base, "Merge base");
   // Away from any checkout, no attributes can choose a merge driver that picks a side.
   const { status, stdout } = await repository.git.run(
     ["--bare", "merge-tree", "--write-tree", "--name-only", "-z", standIn, commit],

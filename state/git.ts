@@ -41,9 +41,6 @@ const isInherited = (name: string): boolean =>
       name,
     ));
 
-/** When Coppice is killed its shells see their input end. Their git must not go on under the next start's feet. */
-const END_WITH_COPPICE = "trap 'kill -WINCH $! 2>/dev/null' EXIT";
-
 export interface GitOptions {
   cwd?: string;
   env?: Record<string, string>;
@@ -147,6 +144,6 @@ export class Git {
       GIT_OPTIONAL_LOCKS: "0",
       LC_ALL: "C",
     };
-    return new Shell({ argv: ["bash", "--norc"], env, prelude: END_WITH_COPPICE });
+    return new Shell({ argv: ["bash", "--norc"], env, isTrusted: true });
   }
 }

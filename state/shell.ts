@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { Readable } from "node:stream";
 import { quote } from "../protocols/text.ts";
 
@@ -11,7 +11,7 @@ const PATIENCE_MS = 10_000;
 // Each script gets a process group of its own. A second subshell waits for it and reports, so that the
 // main shell stays free to read an order to stop it. The order is WINCH, which is harmless before its trap is set.
 // A script that kills the reporter would be waited for for ever, so the shell looks now and then, and ends.
-const PRELUDE = `
+const SUPERVISED = `
 _coppice_check() { kill -0 $! || wait $! || exit; } 2>/dev/null
 _coppice_run() {
   disown -a
@@ -25,6 +25,19 @@ _coppice_run() {
 }
 `;
 
+// Coppice's own scripts need no such care, which saves a fork each. The shell is busy while one runs, so a
+// watchdog ends the whole group when its pipe closes: that is, when the shell is closed or Coppice is killed.
+const DIRECT = `
+( read -r <&3; kill 0 ) </dev/null >/dev/null 2>&1 &
+exec 3<&-
+_coppice_check() { :; }
+_coppice_run() {
+  ( eval "$1" ) </dev/null
+  printf '%s%03d' "$2" $?
+  printf '%s000' "$2" >&2
+}
+`;
+
 export class ShellEnded extends Error {}
 
 export interface ShellOptions {
@@ -32,6 +45,8 @@ export interface ShellOptions {
   argv: readonly string[];
   env: NodeJS.ProcessEnv;
   prelude?: string;
+  /** It runs only Coppice's own scripts. Stopping one ends the shell. */
+  isTrusted?: boolean;
 }
 
 export interface RunOptions {
@@ -87,14 +102,15 @@ export class Shell {
   #isAlive = true;
   #startError = "";
 
-  constructor({ argv: [file = "bash", ...args], env, prelude = "" }: ShellOptions) {
+  constructor({ argv: [file = "bash", ...args], env, prelude = "", isTrusted }: ShellOptions) {
     // Detached, so that Ctrl-C reaches only Coppice, which then saves the work.
-    this.#child = spawn(file, args, { env, cwd: "/", detached: true });
+    this.#child = spawn(file, args, { env, cwd: "/", detached: true, stdio: Array(isTrusted ? 4 : 3).fill("pipe") });
     const { stdin, stdout, stderr } = this.#child;
     this.#exited = new Promise((resolve) => {
       const onEnd = (cause: unknown): void => {
         if (cause instanceof Error) this.#startError = cause.message;
         this.#isAlive = false;
+        this.#child.stdio[3]?.destroy();
         // A stray process may hold the pipes open for ever.
         setTimeout(() => [stdin, stdout, stderr].map((pipe) => pipe.destroy()), 100).unref();
         resolve();
@@ -103,7 +119,7 @@ export class Shell {
     });
     stdin.on("error", () => {}); // `run` reports that the shell has ended.
     stdout.resume();
-    stdin.write(`${PRELUDE}${prelude}\n`);
+    stdin.write(`${isTrusted ? DIRECT : SUPERVISED}${prelude}\n`);
   }
 
   get isAlive(): boolean {
@@ -112,7 +128,7 @@ export class Shell {
 
   async run(script: string, { onOutput, signal, timeoutMs }: RunOptions): Promise<ShellResult> {
     if (script.includes("\0")) throw new Error("A command cannot hold a NUL character.");
-    const marker = Buffer.from(`::${randomBytes(12).toString("hex")}::`);
+    const marker = Buffer.from(`::${randomUUID()}::`);
     const out: Buffer[] = [];
     const err: Buffer[] = [];
     const { stdin, stdout, stderr } = this.#child;

@@ -1,7 +1,7 @@
 import type { Command, Job } from "../../protocols/commands.ts";
 import type { Failure } from "../../protocols/evidence.ts";
 import { costsAttempt, type FeatureState, type RunState } from "../../state/run-state.ts";
-import { featureCapReached } from "../caps.ts";
+import { featureCapReached, proverCount } from "../caps.ts";
 
 const MAX_REGRESSIONS = 2;
 
@@ -50,7 +50,7 @@ export function judge(state: RunState): Command | undefined {
 /** Each submission's check is run without the change, and then a reviewer reads it. Neither depends on the queue. */
 export function examine(state: RunState): Job[] {
   const busy = new Set<string>();
-  const free = { prove: state.limits.suites, review: Math.max(4, state.limits.workers) };
+  const free = { prove: proverCount(state.limits), review: Math.max(4, state.limits.workers) };
   for (const job of state.jobs) {
     if (job.kind !== "prove" && job.kind !== "review") continue;
     busy.add(job.feature);

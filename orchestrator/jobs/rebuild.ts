@@ -1,8 +1,8 @@
 import type { Failure, Trial } from "../../protocols/evidence.ts";
 import { list } from "../../protocols/text.ts";
-import { featureBranch, saveBranch } from "../../state/branches.ts";
+import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { rebuilt } from "../../state/reduce/drop.ts";
-import type { Landing, RunState } from "../../state/run-state.ts";
+import { featureOf, type Landing, type RunState } from "../../state/run-state.ts";
 import type { Perform, RunContext, Scope } from "../context.ts";
 import { candidateOn } from "./stack.ts";
 import { trial } from "./trial.ts";
@@ -56,22 +56,27 @@ export const rebuild: Perform<"rebuild"> = async (context, { without }, scope) =
     const onto = commits.at(-1) ?? state.origin;
     const message =
       onto === parent ? "" : await repository.git.text(["log", "-1", "--no-show-signature", "--format=%B", commit]);
-    const made = await candidateOn(context, scope, { base: parent, commit }, message, onto);
-    if (typeof made !== "string")
+    const made = await candidateOn(context, scope, { base: parent, commit }, message, { commit: onto });
+    if ("kind" in made)
       return refuse(
         `${feature} builds on it in ${list(made.files ?? [])}. Drop ${feature} first, or ask for changes instead.`,
         made,
       );
-    commits.push(made);
+    commits.push(made.commit);
   }
 
   const next = rebuilt(state, without, commits);
   const last = next.history.at(-1);
   const result = last && !isGated(last) ? await gateLanding(context, scope, next, next.history.length - 1) : undefined;
   if (result && "kind" in result) return refuse(`Without it: ${result.summary}`, result);
-  for (const { spec, landed } of next.features) {
-    const isMoved = landed && !state.history.some(({ commit }) => commit === landed.commit);
-    if (isMoved) await saveBranch(repository, featureBranch(state.header, spec.id), landed.commit);
-  }
+  const old = new Set(state.history.map(({ commit }) => commit));
+  const moved = new Map(
+    next.history.filter(({ commit }) => !old.has(commit)).map(({ feature, commit }) => [feature, commit]),
+  );
+  const passing = [...moved].filter(([id]) => featureOf(state, id).phase === "passed");
+  await saveBranches(
+    repository,
+    passing.map(([id, commit]) => [featureBranch(state.header, id), commit]),
+  );
   return { type: "rebuilt", commits, trial: result };
 };

@@ -1,7 +1,7 @@
 import type { Saved } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
 import { clip, oneLine, paragraphs, printable } from "../../protocols/text.ts";
-import { featureBranch, saveBranch } from "../../state/branches.ts";
+import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, type FileChange, treeWith, writeBlob } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
@@ -39,7 +39,7 @@ export async function saveWork(
   const tree = await withFrozenTests(repository, left, spec.tests);
   const changes = await changesBetween(repository, base, tree);
   const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;
-  await saveBranch(repository, featureBranch(state.header, spec.id), commit);
+  await saveBranches(repository, [[featureBranch(state.header, spec.id), commit]]);
   return { saved: { base, commit }, changes, problems };
 }
 

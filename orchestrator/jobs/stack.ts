@@ -1,6 +1,6 @@
 import type { Failure, Saved } from "../../protocols/evidence.ts";
 import { list } from "../../protocols/text.ts";
-import { featureBranch, saveBranch } from "../../state/branches.ts";
+import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../state/commits.ts";
 import { featureOf } from "../../state/run-state.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
@@ -39,41 +39,57 @@ function regenerateLockfiles(
   });
 }
 
+/** The end of a chain of candidates. */
+export interface Link {
+  commit: string;
+  /** Saves asking git, when it is known. */
+  tree?: string;
+}
+
+/** `isAfterBase` says that `parent` descends from the work's base. */
 export async function candidateOn(
   context: RunContext,
   scope: Scope,
   saved: Saved,
   message: string,
-  parent: string,
-): Promise<string | Failure> {
+  parent: Link,
+  isAfterBase = false,
+): Promise<Link | Failure> {
   const { repository } = context;
-  if (saved.base === parent) return saved.commit;
+  if (saved.base === parent.commit) return { commit: saved.commit };
   if (saved.base === saved.commit) return parent;
-  const merge = await replay(repository, saved, parent);
+  const merge = await replay(repository, saved, parent.commit, isAfterBase);
   const { conflicts: files } = merge;
   const tree =
     files.length === 0
       ? merge.tree
-      : files.every(isLockfile) && (await regenerateLockfiles(context, scope, merge, parent));
+      : files.every(isLockfile) && (await regenerateLockfiles(context, scope, merge, parent.commit));
   if (!tree) return { kind: "conflict", summary: `It conflicts with other work in ${list(files)}.`, files };
-  const isAlreadyThere = tree === (await repository.git.text(["rev-parse", `${parent}^{tree}`]));
-  return isAlreadyThere ? parent : commitTree(repository, tree, parent, message);
+  const isAlreadyThere =
+    tree === (parent.tree ?? (await repository.git.text(["rev-parse", `${parent.commit}^{tree}`])));
+  return { commit: isAlreadyThere ? parent.commit : await commitTree(repository, tree, parent.commit, message), tree };
 }
 
 /** Makes a candidate of each submission, each on top of the one before. */
 export const stack: Perform<"stack"> = async (context, { features, onto }, scope) => {
   const { repository, state } = context;
   const result: Extract<Finish, { type: "stacked" }> = { type: "stacked", candidates: [] };
-  let parent = onto;
+  const moved: [branch: string, commit: string][] = [];
+  let last: Link = { commit: onto };
   for (const id of features) {
     const { spec, saved, submission, baseGone } = featureOf(state, id);
     if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
-    const commit = await candidateOn(context, scope, saved, commitMessage(spec, submission.summary), parent);
+    const made = await candidateOn(context, scope, saved, commitMessage(spec, submission.summary), last, !baseGone);
     scope.abort.throwIfAborted();
-    if (typeof commit !== "string") return { ...result, stopped: { feature: id, failure: commit } };
-    if (commit !== saved.commit) await saveBranch(repository, featureBranch(state.header, id), commit);
+    if ("kind" in made) {
+      result.stopped = { feature: id, failure: made };
+      break;
+    }
+    const [parent, { commit }] = [last.commit, made];
+    if (commit !== saved.commit) moved.push([featureBranch(state.header, id), commit]);
     result.candidates.push({ feature: id, parent, commit, saved: baseGone ? { base: parent, commit } : undefined });
-    parent = commit;
+    last = made;
   }
+  await saveBranches(repository, moved);
   return result;
 };

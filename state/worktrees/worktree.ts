@@ -33,7 +33,7 @@ const recordSchema = z.object({
   setUp: z.object({ on: z.string(), recipe: z.string(), roots: paths, caches: paths }).optional(),
   /** Files copied in from the user's checkout. They are never committed. */
   copied: paths.optional(),
-  /** The job whose edits are here, and perhaps nowhere else. */
+  /** The last job to work here. If that has no result in the journal, its edits may be nowhere else. */
   holder: z.number().optional(),
   /** An interrupted attempt left the worktree as it is, and saved it as this commit. */
   parked: z.object({ feature: z.string(), commit: z.string() }).optional(),
@@ -106,6 +106,12 @@ export class Worktree {
     replaceFile(join(this.folder, "record.json"), JSON.stringify(this.#record));
   }
 
+  /** Set-up holds for this tree too, which makes the next comparison short. Not worth a write: the old one stays true. */
+  extendSetUp(on: string): void {
+    const { setUp } = this.#record;
+    this.#record = { ...this.#record, setUp: setUp && { ...setUp, on } };
+  }
+
   /** The worktree's own `.git` file is never trusted. */
   git(args: readonly string[], options?: GitOptions): Promise<GitResult> {
     const env = { GIT_DIR: this.#record.gitDir, GIT_WORK_TREE: this.path };
@@ -120,7 +126,7 @@ export class Worktree {
 
   /** Puts HEAD on `head` and the files on `tree`, with nothing else there but what set-up left, if that is intact. */
   async checkout(head: string, tree: string, submodules: readonly Submodule[]): Promise<void> {
-    if (this.#record.holder !== undefined || this.#record.parked) this.update({ holder: undefined, parked: undefined });
+    if (this.#record.parked) this.update({ parked: undefined });
     const { setUp } = this.#record;
     if (!setUp || !(await restoreInstalled(this.repository.git, this.#installed(setUp)))) await this.#forgetSetUp();
     const { roots = [], caches = [] } = this.#record.setUp ?? {};

@@ -204,6 +204,8 @@ export class Simulation {
     for (const feature of features) {
       const { submission, saved, baseGone } = featureOf(this.state, feature);
       const parent = candidates.at(-1)?.commit ?? onto;
+      const isAfterBase = this.#commits.get(saved.base).every((work, i) => this.#commits.get(parent)[i] === work);
+      this.#require(baseGone || isAfterBase, "a merge would bring in work that was taken back");
       if (saved.base !== parent && this.#happens("conflict")) {
         return {
           type: "stacked",

@@ -110,7 +110,7 @@ export class Runner {
   async #run(command: string, { timeoutMs, signal, onLine }: ExecOptions): Promise<Execution> {
     const began = performance.now();
     const capture = new OutputCapture(onLine);
-    const script = `exec 2>&1; cd ${quote(this.cwd)} && ${FRESH_BASH} 3< <(printf %s ${quote(command)})`;
+    const script = `exec 2>&1; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(command)}`;
     const shell = await this.#start();
     const { status, timedOut } = await shell
       .run(script, { timeoutMs, signal, onOutput: (chunk) => capture.push(chunk) })
