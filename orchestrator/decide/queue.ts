@@ -58,14 +58,30 @@ function withdrawStranded(state: RunState): Command | undefined {
   return undefined;
 }
 
+function isMoreComing(state: RunState): boolean {
+  const queued = queuedIds(state);
+  return state.features.some(
+    (feature) =>
+      ["pending", "working", "submitted"].includes(feature.phase) &&
+      !queued.has(feature.spec.id) &&
+      hasFooting(state, feature, queued),
+  );
+}
+
 /** A new batch is tested on top of those in flight, on the guess that they pass. */
 function formBatch(state: RunState): Command | undefined {
   const { batches, queue, limits } = state;
-  const isFull = batches.filter(({ passed }) => !passed).length >= limits.suites;
-  if (isFull || batches.some(({ failure }) => failure)) return undefined;
   const batched = batches.reduce((sum, { features }) => sum + features.length, 0);
   const features = queue.slice(batched, batched + batchSize(state)).map(({ feature }) => feature);
-  return features.length > 0 ? { type: "regroup", from: batches.length, batches: [{ features, also: [] }] } : undefined;
+  if (features.length === 0 || batches.some(({ failure }) => failure)) return undefined;
+  if (batches.filter(({ passed }) => !passed).length < limits.suites)
+    return { type: "regroup", from: batches.length, batches: [{ features, also: [] }] };
+  // The run's last candidates do not wait for a free suite: the newest batch starts again with them in it.
+  const newest = batches.at(-1);
+  if (!newest || newest.passed || newest.features.length + features.length > batchSize(state) || isMoreComing(state))
+    return undefined;
+  const joined = { features: [...newest.features, ...features], also: newest.also };
+  return { type: "regroup", from: batches.length - 1, batches: [joined] };
 }
 
 /** The next change to the shape of the queue. */

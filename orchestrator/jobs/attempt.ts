@@ -154,6 +154,7 @@ async function work(
       return reason ? { kind: "stopped", cause: "limit", reason } : undefined;
     };
     const turnsLeft = (): number => state.limits.featureTurns - current().turns;
+    runner.warmUp();
     return await agent.run([
       withinCaps,
       () => void requireDiskSpace(worktree.path),

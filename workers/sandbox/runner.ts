@@ -54,6 +54,7 @@ export class Runner {
   readonly cwd: string;
   readonly #options: RunnerOptions;
   #shell: Shell | undefined;
+  #starting: Promise<unknown> | undefined;
   #hasServices = false;
 
   constructor(options: RunnerOptions) {
@@ -88,7 +89,13 @@ export class Runner {
     return { ok: status === 0, bytes: stderr };
   }
 
+  /** Starts the sandbox while nobody is waiting for it. */
+  warmUp(): void {
+    this.#starting = this.#start().catch(() => {});
+  }
+
   async close(): Promise<void> {
+    await this.#starting;
     const shell = this.#shell;
     this.#shell = undefined;
     await shell?.close();
@@ -96,6 +103,7 @@ export class Runner {
   }
 
   async #start(): Promise<Shell> {
+    await this.#starting;
     if (this.#shell?.isAlive) return this.#shell;
     this.#hasServices = false;
     // A sandbox fails to start if a file that it mounts, such as the progress file, is replaced at that moment.
