@@ -3,10 +3,12 @@ import { type Limits, limitsSchema, type Settings } from "../protocols/settings.
 import type { RunStatus } from "../protocols/status.ts";
 import { dollars, short } from "../protocols/text.ts";
 import type { RunState } from "../state/run-state.ts";
+import { pause } from "../workers/models/throttle.ts";
 import { type OpenRun, reasonFor, tidy, withRun } from "./opening.ts";
 import type { ResumeOptions, RunOptions } from "./request.ts";
 
 const SYNC_MS = 1000;
+const HEAD_START_MS = 100;
 
 type Mode = "run" | "plan" | "resume" | "gate";
 
@@ -59,8 +61,9 @@ async function drive(
   const timer = setInterval(sync, SYNC_MS);
   const ended = engine.run();
   const { outcome, limits } = engine.state;
-  // The SDK loads, and the credentials are tried, while the first worktree is set up.
-  if (!outcome && !limits.planOnly && !limits.gateOnly) engine.inBackground(() => context.models().catch(context.halt));
+  // The credentials are tried while the first worktree is set up. Loading the SDK holds up all else, so set-up goes first.
+  if (!outcome && !limits.planOnly && !limits.gateOnly)
+    engine.inBackground((ending) => pause(HEAD_START_MS, ending).then(() => context.models().catch(context.halt)));
   const watching = outcome ? undefined : context.inboxes.watch("orchestrator", sync);
   try {
     return await ended;

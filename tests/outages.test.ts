@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { streamOf } from "../workers/models/stand-in.ts";
 import { Throttle } from "../workers/models/throttle.ts";
 import { apiError, say } from "./support/model.ts";
 import { night } from "./support/night.ts";
-import { feature } from "./support/project.ts";
+import { FILES, feature } from "./support/project.ts";
 
 const started = ({ response }) => response.writeHead(200, { "content-type": "text/event-stream" });
 const [START] = streamOf("model", { ...say("x"), usage: { input: 1000 } });
@@ -119,4 +120,19 @@ test("a conversation that the API will not take fails alone", async () => {
   });
   expect(states).toEqual({ a: "passed", b: "failed" });
   expect(model.to("worker", "b")).toHaveLength(1);
+});
+
+test("a long prefix is written to the cache by one worker before the others ask", async () => {
+  let hasBegun = false;
+  const early = [];
+  const intercept = async ({ role, feature }) => {
+    if (role !== "worker" || hasBegun) return;
+    early.push(feature);
+    await sleep(300);
+    hasBegun = true;
+  };
+  const files = { ...FILES, "AGENTS.md": "Keep functions short.\n".repeat(1000) };
+  const { states } = await night({ files, features: ["a", "b", "c"].map((id) => feature(id)), intercept });
+  expect(Object.values(states)).toEqual(["passed", "passed", "passed"]);
+  expect(early).toHaveLength(1);
 });

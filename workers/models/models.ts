@@ -3,7 +3,7 @@ import { Pause } from "../../protocols/errors.ts";
 import type { Event, Usage } from "../../protocols/events.ts";
 import type { Settings } from "../../protocols/settings.ts";
 import { oneLine } from "../../protocols/text.ts";
-import { withoutThinking } from "../../protocols/transcript.ts";
+import { estimateTokens, withoutThinking } from "../../protocols/transcript.ts";
 import type { Secrets } from "../secrets.ts";
 import { priceOf } from "./prices.ts";
 import {
@@ -24,8 +24,9 @@ const FALLBACK_MS = 5 * 60_000;
 const NOTICE_EVERY_MS = 60_000;
 /** The cache lasts five minutes from its last use. */
 const CACHE_MS = 4 * 60_000;
-
 const MAX_HEAD_START_MS = 5000;
+/** Some models cache nothing shorter, and on the others waiting for it would save about a cent a worker. */
+const PREFIX_WORTH_A_WAIT = 4096;
 
 const NEXT_STEP: Partial<Record<ModelFault, string>> = {
   credentials: "Set ANTHROPIC_API_KEY to a working key",
@@ -124,8 +125,8 @@ export class Models {
   }
 
   /** A cache entry is readable once its response has begun, so the first worker goes ahead of the rest. */
-  async #awaitWarmPrefix({ role, model }: ModelRequest): Promise<() => void> {
-    if (role !== "worker") return () => {};
+  async #awaitWarmPrefix({ role, model, prefix }: ModelRequest): Promise<() => void> {
+    if (role !== "worker" || estimateTokens(prefix) < PREFIX_WORTH_A_WAIT) return () => {};
     const at = performance.now();
     const warm = this.#warmed.get(model);
     let begin = (): void => {};
