@@ -28,7 +28,8 @@ export interface OpenAgent<Result> {
 /** Wires an agent of any role to the run's models and event stream. */
 export function openAgent<Result>(context: RunContext, scope: Scope, spec: AgentSpec<Result>): OpenAgent<Result> {
   const { role, feature, tools, model = context.settings.models[role] } = spec;
-  const system = systemPrompt(spec.prompt, context.instructions, spec.about);
+  const { prompts, playbook } = context.guidance;
+  const system = systemPrompt(prompts[role] ?? spec.prompt, context.instructions, playbook, spec.about);
   const transcript = new Transcript(spec.path, { system, tools: tools.map((tool) => tool.spec) });
   if (transcript.wasTorn)
     context.record({ type: "notice", text: `The last line of ${spec.path} was cut short by a crash, and is dropped.` });

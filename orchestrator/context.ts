@@ -9,6 +9,7 @@ import type { RunState } from "../state/run-state.ts";
 import type { Models, Signals } from "../workers/models/models.ts";
 import type { Secrets } from "../workers/secrets.ts";
 import type { Guards } from "./gate/guards.ts";
+import type { Guidance } from "./guidance.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 /** What a job may use. */
@@ -21,6 +22,7 @@ export interface RunContext {
   readonly workspaces: Workspaces;
   /** The project's AGENTS.md or CLAUDE.md. */
   readonly instructions: string | undefined;
+  readonly guidance: Guidance;
   readonly state: RunState;
   /** Resolves once the API has been seen to work. */
   models(): Promise<Models>;

@@ -7,6 +7,7 @@ import { GITLINK, listTree, readBlob, type TreeEntry } from "../state/commits.ts
 import type { Repository } from "../state/repository.ts";
 import { findSubmodules, type Submodule } from "../state/worktrees/submodules.ts";
 import { Secrets } from "../workers/secrets.ts";
+import { type Guidance, readGuidance } from "./guidance.ts";
 
 const MAX_INSTRUCTIONS = 40_000;
 
@@ -14,6 +15,7 @@ const MAX_INSTRUCTIONS = 40_000;
 export interface Survey {
   secrets: Secrets;
   instructions: string | undefined;
+  guidance: Guidance;
   submodules: Submodule[];
   gitlinks: string[];
   filters: string[];
@@ -88,7 +90,15 @@ export async function surveyRepository(
   const gitlinks = [
     ...new Set([...tree.filter(({ mode }) => mode === GITLINK), ...submodules].map(({ path }) => path)),
   ];
-  return { secrets, instructions: instructions && secrets.redact(instructions), submodules, gitlinks, filters };
+  const guidance = readGuidance(repository.root, settings);
+  return {
+    secrets,
+    instructions: instructions && secrets.redact(instructions),
+    guidance,
+    submodules,
+    gitlinks,
+    filters,
+  };
 }
 
 /** What the user might expect the run to start from, and it does not. */

@@ -46,7 +46,7 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
     perform: (job, scope) => perform(context, job, scope),
   });
   const record = (event: Event): void => engine.record(event);
-  const { secrets, instructions, submodules, gitlinks } = survey;
+  const { secrets, instructions, guidance, submodules, gitlinks } = survey;
   let models: Promise<Models> | undefined;
   let guards: { project: Project; origin: string; value: Promise<Guards> } | undefined;
 
@@ -83,6 +83,7 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
     settings,
     secrets,
     instructions,
+    guidance,
     record,
     act,
     inboxes: new Inboxes(folder.inboxes),

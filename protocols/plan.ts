@@ -21,7 +21,7 @@ export const relativePath = text(500).refine(
   "must be a plain path inside the repository, such as test/a.test.js",
 );
 
-const featureId = z
+export const featureId = z
   .string()
   .trim()
   .refine(

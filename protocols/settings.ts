@@ -8,6 +8,7 @@ const model = z.string().trim().min(1).max(200);
 const whole = (max: number): z.ZodNumber => z.number().int().min(1).max(max);
 const positive = z.number().positive();
 const perMillion = z.number().min(0);
+const path = z.string().trim().min(1);
 const variables = z.array(z.string().regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable"));
 
 /** What `coppice.json` may hold. Flags and the library's options take the same shape. */
@@ -37,6 +38,9 @@ export const settingsInputSchema = z
     contextTokens: z.number().int().min(8000),
     gateSeconds: positive.max(86_400),
     test: z.string().trim().min(1),
+    playbook: path,
+    prompts: z.partialRecord(z.enum(["initializer", "worker", "reviewer", "lead"]), path),
+    skills: z.array(path),
     sandbox: z.boolean(),
     notifyUrl: z.url({ protocol: /^https?$/ }),
     notifyCommand: z.string().trim().min(1),

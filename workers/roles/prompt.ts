@@ -13,9 +13,13 @@ export const DATA_RULE =
 export const bullets = (items: readonly string[]): string => items.map((item) => `- ${item}`).join("\n");
 
 /** Stable parts first, so that they are cached: the role, the project's instructions, then this run. */
-export function systemPrompt(role: string, instructions: string | undefined, run?: string): string[] {
+export function systemPrompt(
+  role: string,
+  instructions: string | undefined,
+  ...rest: (string | undefined)[]
+): string[] {
   const project = instructions && `The project's own conventions:\n${asData("project_instructions", instructions)}`;
-  return [`${role}\n\n${DATA_RULE}`, project, run].flatMap((layer) => (layer ? [layer.toWellFormed()] : []));
+  return [`${role}\n\n${DATA_RULE}`, project, ...rest].flatMap((layer) => (layer ? [layer.toWellFormed()] : []));
 }
 
 export function describeFeature({
