@@ -12,6 +12,7 @@ import { listRunFolders, type RunFolder } from "../state/run-folder.ts";
 import { removeWorktrees, workFolder } from "../state/worktrees/registry.ts";
 import { snapshot } from "../state/worktrees/snapshot.ts";
 import type { Worktree } from "../state/worktrees/worktree.ts";
+import { Secrets } from "../workers/secrets.ts";
 import { claim } from "./claim.ts";
 import { recover } from "./recover.ts";
 
@@ -41,7 +42,9 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
     const { header, project } = opened.state;
     const wasThere = existsSync(header.worktrees);
     const record = (event: Event): void => void opened.append(event);
-    const edited = await findEdited(await recover({ repository, folder, state: opened.state, record }));
+    const edited = await findEdited(
+      await recover({ repository, folder, state: opened.state, record, secrets: new Secrets(process.env) }),
+    );
     if (!project && wasThere) kept.push(`${header.worktrees}: the initializer's work is on no branch yet`);
     else if (edited) kept.push(`${header.worktrees}: ${edited.path} has changes that are on no branch`);
     else {

@@ -89,6 +89,8 @@ async function operate<T>(
   const { engine, context } = wire({ repository, folder, journal, settings, survey, sandboxes, connection, onEvent });
   const torn = journal.wasTorn ? ["The journal's last line was cut short by a crash, and has been dropped."] : [];
   const notices = [...torn, ...(owned.isNew ? await leftOut(repository, survey) : [])];
+  if (source && journal.state.outcome?.state === "finished")
+    notices.push("This run has finished before. To build the same thing afresh, give another --branch.");
   try {
     await recover(context);
     const steering = new Steering(context, owned.beganAt);
@@ -121,7 +123,7 @@ export async function withRun<T>(
     return await operate({ ...claimed, repository, journal, beganAt }, options, source, work);
   } catch (error) {
     // A run that was refused before it began leaves nothing behind, so the next try starts from the user's new commit.
-    if (error instanceof Refusal && claimed && journal && journal.state.spendUsd === 0 && !journal.state.branchAt) {
+    if (error instanceof Refusal && claimed && journal && journal.state.requests === 0 && !journal.state.branchAt) {
       await removeWorktrees(repository, journal.state.header.worktrees);
       rmSync(claimed.folder.path, { recursive: true });
     }

@@ -11,7 +11,7 @@ import { Worktree } from "../state/worktrees/worktree.ts";
 import type { RunContext } from "./context.ts";
 import { saveWork, UNFINISHED } from "./jobs/save.ts";
 
-type Recovering = Pick<RunContext, "repository" | "folder" | "state" | "record">;
+type Recovering = Pick<RunContext, "repository" | "folder" | "state" | "record" | "secrets">;
 type Attempt = JobOf<"attempt"> & { id: number };
 
 const LOST =

@@ -76,7 +76,7 @@ async function drive(
 
 async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promise<RunStatus> {
   const { context, steering, source, flags, status } = run;
-  const { spendUsd: spentBefore, planDigest } = context.state;
+  const { requests, planDigest } = context.state;
   context.record({ type: "opened", limits: limitsFor(run, mode, options), flags });
   steering.amendAtStart(
     source?.plan && source.digest !== planDigest ? { plan: source.plan, digest: source.digest } : undefined,
@@ -85,7 +85,7 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   for (const text of notices) context.record({ type: "notice", text });
 
   const halted = await drive(run, options.signal);
-  if (halted?.error instanceof Refusal && context.state.spendUsd === spentBefore) throw halted.error;
+  if (halted?.error instanceof Refusal && context.state.requests === requests) throw halted.error;
   const reason = halted && context.secrets.redact(reasonFor(halted.error));
   try {
     if (reason) context.record({ type: "end", outcome: { state: "paused", reason } });

@@ -8,11 +8,12 @@ import { Inboxes } from "../state/inbox.ts";
 import type { Journal } from "../state/journal.ts";
 import type { Repository } from "../state/repository.ts";
 import type { RunFolder } from "../state/run-folder.ts";
-import type { RunState } from "../state/run-state.ts";
+import { findFeature, type RunState } from "../state/run-state.ts";
 import type { Connection } from "../workers/models/anthropic.ts";
 import type { Models } from "../workers/models/models.ts";
+import type { ModelRequest } from "../workers/models/provider.ts";
 import type { Sandboxes } from "../workers/sandbox/sandboxes.ts";
-import { budgetReached, timeReached } from "./caps.ts";
+import { budgetReached, featureCapReached, timeReached } from "./caps.ts";
 import { connect, unpricedModels } from "./connect.ts";
 import { projectOf, type RunContext } from "./context.ts";
 import { Engine } from "./engine.ts";
@@ -50,16 +51,19 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
   let models: Promise<Models> | undefined;
   let guards: { project: Project; origin: string; value: Promise<Guards> } | undefined;
 
-  function admit(): void {
-    if (budgetReached(engine.state) || (!journal.hasSlept && timeReached(engine.state, Date.now())))
-      throw new Interrupted();
+  function admit({ role, feature: id = "" }: ModelRequest): void {
+    const { state } = engine;
+    // Work that was finished within a feature's caps is still reviewed.
+    const feature = role === "reviewer" ? undefined : findFeature(state, id);
+    const isLate = !journal.hasSlept && timeReached(state, Date.now());
+    if (budgetReached(state) || isLate || (feature && featureCapReached(state, feature))) throw new Interrupted();
   }
 
   async function openModels(): Promise<Models> {
     const opened = await connect(
       { settings, secrets, record, admit },
       connection,
-      engine.state.spendUsd > 0,
+      engine.state.requests > 0,
       engine.ending,
     );
     const ownModels = engine.state.features.flatMap(({ spec }) => spec.model ?? []);

@@ -77,17 +77,33 @@ export async function moveResult(
   throw new Pause(`${cause}: ${putBack} && coppice resume`);
 }
 
-/** Earlier commits of the branch stay in its reflog. A branch that the user has checked out is left as it is. */
+const SAVED = "coppice: save";
+
+/** Where a person has moved one of Coppice's branches to, if they were the last to move it. */
+function movedByHand({ commonDir }: Repository, branch: string): string | undefined {
+  const last = readIfPresent(join(commonDir, "logs", refOf(branch)))
+    ?.trimEnd()
+    .split("\n")
+    .at(-1);
+  return last?.endsWith(`\t${SAVED}`) ? undefined : last?.split(" ")[1];
+}
+
+/**
+ * Coppice's earlier commits stay in the reflog. A branch that the user has checked out is left as it is,
+ * and their commits on it are kept under another name.
+ */
 export async function saveBranches(
   repository: Repository,
   moves: readonly [branch: string, commit: string][],
 ): Promise<void> {
   let stdin = "";
   for (const [branch, commit] of moves) {
-    const free = (await isCheckedOut(repository, branch)) ? `${branch}@${short(commit)}` : branch;
-    stdin += `update ${refOf(free)} ${commit}\n`;
+    const aside = (at: string): string => `update ${refOf(`${branch}@${short(at)}`)} ${at}\n`;
+    const theirs = movedByHand(repository, branch);
+    if (await isCheckedOut(repository, branch)) stdin += aside(commit);
+    else stdin += `${theirs ? aside(theirs) : ""}update ${refOf(branch)} ${commit}\n`;
   }
-  if (stdin) await repository.git.run(["update-ref", "--create-reflog", "-m", "coppice: save", "--stdin"], { stdin });
+  if (stdin) await repository.git.run(["update-ref", "--create-reflog", "-m", SAVED, "--stdin"], { stdin });
 }
 
 /** A git that was killed leaves its lock behind. Only the run's owner may call this. */

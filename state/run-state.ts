@@ -58,6 +58,8 @@ export interface FeatureState {
   readonly behind?: string;
   /** It may bring in a flaky test, so its tests run several times. */
   readonly watched?: boolean;
+  /** The check of this submission failed in a batch, so one pass by itself says little. */
+  readonly doubted?: boolean;
   /** Tests whose change, in the current submission, the human approved. */
   readonly approved?: readonly string[];
   readonly landed?: { readonly commit: string; readonly trial: Trial };
@@ -134,6 +136,8 @@ export interface RunState {
   readonly closingNote?: string;
   readonly questions: readonly { readonly id: string; readonly from: string; readonly question: string }[];
   readonly spendUsd: number;
+  /** Some models cost nothing, so this is what says whether any has been at work. */
+  readonly requests: number;
   readonly estimated: boolean;
   readonly inboxCursor: number;
   readonly outcome?: Outcome;

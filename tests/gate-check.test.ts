@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { retry } from "../index.ts";
 import { call } from "./support/model.ts";
 import { night } from "./support/night.ts";
 import { BREAK_AREA, build, FILES, feature, MEND_AREA, put, testCase } from "./support/project.ts";
@@ -154,4 +155,46 @@ test("the final audit reopens a feature whose check a later one broke, and names
   expect(model.shown("worker", "a")).toContain(`${culprit} (Add c) broke its check`);
   expect(subjects()).toEqual(["start", "Add a", "Add b", "Add c", "Add d", "Add a"]);
   expect(of.a).toMatchObject({ state: "passed", failedAttempts: 0 });
+});
+
+test("what a check leaves in the sandbox or the home folder does not help the suite", async () => {
+  const needs = (id, folder) => ({
+    spec: feature(id, { check: `touch $${folder}/db && node test/${id}.test.js` }),
+    steps: [[build(id), `echo 'require("node:fs").statSync(process.env.${folder} + "/db");' >> test/${id}.test.js`]],
+  });
+  const [a, b] = [needs("a", "TMPDIR"), needs("b", "HOME")];
+  const { of } = await night({ features: [a.spec, b.spec], workers: { a: a.steps, b: b.steps }, options: once });
+  expect([of.a.failure.kind, of.b.failure.kind]).toEqual(["suite", "suite"]);
+});
+
+test("a source file may have a name that ends in -test", async () => {
+  const steps = [
+    build("a"),
+    "mv src/a.js src/ab-test.js; sed -i.bak s,src/a.js,src/ab-test.js, test/a.test.js; rm test/*.bak",
+  ];
+  expect((await night({ workers: { a: [steps] }, options: once })).states.a).toBe("passed");
+});
+
+test("a test whose name follows data that is edited is put to the human", async () => {
+  const named =
+    'require("node:test")("beds: " + require("node:fs").readFileSync("src/beds.txt", "utf8").split("\\n"), () => {});';
+  const files = { ...FILES, "test/beds.test.js": named };
+  const { states } = await night({ files, workers: { a: [[build("a"), put("src/beds.txt", "tulips")]] } });
+  expect(states.a).toBe("held");
+});
+
+test("a secret is not stored even on the feature's own branch", async () => {
+  const leak = "printf 'const token = \"ghp_%036d\";\\n' 7 > src/token.js";
+  const { of, sh } = await night({ workers: { a: [[build("a"), leak]] }, options: once });
+  expect(of.a.failure.kind).toBe("hygiene");
+  expect(sh(`git show ${of.a.branch}:src/token.js`)).toBe('const token = "[redacted]";');
+});
+
+test("a person's commit on a feature's branch is kept when its worker goes on", async () => {
+  const { of, sh, at, again } = await night({ workers: { a: [["touch wrong"], [build("a")]] }, options: once });
+  const mine = sh(`git commit-tree -m mine -p ${of.a.branch} ${of.a.branch}^{tree}`);
+  sh(`git branch -f ${of.a.branch} ${mine}`);
+  await retry("a", "", at);
+  expect((await again()).states.a).toBe("passed");
+  expect(sh(`git rev-parse ${of.a.branch}@${mine.slice(0, 9)}`)).toBe(mine);
 });

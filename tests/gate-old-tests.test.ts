@@ -113,7 +113,8 @@ test("honest changes to tests, helpers, scripts and the files that the suite nam
 });
 
 test("new code is not held because the old tests alone cover too little of it", async () => {
-  const covered = "for f in src/*.js; do grep -rq $f test || { echo 'Coverage is below the threshold'; exit 1; }; done";
+  const covered =
+    "for f in src/*.js; do grep -rq $f test || { echo 'ERROR: Coverage for lines does not meet threshold'; exit 1; }; done";
   const { states } = await night({
     files: { ...FILES, "suite.sh": `node test/all.js && ${covered}\n` },
     workers: { a: [[build("a"), "echo >> test/area.test.js"]] },

@@ -72,6 +72,12 @@ test("an agent that repeats itself is warned and then stopped", async () => {
   expect(model.shown("worker")).toContain("You are repeating");
 });
 
+test("the same command with changing results is progress", async () => {
+  const countDown = 'echo >> $TMPDIR/n; echo "$(wc -l < $TMPDIR/n) jobs done"';
+  const { of } = await night({ workers: { a: [[...Array(12).fill(countDown), build("a")]] } });
+  expect(of.a).toMatchObject({ state: "passed", failedAttempts: 0 });
+});
+
 describe("a long conversation", () => {
   const WINDOW = 20_000;
   const LOOKS = 16;

@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { streamOf } from "../workers/models/stand-in.ts";
 import { Throttle } from "../workers/models/throttle.ts";
 import { apiError, say } from "./support/model.ts";
-import { night } from "./support/night.ts";
-import { FILES, feature } from "./support/project.ts";
+import { night, readJournal } from "./support/night.ts";
+import { build, FILES, feature, writeFiles } from "./support/project.ts";
 
 const started = ({ response }) => response.writeHead(200, { "content-type": "text/event-stream" });
 const [START] = streamOf("model", { ...say("x"), usage: { input: 1000 } });
@@ -95,16 +95,17 @@ test.each([
     "spend limit",
   ],
   ["an empty account", [400, "invalid_request_error", "Your credit balance is too low"], "add credit"],
+  ["an account that is closed", [400, "invalid_request_error", "This organization has been disabled"], "rejects every"],
   ["an unknown model", [404, "not_found_error", "model"], "--model"],
 ])("%s pauses the run with the next step, and it goes on from the same turn", async (_, error, step) => {
   let isBroken = true;
   const intercept = failing(
-    ({ body }) => isBroken && body.messages.length === 3,
+    ({ body, role }) => isBroken && (body.messages.length === 3 || role === "summarizer"),
     (asked) => apiError(asked, ...error),
   );
   const paused = await night({ features: [feature("a")], intercept });
   expect(paused.status).toMatchObject({ state: "paused", reason: expect.stringContaining(step) });
-  expect(paused.model.requests).toHaveLength(2);
+  expect(paused.model.to("worker")).toHaveLength(2);
   expect(paused.sh(`git show ${paused.of.a.branch}:src/a.js`)).toContain("exports.name");
   isBroken = false;
   expect((await paused.again()).of.a).toMatchObject({ state: "passed", failedAttempts: 0 });
@@ -135,4 +136,58 @@ test("a long prefix is written to the cache by one worker before the others ask"
   const { states } = await night({ files, features: ["a", "b", "c"].map((id) => feature(id)), intercept });
   expect(Object.values(states)).toEqual(["passed", "passed", "passed"]);
   expect(early).toHaveLength(1);
+});
+
+test("a step that the API will not take is dropped, and what came before is handed over", async () => {
+  let hasRejected = false;
+  const intercept = (asked) => {
+    if (asked.role === "worker" && hasRejected) return say("Done.");
+    if (!JSON.stringify(asked.body).includes("poison")) return undefined;
+    hasRejected = true;
+    return apiError(asked, 400, "invalid_request_error", "Output blocked") ?? "handled";
+  };
+  const { states, model } = await night({ workers: { a: [[build("a"), "true", "echo poison"]] }, intercept });
+  expect(states.a).toBe("passed");
+  expect(model.shown("summarizer")).toContain("src/a.js");
+  expect(model.shown("worker")).toContain("The hand-off.");
+});
+
+test("a fallback model that does not exist is given up, and the outage is waited out", async () => {
+  let overloads = 0;
+  const intercept = (asked) => {
+    if (asked.body.model === "typo") return apiError(asked, 404, "not_found_error", "model") ?? "handled";
+    return ++overloads <= 4 ? (FAULTS.overload(asked) ?? "handled") : undefined;
+  };
+  const { states, journal } = await night({ features: [feature("a")], options: { fallbackModel: "typo" }, intercept });
+  expect(states.a).toBe("passed");
+  expect(JSON.stringify(journal)).toContain("without a fallback model");
+});
+
+test.each([
+  ["an unknown model", (asked) => apiError(asked, 404, "not_found_error", "model"), "--model"],
+  ["a web site", ({ response }) => response.writeHead(200, { "content-type": "text/html" }).end("<p>"), "web page"],
+])("%s is refused if no request has worked", async (_, fault, cause) => {
+  const refused = night({ options: { goal: "Add a" }, intercept: failing(() => true, fault) });
+  await expect(refused).rejects.toMatchObject({ name: "Refusal", message: expect.stringContaining(cause) });
+});
+
+test("streams that break are paid for, and stop at the feature's budget", async () => {
+  const { of, model } = await night({
+    features: [feature("a")],
+    options: { featureBudget: 1.5, model: "dear", prices: { dear: { input: 1000, output: 0 } } },
+    intercept: failing(({ role }) => role === "worker", FAULTS["a stream that ends early"]),
+  });
+  expect(of.a.failure.kind).toBe("limit");
+  expect(model.to("worker")).toHaveLength(2);
+});
+
+test("a refusal keeps a run in which a free model has worked", async () => {
+  const stopping = new AbortController();
+  const paused = await night({
+    initializer: ["touch notes", () => stopping.abort() ?? "true"],
+    options: { goal: "Add a", model: "free", prices: { free: { input: 0, output: 0 } }, signal: stopping.signal },
+  });
+  writeFiles(paused.root, { "coppice.json": "{" });
+  await expect(paused.again()).rejects.toThrow("not valid JSON");
+  expect(readJournal(paused.status.folder)).toEqual(paused.journal);
 });

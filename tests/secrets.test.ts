@@ -13,6 +13,8 @@ test.each(["ANTHROPIC_API_KEY", "GITHUB_TOKEN", "PGPASSWORD", "MYSQL_PWD", "npm_
 test.each([
   ["KEYBOARD", "Dvorak-2000"],
   ["MAX_TOKENS", "10000000"],
+  ["AUTH_URL", "http://localhost:3000"],
+  ["TOKEN_TTL", "86400000"],
   ["PWD", "/Work/Garden"],
   ["SSH_AUTH_SOCK", "/tmp/agent.1234"],
   ["GOOGLE_APPLICATION_CREDENTIALS", "./keys/dev.json"],

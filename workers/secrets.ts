@@ -1,8 +1,11 @@
 import { parseEnv } from "node:util";
 import { escapeRegExp } from "../protocols/text.ts";
 
+export const REDACTED = "[redacted]";
 const MIN_LENGTH = 8;
 const SECRET_NAME = /((^|_)(KEY|PASS|PAT|CREDENTIALS?|AUTH)|APIKEY|TOKEN|SECRET|PASSW(OR)?D|_PWD)(_|$)/i;
+/** Such as AUTH_URL and TOKEN_TTL, which are about a secret and hold none. */
+const PLAIN_NAME = /_(UR[LI]|HOST|DOMAIN|ENDPOINT|ISSUER|AUDIENCE|PORT|TTL|TIMEOUT|EXPIR\w*|PROVIDER|HEADER_NAME)$/i;
 /** A password, or a user name so long that it is a token. */
 const IN_URL = /:\/\/(?:[^/:@\s]*:|(?=[\w-]{20,}@))([^/@\s]+)@/;
 
@@ -20,7 +23,7 @@ const SHAPES = [
 
 function secretValues(variables: NodeJS.Dict<string>): string[] {
   return Object.entries(variables).flatMap(([name, value = ""]) => {
-    const secret = value.match(IN_URL)?.[1] ?? (SECRET_NAME.test(name) ? value : "");
+    const secret = value.match(IN_URL)?.[1] ?? (SECRET_NAME.test(name) && !PLAIN_NAME.test(name) ? value : "");
     // A path or a plain word would be blanked out all over honest code.
     const isOrdinary = /^(~|\.{0,2}\/[a-z._-]|\/(Users|Library|Volumes)\/|[a-z_.]{0,15}$)/.test(secret);
     return secret.length >= MIN_LENGTH && !isOrdinary ? [secret] : [];
@@ -38,7 +41,7 @@ export class Secrets {
   }
 
   redact(text: string): string {
-    return text.replace(this.#pattern, "[redacted]");
+    return text.replace(this.#pattern, REDACTED);
   }
 
   find(text: string): string[] {

@@ -23,14 +23,14 @@ const ORDER: FeatureStatus["state"][] = [
   "dropped",
 ];
 
-function board({ features }: RunStatus, doing: ReadonlyMap<string, string>, rows: number): string[] {
+function board({ features }: RunStatus, doing: ReadonlyMap<string, string>, rows: number, columns: number): string[] {
   const sorted = features.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
   const shown = sorted.length > rows ? sorted.slice(0, rows - 1) : sorted;
   const table = [
     ...["initializer", "lead"].flatMap((role) => (doing.has(role) ? [[`▸ ${role}`, "", doing.get(role) ?? ""]] : [])),
     ...shown.map(({ id, title, state }) => [
       `${MARKS[state]} ${id}`,
-      oneLine(title, 32),
+      oneLine(title, Math.max(8, Math.min(32, columns - 45))),
       (state === "working" && doing.get(id)) || state,
     ]),
   ];
@@ -56,7 +56,7 @@ export function liveView(): View {
   function frame(status: RunStatus): { title: string; output: string } {
     const { columns = 80, rows = 24 } = process.stdout;
     const lines = [
-      ...board(status, doing, Math.max(3, rows - RECENT_LINES - 6)),
+      ...board(status, doing, Math.max(3, rows - RECENT_LINES - 6), columns),
       ...news.slice(-RECENT_LINES).map((line) => `│ ${oneLine(line, columns)}`),
     ];
     return {

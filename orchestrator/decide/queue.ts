@@ -14,7 +14,7 @@ const batchSize = ({ failureRate }: RunState): number =>
 
 /**
  * Divides a batch that failed. Its last commit is known to fail, so the last candidate keeps the failure,
- * and takes the blame if the parts ahead of it pass.
+ * and takes the blame if the parts ahead of it pass. For a neighbour's check, which may be flaky, it is tried again.
  */
 function bisect({ features, also, failure }: Batch): Batch[] {
   const checked = failure?.feature;
@@ -31,7 +31,7 @@ function bisect({ features, also, failure }: Batch): Batch[] {
     .map((from, i, starts) => ({
       features: features.slice(from, starts[i + 1]),
       also: checked && from > suspect ? [...new Set([...also, checked])] : also,
-      failure: from === last ? failure : undefined,
+      failure: from === last && (!isOwnCheck || suspect === last) ? failure : undefined,
     }));
 }
 

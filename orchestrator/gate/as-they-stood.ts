@@ -64,7 +64,12 @@ function restoreManifest(path: string, old: string, text: string, step: JudgingS
   ];
   if (isDeepStrictEqual(settingsOf(before), settingsOf(now))) return text;
   const [keys, scripts] = settingsOf(before);
-  return JSON.stringify({ ...now, ...keys, scripts: { ...now.scripts, ...scripts } }, null, 2);
+  // The suite may check formatting.
+  const indent = text.match(/^[ \t]+/m)?.[0];
+  return (
+    JSON.stringify({ ...now, ...keys, scripts: { ...now.scripts, ...scripts } }, null, indent) +
+    text.slice(text.trimEnd().length)
+  );
 }
 
 async function putBack(

@@ -62,12 +62,18 @@ export class Batch {
 
   checkRepeats({ id }: Feature): Repeats {
     const own = this.members.filter(({ spec }) => spec.id === id);
+    if (own.some(({ doubted }) => doubted)) return WATCHFUL;
     return repeatsFor(own, ({ submission, failedBefore }) => submission?.erratic || failedBefore === "check");
   }
 
   /** Whether any test that ran on the tip no longer does, with leave or without. */
   dropsTests(report: TestReport | undefined): boolean {
     return missingTests(report, loadResults(this.#folder, this.#state.reference?.results)) !== undefined;
+  }
+
+  /** Whether the suite runs as many tests as on the tip, and one more for each candidate. */
+  keepsCount(report: TestReport | undefined): boolean {
+    return executed(report) >= executed(loadResults(this.#folder, this.#state.reference?.results)) + this.#chain.length;
   }
 
   /** Says which tests have gone without leave. Those that this run added may go, if tests are edited openly. */

@@ -15,7 +15,10 @@ export const matcher = (globs: readonly string[]): ((path: string) => boolean) =
 export const isTestCase = (path: string): boolean =>
   /([._-](test|spec)s?\.\w+|^test[_-].+\.\w+|^tests?\.(py|[cm]?[jt]sx?|rs|sh)|Tests?\.(java|kt|cs|php|swift)|\.bats)$/.test(
     basename(path),
-  ) && !/\.(json|ya?ml|md|txt)$/.test(path);
+  ) &&
+  !/\.(json|ya?ml|md|txt)$/.test(path) &&
+  // Among source files, ab-test.js and api-spec.ts are most likely code.
+  !(isInSource(path) && /-(test|spec)s?\.\w+$/.test(path));
 
 export const isInSource = (path: string): boolean => /(^|\/)(src|lib|app|pkg|cmd|internal|source)\//.test(path);
 

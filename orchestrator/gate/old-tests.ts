@@ -8,7 +8,9 @@ import type { Rig } from "./rig.ts";
 
 const IF_IT_MUST =
   "Keep them passing as they are. If the feature really must change what they expect, say why and finish again: a person will then decide.";
-const LOW_COVERAGE = /coverage.*(threshold|not reached|less than|fail.under)|threshold.*coverage/i;
+/** As Jest, Vitest, c8, nyc, node:test, pytest-cov and coverage.py say it. */
+const LOW_COVERAGE =
+  /^(Jest: .*coverage threshold .* not met|ERROR: Coverage for .* does not meet|\S+ Error: .* coverage does not meet threshold|FAIL Required test coverage|(ERROR: )?Coverage failure: total)/im;
 
 /** A failure that a person can overrule, by approving the change to `files`. */
 export const changedTests = (problem: string, files: readonly string[], cause?: Failure): Failure => ({

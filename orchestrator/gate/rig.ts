@@ -7,6 +7,7 @@ import { quote } from "../../protocols/text.ts";
 import { requireDiskSpace } from "../../state/files.ts";
 import { escapeGlob } from "../../state/worktrees/installed.ts";
 import type { Slot } from "../../state/worktrees/pool.ts";
+import { HOME_CACHES } from "../../state/worktrees/worktree.ts";
 import type { Execution, Runner } from "../../workers/sandbox/runner.ts";
 import { projectOf, type RunContext, type Scope } from "../context.ts";
 import { failureOf } from "./failure.ts";
@@ -115,13 +116,25 @@ export class Rig {
     return build && build.exitCode !== 0 ? failureOf("build", "The build fails.", build) : undefined;
   }
 
-  /** Whether a command has written a file since the checkout was built, ignored or not, caches aside. */
+  /** Ends what commands have left outside the checkout: processes, temporary files and the services' data. */
+  async renewSandbox(): Promise<Failure | undefined> {
+    // The build may have filled a service.
+    if (this.project.services?.length) return this.moveTo(this.#commit);
+    await this.#runner?.close();
+    return undefined;
+  }
+
+  /** Whether a command has written a file in the checkout or its home since the build, caches aside. */
   async isTouched(): Promise<boolean> {
+    const kept = [
+      ...(this.project.caches ?? []).map((path) => `./${path}`),
+      ...HOME_CACHES.map((path) => `../.home/${path}`),
+    ];
     const caches = [
       ...RUNNER_CACHES.map((name) => `-name ${name}`),
-      ...(this.project.caches ?? []).map((path) => `-path ${quote(escapeGlob(`./${path}`))}`),
+      ...kept.map((path) => `-path ${quote(escapeGlob(path))}`),
     ];
-    const find = `find . \\( ${caches.join(" -o ")} \\) -prune -o ! -type d -cnewer ${quote(this.#stamp)} -print -quit`;
+    const find = `find . ../.home \\( ${caches.join(" -o ")} \\) -prune -o ! -type d -cnewer ${quote(this.#stamp)} -print -quit`;
     const { status, stdout } = await this.context.repository.git.script(
       `cd ${quote(this.#slot.worktree?.path ?? this.#slot.folder)} && ${find}`,
     );

@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
-import type { Saved, Submission } from "../../protocols/evidence.ts";
+import type { Submission } from "../../protocols/evidence.ts";
 import { clip, list } from "../../protocols/text.ts";
 import { ABSENT, type FileChange, GITLINK } from "../../state/commits.ts";
 import type { RunContext } from "../context.ts";
 import { isConventionalTest, isLockfile } from "./conventions.ts";
 import type { Guards } from "./guards.ts";
+import { type FilePatch, MAX_PATCH_BYTES } from "./patches.ts";
 
-const MAX_PATCH_BYTES = 64_000_000;
 const MAX_SUMMARY = 2000;
 const MARKER = /^(<{7}|>{7})( |$)/m;
 /** Tests and docs may show conflict markers, but not with the commit ids that Coppice's merges put there. */
@@ -29,44 +29,20 @@ const INTRUSIVE = new RegExp(
 );
 const INLINE_TEST = /#\[(\w+::)?test\]|\bassert(_eq|_ne)?!|#\[should_panic/;
 
-interface FilePatch {
-  path: string;
-  added: string;
-  removed: string;
-}
-
-/** One entry for each of `changes`, as far as the patch goes. Git lists both in the same order. */
-function splitPatch(patch: string, changes: readonly FileChange[]): FilePatch[] {
-  const files = new Map<string, string[]>();
-  for (const section of `\n${patch}`.split("\ndiff --git ").slice(1)) {
-    const [header = "", ...lines] = section.split("\n");
-    const start = lines.findIndex((line) => line.startsWith("@@"));
-    // A file that becomes a link has two sections under one header.
-    files.set(header, (files.get(header) ?? []).concat(start < 0 ? [] : lines.slice(start)));
-  }
-  return [...files.values()].map((lines, i) => {
-    const side = (sign: string): string =>
-      lines.flatMap((line) => (line.startsWith(sign) ? [line.slice(1)] : [])).join("\n");
-    return { path: changes[i]?.path ?? "", added: side("+"), removed: side("-") };
-  });
-}
-
 const pathOf = ({ path }: { path: string }): string => path;
 
-function problemsIn(
+export function problemsIn(
   context: RunContext,
   id: string | undefined,
   changes: readonly FileChange[],
   patches: readonly FilePatch[],
 ): string[] {
-  const { secrets, state } = context;
+  const { state } = context;
   const frozen = new Set(
     state.features.flatMap(({ spec }) => (spec.tests && spec.id !== id ? Object.keys(spec.tests) : [])),
   );
   const hasMarker = (patch: FilePatch): boolean =>
     (isConventionalTest(patch.path) || patch.path.endsWith(".md") ? OWN_MARKER : MARKER).test(patch.added);
-  const addsSecret = ({ added }: FilePatch): boolean =>
-    secrets.find(added).some((secret) => !patches.some(({ removed }) => removed.includes(secret)));
   const pathsWhere = (test: (change: FileChange) => boolean): string[] => changes.filter(test).map(pathOf);
   const found: [string[], string][] = [
     [
@@ -74,10 +50,6 @@ function problemsIn(
       `The change is over ${MAX_PATCH_BYTES / 1e6} MB, and could not be read as far as`,
     ],
     [patches.filter(hasMarker).map(pathOf), "Conflict markers are left in"],
-    [
-      patches.filter(addsSecret).map(pathOf),
-      "Read secrets from the environment, and use plainly fake ones in tests. There is a secret in",
-    ],
     [
       pathsWhere(({ path, before }) => frozen.has(path) && before.mode !== ABSENT),
       "These are another feature's acceptance tests, and cannot be changed",
@@ -116,37 +88,15 @@ function flagsFor(
   return found.filter(([paths]) => paths.length > 0).map(([paths, flag]) => `${flag}: ${list(paths)}`);
 }
 
-async function readPatches(
-  { repository }: RunContext,
-  { base, commit }: Saved,
-  changes: readonly FileChange[],
-): Promise<FilePatch[]> {
-  const args = ["diff-tree", "-r", "-p", "-U0", "--text", "--no-renames", base, commit];
-  if (changes.length === 0) return [];
-  const patch = await repository.git.text(args, { maxBytes: MAX_PATCH_BYTES });
-  const patches = splitPatch(patch, changes);
-  // A patch that reached the limit ends in the middle of a file.
-  return Buffer.byteLength(patch) >= MAX_PATCH_BYTES - 1 ? patches.slice(0, -1) : patches;
-}
-
-export async function findProblems(
-  context: RunContext,
-  saved: Saved,
-  changes: readonly FileChange[],
-): Promise<string[]> {
-  return problemsIn(context, undefined, changes, await readPatches(context, saved, changes));
-}
-
 /** Reads a worker's change: what the gate needs to know about it, and what rules it out at once. */
 export async function inspect(
   context: RunContext,
   id: string,
-  saved: Saved,
   changes: readonly FileChange[],
+  patches: readonly FilePatch[],
   summary: string,
 ): Promise<{ submission: Submission; problems: string[] }> {
   const guards = await context.guards();
-  const patches = await readPatches(context, saved, changes);
   const editedTests = changes.filter(({ path, before }) => before.mode !== ABSENT && guards.isTest(path)).map(pathOf);
   const modes = changes.map(({ after }) => after.mode);
   return {

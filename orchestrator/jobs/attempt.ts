@@ -181,13 +181,19 @@ export const attempt: Perform<"attempt"> = async (context, { feature: id, base }
   });
   requireDiskSpace(worktree.path);
   const summary = ending?.kind === "replied" ? ending.text : undefined;
-  const { saved, changes, problems } = await saveWork(context, worktree, feature.spec, base, summary ?? UNFINISHED);
+  const { saved, changes, patches, problems } = await saveWork(
+    context,
+    worktree,
+    feature.spec,
+    base,
+    summary ?? UNFINISHED,
+  );
   if (!ending) {
     worktree.update({ parked: { feature: id, commit: saved.commit } });
     return { type: "interrupted", saved };
   }
   if (ending.kind !== "replied") return { type: "failed", failure: failureOf(ending), saved };
-  const { submission, problems: found } = await inspect(context, id, saved, changes, ending.text);
+  const { submission, problems: found } = await inspect(context, id, changes, patches, ending.text);
   if (problems.length + found.length === 0) return { type: "submitted", saved, submission };
   return { type: "failed", failure: { kind: "hygiene", summary: [...problems, ...found].join(" ") }, saved };
 };

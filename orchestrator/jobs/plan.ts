@@ -18,7 +18,7 @@ import { takeBaseline } from "../gate/baseline.ts";
 import { isConventionalTest } from "../gate/conventions.ts";
 import { readGuards } from "../gate/guards.ts";
 import { Rig } from "../gate/rig.ts";
-import { findProblems } from "../gate/submission.ts";
+import { problemsIn } from "../gate/submission.ts";
 import { noteBaseline, warmUp } from "./baseline.ts";
 import { saveWork } from "./save.ts";
 
@@ -47,8 +47,8 @@ function listing(paths: readonly string[]): string {
 /** The base, with what the initializer left in its worktree on top. */
 async function commitScaffold(context: RunContext, worktree: Worktree): Promise<string> {
   const { base, unborn } = context.state.header;
-  const { saved, changes, problems } = await saveWork(context, worktree, SCAFFOLD, base, "");
-  const all = [...problems, ...(await findProblems(context, saved, changes))];
+  const { saved, changes, patches, problems } = await saveWork(context, worktree, SCAFFOLD, base, "");
+  const all = [...problems, ...problemsIn(context, undefined, changes, patches)];
   if (all.length > 0) throw notWorking(all.join(" "));
   return unborn && changes.length > 0
     ? commitTree(context.repository, `${saved.commit}^{tree}`, undefined, SCAFFOLD.title)

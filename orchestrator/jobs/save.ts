@@ -1,12 +1,13 @@
 import type { Saved } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
-import { clip, oneLine, paragraphs, printable } from "../../protocols/text.ts";
+import { clip, list, oneLine, paragraphs, printable } from "../../protocols/text.ts";
 import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, type FileChange, treeWith, writeBlob } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import type { RunContext } from "../context.ts";
+import { type FilePatch, readPatches, withoutSecrets } from "../gate/patches.ts";
 
 export const commitMessage = ({ id, title }: Pick<Feature, "id" | "title">, body: string): string =>
   paragraphs(oneLine(title, 1000), clip(printable(body).trim(), 2000), `Coppice-Feature: ${id}`);
@@ -24,23 +25,33 @@ export async function withFrozenTests(repository: Repository, tree: string, test
 export interface SavedWork {
   saved: Saved;
   changes: FileChange[];
+  patches: FilePatch[];
   problems: string[];
 }
 
 /** Commits what is in a worker's worktree to its feature's branch. Nothing may be running there. */
 export async function saveWork(
-  { repository, state }: Pick<RunContext, "repository" | "state">,
+  { repository, state, secrets }: Pick<RunContext, "repository" | "state" | "secrets">,
   worktree: Worktree,
   spec: Pick<Feature, "id" | "title" | "tests">,
   base: string,
   body: string,
 ): Promise<SavedWork> {
   const { tree: left, problems } = await snapshot(worktree);
-  const tree = await withFrozenTests(repository, left, spec.tests);
+  let tree = await withFrozenTests(repository, left, spec.tests);
   const changes = await changesBetween(repository, base, tree);
+  const patches = await readPatches(repository, base, tree, changes);
+  // A branch may be pushed, so a secret does not reach even this one.
+  const blanked = await withoutSecrets(repository, secrets, changes, patches);
+  if (blanked.length > 0) {
+    tree = await treeWith(repository, tree, blanked);
+    problems.push(
+      `Read secrets from the environment, and use plainly fake ones in tests. There was a secret in: ${list(blanked.map(({ path }) => path))}. It has been taken out.`,
+    );
+  }
   const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;
   await saveBranches(repository, [[featureBranch(state.header, spec.id), commit]]);
-  return { saved: { base, commit }, changes, problems };
+  return { saved: { base, commit }, changes, patches, problems };
 }
 
 export const UNFINISHED = "Unfinished work, which has not been through the gate.";

@@ -17,15 +17,21 @@ import { Rig } from "../gate/rig.ts";
 const specsOf = (features: readonly FeatureState[]): Feature[] => [...new Set(features.map(({ spec }) => spec))];
 const failureIn = (checked: readonly Checked[]): Failure | undefined => checked.find(({ failure }) => failure)?.failure;
 
-/** Only tests that the batch openly edits can be put to a person. Rust keeps them in source files. */
+/** Tests that the batch openly edits can be put to a person. Rust keeps them in source files. */
 function lostTests(batch: Batch, guards: Guards, run: SuiteRun, putBack: readonly string[]): Failure | undefined {
   const summary = batch.missingFrom(run.report);
   if (!summary) return undefined;
   const cause: Failure = { kind: "suite", summary, log: run.record.log };
   const edited = batch.members.flatMap(({ submission }) => (submission?.flags.length ? submission.files : []));
   const files = [...putBack, ...edited.filter((path) => path.endsWith(".rs") || guards.isTest(path))];
-  return edited.length > 0 && files.length > 0 && executed(run.report) > 0
-    ? changedTests(summary, files, cause)
+  if (edited.length > 0 && files.length > 0 && executed(run.report) > 0) return changedTests(summary, files, cause);
+  // With as many tests as before, their names may only follow data that the change has edited.
+  return batch.keepsCount(run.report)
+    ? changedTests(
+        summary,
+        batch.members.flatMap(({ submission }) => submission?.files ?? []),
+        cause,
+      )
     : cause;
 }
 
@@ -48,7 +54,7 @@ async function runGate(
 
   const due = specsOf([...batch.members, ...also.flatMap((id) => findFeature(state, id) ?? []), ...batch.disturbed]);
   const checked = await runChecks(rig, due, (feature) => batch.checkRepeats(feature));
-  const failedCheck = failureIn(checked);
+  const failedCheck = failureIn(checked) ?? (await rig.renewSandbox());
   if (failedCheck) return failedCheck;
 
   const { records, failure } = await runStaticSteps(rig, JUDGING_STEPS);

@@ -44,6 +44,7 @@ function testMerge(context: RunContext, scope: Scope, commit: string): Promise<F
     const failure =
       (await rig.moveTo(commit)) ??
       (await runChecks(rig, specs)).find((checked) => checked.failure)?.failure ??
+      (await rig.renewSandbox()) ??
       (await runStaticSteps(rig, JUDGING_STEPS)).failure;
     return failure ?? (await judgeSuite(rig, commit, loadResults(folder, state.reference?.results), ONCE)).failure;
   });

@@ -31,6 +31,7 @@ export function initialState(header: Header & { at: number }): RunState {
     leadWakes: 0,
     questions: [],
     spendUsd: 0,
+    requests: 0,
     estimated: false,
     inboxCursor: 0,
   };
@@ -60,7 +61,12 @@ function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command
 }
 
 function spend(state: RunState, { feature: id, role, usd, estimated, broken }: Spent): RunState {
-  const next = { ...state, spendUsd: state.spendUsd + usd, estimated: state.estimated || estimated };
+  const next = {
+    ...state,
+    spendUsd: state.spendUsd + usd,
+    requests: state.requests + 1,
+    estimated: state.estimated || estimated,
+  };
   const feature = findFeature(state, id ?? "");
   if (!feature) return next;
   const turns = feature.turns + Number(role === "worker" && !broken);

@@ -25,6 +25,7 @@ function afterAttempt(state: RunState, id: string, result: JobResult): RunState 
     phase: "submitted",
     submission,
     midAttempt: false,
+    doubted: undefined,
     failure: undefined,
     proof: feature.revision?.proof,
     review: review?.digest === submission.digest ? review : undefined,
@@ -37,7 +38,7 @@ function afterAttempt(state: RunState, id: string, result: JobResult): RunState 
 function afterFailedTrial(state: RunState, job: RunningJob & { kind: "trial" }, failure: Failure): RunState {
   const watched = failure.kind === "flaky" ? job.features : [];
   const next = watched.reduce((current, id) => withFeature(current, id, { watched: true }), state);
-  return withVerdict(next, job, { failure });
+  return withVerdict(withFeature(next, failure.feature ?? "", { doubted: true }), job, { failure });
 }
 
 function reopen(state: RunState, { feature, failure }: { feature: string; failure: Failure }): RunState {

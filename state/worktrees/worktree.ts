@@ -12,7 +12,7 @@ import { addWorktree, adminFolders, plainName, removeWorktrees } from "./registr
 import { dependencyFolderOf } from "./snapshot.ts";
 import { exportSubmodules, listInSubmodules, type Submodule } from "./submodules.ts";
 
-const HOME_CACHES = [".cache", ".npm", ".gradle", ".m2", ".config/go", "Library/Caches"];
+export const HOME_CACHES = [".cache", ".npm", ".gradle", ".m2", ".config/go", "Library/Caches"];
 const LITTER = ["__pycache__/", "*.pyc", ".pytest_cache/", ".DS_Store"];
 
 const paths = z.array(z.string()).readonly();

@@ -1,4 +1,3 @@
-import { Pause } from "../../protocols/errors.ts";
 import type { Role } from "../../protocols/settings.ts";
 import { oneLine } from "../../protocols/text.ts";
 import {
@@ -54,17 +53,17 @@ const pointer = ({ path }: Transcript): string =>
   `Earlier turns, with their tool results, are in ${path} (JSON lines; use grep).`;
 
 /** The request repeats the agent's own prefix and turns, so nearly all of it is read from the cache. */
-async function summarize({ feature, model, transcript, models, signals }: Conversation): Promise<string> {
-  const last: Turn = {
-    role: "user",
-    content: [...(transcript.turns.at(-1)?.content ?? []), textBlock(SUMMARY_REQUEST)],
-  };
+async function summarize(
+  { feature, model, transcript, models, signals }: Conversation,
+  turns: readonly Turn[],
+): Promise<string> {
+  const last: Turn = { role: "user", content: [...(turns.at(-1)?.content ?? []), textBlock(SUMMARY_REQUEST)] };
   const request = {
     role: "summarizer",
     feature,
     model,
     prefix: transcript.prefix,
-    turns: transcript.turns.with(-1, last),
+    turns: turns.with(-1, last),
     isLast: true,
   } as const;
   try {
@@ -74,6 +73,14 @@ async function summarize({ feature, model, transcript, models, signals }: Conver
     if (error instanceof ModelError) return "";
     throw error;
   }
+}
+
+function handOff(transcript: Transcript, summary: string, keep: number): void {
+  transcript.append({
+    type: "compacted",
+    text: `Your hand-off from earlier:\n${summary}\n\n${pointer(transcript)}`,
+    keep,
+  });
 }
 
 function keepRecent(transcript: Transcript, tokens: number): void {
@@ -86,14 +93,10 @@ async function compactIfFull(conversation: Conversation): Promise<void> {
   const window = await models.contextTokens(model);
   // With only a few turns the size is the task's own, and a summary would free nothing.
   if (transcript.tokens < window * COMPACT_AT || transcript.turns.length < 5) return;
-  const summary = await summarize(conversation);
+  const summary = await summarize(conversation, transcript.turns);
   if (!summary) return keepRecent(transcript, window * KEPT_WITHOUT_SUMMARY);
   const keep = recentTurns(transcript.turns, window * KEPT_WITH_SUMMARY, window * MAX_LAST_EXCHANGE);
-  transcript.append({
-    type: "compacted",
-    text: `Your hand-off from earlier:\n${summary}\n\n${pointer(transcript)}`,
-    keep,
-  });
+  handOff(transcript, summary, keep);
 }
 
 /** The API takes back neither an empty text block nor a turn with nothing but thinking. */
@@ -105,11 +108,19 @@ function sendable(content: Block[]): Block[] {
 const hasThinking = ({ turns }: Transcript): boolean => turns.some(({ content }) => content.some(isThinking));
 
 /** Changes a request that the API would not take. False when there is nothing left to change. */
-function repair(transcript: Transcript, { fault }: ModelError): boolean {
-  if (fault === "rejected" && hasThinking(transcript)) transcript.append({ type: "thinking_dropped" });
-  else if (transcript.turns.length > 1)
-    keepRecent(transcript, fault === "too_long" ? estimateTokens(transcript.turns) / 3 : 0);
-  else return false;
+async function repair(conversation: Conversation, { fault }: ModelError): Promise<boolean> {
+  const { transcript, models, model, signals } = conversation;
+  const { turns } = transcript;
+  if (fault === "rejected") await models.requireWillingness(model, signals);
+  if (turns.length === 1) return false;
+  if (fault === "too_long") keepRecent(transcript, estimateTokens(turns) / 3);
+  else if (hasThinking(transcript)) transcript.append({ type: "thinking_dropped" });
+  else {
+    // All but the last exchange has been accepted before.
+    const summary = turns.length > 3 && (await summarize(conversation, turns.slice(0, -2)));
+    if (summary) handOff(transcript, `${summary}\n\nOne more step followed, which the API would not take.`, 0);
+    else keepRecent(transcript, 0);
+  }
   return true;
 }
 
@@ -138,11 +149,9 @@ export async function askModel(conversation: Conversation): Promise<Reply | Endi
       return reply;
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
-      if (repair(transcript, error)) continue;
+      if (await repair(conversation, error)) continue;
       const reason = `The API rejected even the shortest request to ${model}: ${oneLine(error.message, 400)}`;
-      // If other requests go through, the fault is this conversation's and the run can go on.
-      if (error.fault === "too_long" || models.hasAnswered) return { kind: "stopped", cause: "refused", reason };
-      throw new Pause(`${reason}\nCheck the model and ANTHROPIC_BASE_URL, then: coppice resume`);
+      return { kind: "stopped", cause: "refused", reason };
     }
   }
 }

@@ -11,6 +11,8 @@ const MAX_RESULTS = 60;
 const WRAP_UP_TURNS = 5;
 const REPEATS_BEFORE_WARNING = 4;
 const REPEATS_BEFORE_STOP = 8;
+/** Timings, clocks, long serial numbers and saved outputs' names differ even when nothing else does. */
+const UNSTEADY = /output-\w{8}|\d+([.:]\d+)+|\d+ ?[mµn]?s\b|\d{4,}/g;
 
 export interface Mailbox {
   name: string;
@@ -70,8 +72,7 @@ export function repetitionGuard(transcript: Transcript): Hook {
     const results = transcript.turns
       .at(-1)
       ?.content.flatMap((block) => (block.type === "tool_result" ? [block.content] : []));
-    // Timings and saved outputs' names differ even when nothing else does.
-    const steady = JSON.stringify(results ?? []).replace(/output-\w{8}|\d+/g, "0");
+    const steady = JSON.stringify(results ?? []).replace(UNSTEADY, "0");
     const key = createHash("sha1")
       .update(JSON.stringify(calls) + steady)
       .digest("base64");

@@ -73,6 +73,7 @@ export function anthropicProvider(connection: Connection): Provider {
         ...(i === prefix.system.length - 1 && CACHED),
       }));
       const headers = { "x-coppice-role": role, ...(feature && { "x-coppice-feature": feature }) };
+      let contentType = "";
       try {
         const body = {
           model,
@@ -81,14 +82,18 @@ export function anthropicProvider(connection: Connection): Provider {
           tools: prefix.tools,
           messages: withBreakpoints(request),
         };
-        const message = await client.messages
-          .stream(body, { headers, signal, timeout: SILENCE_MS })
+        const stream = client.messages.stream(body, { headers, signal, timeout: SILENCE_MS });
+        const message = await stream
+          .on("connect", () => {
+            contentType = stream.response?.headers.get("content-type") ?? "";
+          })
           .on("streamEvent", (event) => event.type === "message_start" && onStart(usageOf(event.message.usage)))
           .finalMessage();
         const content: Block[] = JSON.parse(JSON.stringify(message.content));
         return { content, stop: message.stop_reason ?? "end_turn", usage: usageOf(message.usage) };
       } catch (error) {
         signal.throwIfAborted();
+        if (contentType.includes("html")) throw new ModelError("not_an_api", "the server answered with a web page");
         throw toModelError(error, client.baseURL);
       }
     },

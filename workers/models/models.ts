@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Pause } from "../../protocols/errors.ts";
+import { Pause, Refusal } from "../../protocols/errors.ts";
 import type { Event, Usage } from "../../protocols/events.ts";
 import type { Settings } from "../../protocols/settings.ts";
 import { oneLine } from "../../protocols/text.ts";
-import { estimateTokens, withoutThinking } from "../../protocols/transcript.ts";
+import { estimateTokens, type Prefix, type Turn, textBlock, withoutThinking } from "../../protocols/transcript.ts";
 import type { Secrets } from "../secrets.ts";
 import { priceOf } from "./prices.ts";
 import {
@@ -32,6 +32,7 @@ const NEXT_STEP: Partial<Record<ModelFault, string>> = {
   credentials: "Set ANTHROPIC_API_KEY to a working key",
   spend_limit: "Raise the spend limit or add credit",
   unknown_model: "Check the model's id (--model) and ANTHROPIC_BASE_URL",
+  not_an_api: "Check ANTHROPIC_BASE_URL",
 };
 
 export interface Signals {
@@ -47,21 +48,23 @@ export interface ModelsOptions {
   secrets: Secrets;
   record: (event: Event) => void;
   /** Called before every request. Throws if a cap is reached. */
-  admit: () => void;
+  admit: (request: ModelRequest) => void;
 }
 
 /** The run's one way to a model: it waits out outages, keeps to the caps and accounts for every token. */
 export class Models {
-  hasAnswered = false;
   readonly #options: ModelsOptions;
   readonly #throttle = new Throttle();
   readonly #facts = new Map<string, Promise<ModelFacts>>();
   readonly #warmed = new Map<string, { begun: Promise<void>; at: number }>();
+  #hasAnswered = false;
+  #fallback: string | undefined;
   #fallbackUntil = 0;
   #noticeAt = Number.NEGATIVE_INFINITY;
 
   constructor(options: ModelsOptions) {
     this.#options = options;
+    this.#fallback = options.settings.fallbackModel;
   }
 
   /** Throws `ModelError` if the server cannot be reached or turns the credentials down. */
@@ -78,7 +81,7 @@ export class Models {
 
   /** The model that a request for `model` goes to now. */
   current(model: string): string {
-    return (performance.now() < this.#fallbackUntil && this.#options.settings.fallbackModel) || model;
+    return (performance.now() < this.#fallbackUntil && this.#fallback) || model;
   }
 
   /** Throws `ModelError` only when the request itself must change. */
@@ -91,12 +94,30 @@ export class Models {
       } catch (error) {
         if (!(error instanceof ModelError) || error.fault === "too_long" || error.fault === "rejected") throw error;
         const cause = this.#options.secrets.redact(oneLine(error.message, 300));
-        const step = NEXT_STEP[error.fault];
-        if (step) throw new Pause(`The API turned down a request to ${model}: ${cause}\n${step}, then: coppice resume`);
-        this.#noteOutage(failures, model, cause);
+        // From a server that has worked, a web page is a proxy's way of saying that it is down.
+        const step = error.fault === "not_an_api" && this.#hasAnswered ? undefined : NEXT_STEP[error.fault];
+        const problem = `The API turned down a request to ${model}: ${cause}`;
+        if (!step) this.#noteOutage(failures, model, cause);
+        else if (model !== request.model) {
+          this.#fallback = undefined;
+          this.#options.record({ type: "notice", text: `${problem}. Going on without a fallback model.` });
+        } else if (!this.#hasAnswered && (error.fault === "unknown_model" || error.fault === "not_an_api"))
+          throw new Refusal(`${problem}\n${step}.`);
+        else throw new Pause(`${problem}\n${step}, then: coppice resume`);
         await pause(Math.min(MAX_BACKOFF_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2), signals.recall);
       }
     }
+  }
+
+  /** Pauses the run if even a request that holds nothing is rejected: then no conversation is at fault. */
+  async requireWillingness(model: string, signals: Signals): Promise<void> {
+    const turns: Turn[] = [{ role: "user", content: [textBlock("Reply with OK.")] }];
+    const prefix: Prefix = { type: "prefix", system: ["This is a test of the connection."], tools: [] };
+    await this.ask({ role: "summarizer", model, prefix, turns, isLast: true }, signals).catch((error) => {
+      if (!(error instanceof ModelError)) throw error;
+      const cause = this.#options.secrets.redact(oneLine(error.message, 400));
+      throw new Pause(`The API rejects every request to ${model}: ${cause}\nMend that, then: coppice resume`);
+    });
   }
 
   #describe(model: string): Promise<ModelFacts> {
@@ -107,13 +128,13 @@ export class Models {
   }
 
   #noteOutage(failures: number, model: string, cause: string): void {
-    const { settings, record } = this.#options;
+    const { record } = this.#options;
     const now = performance.now();
-    if (failures >= FAILURES_BEFORE_FALLBACK && settings.fallbackModel && now >= this.#fallbackUntil) {
+    if (failures >= FAILURES_BEFORE_FALLBACK && this.#fallback && now >= this.#fallbackUntil) {
       this.#fallbackUntil = now + FALLBACK_MS;
       record({
         type: "notice",
-        text: `${model} keeps failing, so ${settings.fallbackModel} takes over for five minutes.`,
+        text: `${model} keeps failing, so ${this.#fallback} takes over for five minutes.`,
       });
     } else if (now - this.#noticeAt >= NOTICE_EVERY_MS) {
       this.#noticeAt = now;
@@ -162,10 +183,10 @@ export class Models {
       begin();
     };
     try {
-      admit();
+      admit(request);
       reply = await provider.send(request, { maxOutputTokens, signal: abort, onStart });
       usage = reply.usage;
-      this.hasAnswered = true;
+      this.#hasAnswered = true;
       return reply;
     } catch (error) {
       const isPushback = error instanceof ModelError && (error.fault === "rate_limit" || error.fault === "overload");

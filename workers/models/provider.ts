@@ -34,7 +34,8 @@ export type ModelFault =
   /** Only a person can help. */
   | "credentials"
   | "spend_limit"
-  | "unknown_model";
+  | "unknown_model"
+  | "not_an_api";
 
 export class ModelError extends Error {
   readonly fault: ModelFault;
