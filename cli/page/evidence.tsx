@@ -1,0 +1,80 @@
+import type { VNode } from "preact";
+import type { FeatureDetail } from "../../protocols/account.ts";
+import { weaknessOf } from "../../protocols/attention.ts";
+import { describeEvidence } from "../../protocols/describe.ts";
+import type { CommandRecord } from "../../protocols/evidence.ts";
+import { Fold, Log } from "./parts.tsx";
+
+function Run({
+  label,
+  record: { command, exitCode, tests, ms, log },
+  isBefore,
+}: {
+  label: string;
+  record: CommandRecord;
+  isBefore?: boolean;
+}): VNode {
+  const counts = tests
+    ? [
+        `${tests.passed} passed`,
+        tests.failed > 0 && `${tests.failed} failed`,
+        tests.skipped > 0 && `${tests.skipped} skipped`,
+      ]
+        .filter(Boolean)
+        .join(", ")
+    : `exit ${exitCode}`;
+  const summary = (
+    <>
+      <span class="step">{label}</span>
+      <code>{command}</code>
+      <span class={isBefore ? "quiet" : exitCode === 0 ? "added" : "removed"}>{counts}</span>
+      <span class="quiet time">{(ms / 1000).toFixed(1)} s</span>
+    </>
+  );
+  return <Fold label={summary}>{() => <Log path={log} />}</Fold>;
+}
+
+export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null {
+  const { evidence, before, summary, failure } = feature;
+  if (!evidence) {
+    return failure ? (
+      <section class={`card ${feature.state}`}>
+        <h2>What the gate found</h2>
+        <p class="prose">{failure.summary}</p>
+        {failure.log && <Fold label="Log">{() => <Log path={failure.log ?? ""} />}</Fold>}
+      </section>
+    ) : null;
+  }
+  const notes = [
+    weaknessOf(feature),
+    ...evidence.flags,
+    ...evidence.findings.map((finding) => `Reviewer: ${finding}`),
+  ].filter(Boolean);
+  return (
+    <section class="card">
+      <h2>Evidence</h2>
+      <p>{describeEvidence(evidence)}</p>
+      <div class="runs">
+        {before && <Run label="check, before" record={before} isBefore />}
+        {evidence.check && <Run label="check, after" record={evidence.check} />}
+        {evidence.steps.map((record) => (
+          <Run key={record.log} label={record.step} record={record} />
+        ))}
+        {evidence.asTheyStood.map((record) => (
+          <Run key={record.log} label={`${record.step} as it stood`} record={record} />
+        ))}
+      </div>
+      {notes.map((note) => (
+        <p key={note} class="note prose">
+          {note}
+        </p>
+      ))}
+      {summary && (
+        <>
+          <h2>The worker's summary</h2>
+          <p class="prose">{summary}</p>
+        </>
+      )}
+    </section>
+  );
+}
