@@ -3,7 +3,7 @@ import type { FeatureDetail } from "../../protocols/account.ts";
 import { weaknessOf } from "../../protocols/attention.ts";
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { CommandRecord } from "../../protocols/evidence.ts";
-import { Fold, Log } from "./parts.tsx";
+import { Fold, Log, Prose } from "./parts.tsx";
 
 function Run({
   label,
@@ -39,8 +39,8 @@ export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null 
   if (!evidence) {
     return failure ? (
       <section class={`card ${feature.state}`}>
-        <h2>What the gate found</h2>
-        <p class="prose">{failure.summary}</p>
+        <h2>What the gate told its worker</h2>
+        <Prose text={failure.summary} />
         {failure.log && <Fold label="Log">{() => <Log path={failure.log ?? ""} />}</Fold>}
       </section>
     ) : null;
@@ -65,14 +65,12 @@ export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null 
         ))}
       </div>
       {notes.map((note) => (
-        <p key={note} class="note prose">
-          {note}
-        </p>
+        <Prose key={note} class="note" text={note} />
       ))}
       {summary && (
         <>
           <h2>The worker's summary</h2>
-          <p class="prose">{summary}</p>
+          <Prose text={summary} />
         </>
       )}
     </section>

@@ -5,7 +5,7 @@ import { Actions } from "./actions.tsx";
 import { loadFeature, loadTranscript, useLoaded } from "./data.ts";
 import { Diff } from "./diff.tsx";
 import { Evidence } from "./evidence.tsx";
-import { Await, Fold, linkTo, Pill, Some } from "./parts.tsx";
+import { Await, Fold, linkTo, Pill, Prose, Some } from "./parts.tsx";
 
 export const TABS = ["diff", "attempts", "transcript", "plan"] as const;
 export type Tab = (typeof TABS)[number];
@@ -16,9 +16,9 @@ const Attempts = ({ feature: { setbacks } }: { feature: FeatureDetail }): VNode 
     {setbacks.map(({ kind, summary, output }, i) => (
       <section key={i} class="card">
         <h2>
-          {i + 1}. Sent back: {kind.replace("_", " ")}
+          {i + 1}. Sent back: {kind.replaceAll("_", " ")}
         </h2>
-        <p class="prose">{summary}</p>
+        <Prose text={summary} />
         {output && <pre>{output}</pre>}
       </section>
     ))}
@@ -30,7 +30,7 @@ function Turn({ by, text }: Said): VNode {
   return (
     <div class={`turn ${by}`}>
       <span class="step">{by}</span>
-      {isFolded ? <Fold label={oneLine(text, 120)}>{() => <pre>{text}</pre>}</Fold> : <pre>{text}</pre>}
+      {isFolded ? <Fold label={oneLine(text, 90)}>{() => <pre>{text}</pre>}</Fold> : <pre>{text}</pre>}
     </div>
   );
 }
@@ -51,7 +51,7 @@ const Transcript = ({ id, version }: { id: string; version: string }): VNode => 
 
 const Definition = ({ feature: { spec } }: { feature: FeatureDetail }): VNode => (
   <section class="card">
-    <p class="prose">{spec.description || spec.title}</p>
+    <Prose text={spec.description || spec.title} />
     {spec.steps && (
       <ol>
         {spec.steps.map((step) => (

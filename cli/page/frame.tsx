@@ -1,9 +1,23 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import type { FeatureBrief, Overview } from "../../protocols/account.ts";
-import { dollars, duration, tally } from "../../protocols/text.ts";
+import { dollars, duration, list, tally } from "../../protocols/text.ts";
 import { OrderButton } from "./orders.tsx";
 import { linkTo, Mark, Pill } from "./parts.tsx";
+
+const KEYS = [
+  ["j k", "next, previous"],
+  ["n", "next concern"],
+  ["o", "overview"],
+  ["/", "filter"],
+  ["1–4", "tabs"],
+  ["c", "comment"],
+  ["y", "approve"],
+  ["r", "retry"],
+  ["d", "drop"],
+  ["a", "accept"],
+  ["t", "theme"],
+];
 
 function switchTheme(): void {
   const { dataset } = document.documentElement;
@@ -14,6 +28,8 @@ function switchTheme(): void {
 export function Header({ overview }: { overview: Overview }): VNode {
   const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto } = overview;
   const hasResult = features.some(({ passes }) => passes);
+  const unfinished = features.flatMap((each) => (each.passes || each.state === "dropped" ? [] : each.id));
+  const warning = unfinished.length > 0 ? `\n\nNot finished: ${list(unfinished)}. Only what has landed is merged.` : "";
   return (
     <header>
       <a href="#/" class="brand">
@@ -34,6 +50,7 @@ export function Header({ overview }: { overview: Overview }): VNode {
           <OrderButton
             name="resume"
             label="Resume"
+            tone="primary"
             explanation={`Agents go on working. That spends money, up to the budget of ${dollars(budgetUsd)}.`}
           />
         )}
@@ -41,9 +58,9 @@ export function Header({ overview }: { overview: Overview }): VNode {
           <OrderButton
             name="accept"
             label="Accept"
-            tone="primary"
+            tone={state === "finished" ? "primary" : undefined}
             shortcut="a"
-            explanation={`Merges ${branch} into the branch that you are on. If yours has moved, the merge is tested first. Uncommitted work is left alone.`}
+            explanation={`Merges ${branch} into the branch that you are on. If yours has moved, the merge is tested first. Uncommitted work is left alone.${warning}`}
           />
         )}
         <button type="button" aria-label="Switch between light and dark" aria-keyshortcuts="t" onClick={switchTheme}>
@@ -65,10 +82,9 @@ export function Sidebar({ features, current, filter, onFilter }: SidebarProps): 
   const rows = useMemo(
     () =>
       features.map(({ id, title, state }) => (
-        <a key={id} id={`row-${id}`} href={linkTo(id)} class={state} tabIndex={-1}>
+        <a key={id} id={`row-${id}`} href={linkTo(id)} class={state} title={`${id}: ${title}`} tabIndex={-1}>
           <Mark state={state} />
           <span class="title">{title}</span>
-          <span class="quiet id">{id}</span>
         </a>
       )),
     [features],
@@ -95,9 +111,11 @@ export function Sidebar({ features, current, filter, onFilter }: SidebarProps): 
       />
       <div class="rows">{rows}</div>
       <p class="quiet keys">
-        <kbd>j</kbd> <kbd>k</kbd> features · <kbd>n</kbd> next concern · <kbd>o</kbd> overview · <kbd>/</kbd> filter ·{" "}
-        <kbd>1</kbd>–<kbd>4</kbd> tabs · <kbd>c</kbd> comment · <kbd>y</kbd> approve · <kbd>r</kbd> retry · <kbd>d</kbd>{" "}
-        drop · <kbd>a</kbd> accept · <kbd>t</kbd> theme
+        {KEYS.map(([key, effect]) => (
+          <span key={key}>
+            <kbd>{key}</kbd> {effect}
+          </span>
+        ))}
       </p>
     </nav>
   );

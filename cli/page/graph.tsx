@@ -5,7 +5,7 @@ import { dependencyOrder } from "../../protocols/graph.ts";
 import { clip } from "../../protocols/text.ts";
 import { linkTo } from "./parts.tsx";
 
-const [WIDTH, HEIGHT, COLUMN, ROW] = [168, 26, 212, 34];
+const [WIDTH, HEIGHT, COLUMN, ROW] = [196, 26, 228, 34];
 
 interface Place {
   column: number;
@@ -65,7 +65,7 @@ export function Graph({ features }: { features: readonly FeatureBrief[] }): VNod
               <title>{`${id}: ${title} (${state})`}</title>
               <rect x={placeOf(id).column * COLUMN} y={placeOf(id).row * ROW} width={WIDTH} height={HEIGHT} rx="6" />
               <text x={placeOf(id).column * COLUMN + 9} y={placeOf(id).row * ROW + 17}>
-                {clip(title, 24)}
+                {clip(title, 26)}
               </text>
             </a>
           ))}

@@ -2,6 +2,7 @@ import "diff2html/bundles/css/diff2html.min.css";
 import "./theme.css";
 import "./layout.css";
 import "./content.css";
+import "./diff.css";
 import { render, type VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Overview } from "../../protocols/account.ts";
@@ -69,14 +70,15 @@ function Review({ overview, problem }: { overview: Overview; problem?: string })
     return () => clearTimeout(timer);
   }, [toast]);
 
-  function closeOrder(message?: string): void {
-    setOrder(undefined);
+  // The last order's receipt must not pass for the next one's.
+  function show(next?: Order, message?: string): void {
+    setOrder(next);
     setToast(message);
   }
 
   const brief = overview.features.find((each) => each.id === id);
   return (
-    <ProposeOrder.Provider value={setOrder}>
+    <ProposeOrder.Provider value={show}>
       <Header overview={overview} />
       <div class={brief ? "columns on-feature" : "columns"}>
         <Sidebar features={shown} current={brief?.id} filter={filter} onFilter={setFilter} />
@@ -93,7 +95,7 @@ function Review({ overview, problem }: { overview: Overview; problem?: string })
           )}
         </main>
       </div>
-      {order && <OrderDialog order={order} onClose={closeOrder} />}
+      {order && <OrderDialog order={order} onClose={(message) => show(undefined, message)} />}
       <div role="status">{(problem ?? toast) && <p class="toast prose">{problem ?? toast}</p>}</div>
     </ProposeOrder.Provider>
   );

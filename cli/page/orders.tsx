@@ -58,7 +58,9 @@ export function OrderDialog({ order, onClose }: { order: Order; onClose: (messag
           event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit()
         }
       >
-        <h2 id="order-title">{order.label}</h2>
+        <h2 id="order-title">
+          {order.label} {order.target !== "lead" && <code class="quiet">{order.target}</code>}
+        </h2>
         <p class="prose">{order.explanation}</p>
         {order.field && (
           <label>

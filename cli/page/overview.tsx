@@ -4,10 +4,16 @@ import type { Attention } from "../../protocols/attention.ts";
 import { clip } from "../../protocols/text.ts";
 import { Graph } from "./graph.tsx";
 import { OrderButton } from "./orders.tsx";
-import { Fold, linkTo, Some } from "./parts.tsx";
+import { Fold, linkTo, Prose, Some } from "./parts.tsx";
 import { Timeline } from "./timeline.tsx";
 
-function Concerns({ group: { kind, title, concerns } }: { group: Attention }): VNode {
+function Concerns({
+  group: { kind, title, concerns },
+  titles,
+}: {
+  group: Attention;
+  titles: ReadonlyMap<string, string>;
+}): VNode {
   const label = (
     <>
       <h3>{title}</h3>
@@ -23,8 +29,8 @@ function Concerns({ group: { kind, title, concerns } }: { group: Attention }): V
           <Some items={concerns} step={20}>
             {({ feature, question, text }, i) => (
               <div key={i} class="concern">
-                {feature && <a href={linkTo(feature)}>{feature}</a>}
-                <p class="prose">{text}</p>
+                {feature && <a href={linkTo(feature)}>{titles.get(feature) ?? feature}</a>}
+                <Prose text={text} />
                 {question && (
                   <OrderButton name="answer" target={question} label="Answer" field="Your answer" explanation={text} />
                 )}
@@ -38,11 +44,12 @@ function Concerns({ group: { kind, title, concerns } }: { group: Attention }): V
 }
 
 export function Summary({
-  overview: { goal, reason, attention, leadNote, features, timeline },
+  overview: { goal, reason, attention, leadNote, features, timeline, state },
 }: {
   overview: Overview;
 }): VNode {
   const [headline = "", ...rest] = goal.replace(/^#+ */, "").split("\n");
+  const titles = new Map(features.map(({ id, title }) => [id, title]));
   return (
     <article>
       <div class="heading">
@@ -64,16 +71,16 @@ export function Summary({
         </div>
       </div>
       {(rest.length > 0 || headline.length > 200) && <Fold label="The whole goal">{() => <pre>{goal}</pre>}</Fold>}
-      {reason && <p class="card held prose">Paused. {reason}</p>}
+      {reason && <Prose class="card held" text={`Paused. ${reason}`} />}
       <h2>Needs your eyes</h2>
-      {attention.length === 0 && <p class="quiet">Nothing so far.</p>}
+      {attention.length === 0 && <p class="quiet">{state === "finished" ? "Nothing." : "Nothing so far."}</p>}
       {attention.map((group) => (
-        <Concerns key={group.kind} group={group} />
+        <Concerns key={group.kind} group={group} titles={titles} />
       ))}
       {leadNote && (
         <>
           <h2>The lead says</h2>
-          <p class="card prose">{leadNote}</p>
+          <Prose class="card" text={leadNote} />
         </>
       )}
       <h2>Dependencies</h2>

@@ -27,6 +27,13 @@ export const Pill = ({ state }: { state: string }): VNode => (
   <span class={`pill ${state}`}>{state === "satisfied" ? "already satisfied" : state}</span>
 );
 
+/** Anyone's text, with `spans` set as code. It is never markup. */
+export const Prose = ({ text, class: more = "" }: { text: string; class?: string }): VNode => (
+  <p class={`prose ${more}`}>
+    {text.split(/(?<!`)`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}
+  </p>
+);
+
 export function Await<T>({
   loaded,
   children,

@@ -5,6 +5,12 @@ import { linkTo } from "./parts.tsx";
 
 const ROW = 20;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
+const LEGEND = [
+  ["working", "work"],
+  ["ok", "done"],
+  ["failed", "failed"],
+  ["stopped", "stopped"],
+];
 const GROUPS: [string, Span["kind"][]][] = [
   ["lead", ["plan", "lead"]],
   ["worker", ["attempt"]],
@@ -70,6 +76,13 @@ export function Timeline({ spans }: { spans: readonly Span[] }): VNode {
           )),
         )}
       </svg>
+      <p class="legend">
+        {LEGEND.map(([tone, name]) => (
+          <span key={name} class={tone}>
+            {name}
+          </span>
+        ))}
+      </p>
     </div>
   );
 }
