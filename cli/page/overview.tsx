@@ -71,7 +71,7 @@ export function Summary({
         </div>
       </div>
       {(rest.length > 0 || headline.length > 200) && <Fold label="The whole goal">{() => <pre>{goal}</pre>}</Fold>}
-      {reason && <Prose class="card held" text={`Paused. ${reason}`} />}
+      {reason && <Prose class="card held" text={`The run is ${state}. ${reason}`} />}
       <h2>Needs your eyes</h2>
       {attention.length === 0 && <p class="quiet">{state === "finished" ? "Nothing." : "Nothing so far."}</p>}
       {attention.map((group) => (

@@ -63,20 +63,31 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
     return work;
   }
 
+  /** Why the run that the page resumed broke off. The journal does not say, and no terminal is watching. */
+  let breakage: string | undefined;
+
   /** Waits a moment, so that a refusal reaches the person who asked. */
-  const goOn = (): Promise<{ message: string }> =>
-    Promise.race([
-      track(resume(options)).then(({ state, reason }) => ({ message: reason ?? `The run is ${state}.` })),
+  function goOn(): Promise<{ message: string }> {
+    breakage = undefined;
+    const resumed = track(resume(options));
+    resumed.catch((error) => {
+      breakage = messageOf(error);
+    });
+    return Promise.race([
+      resumed.then(({ state, reason }) => ({ message: reason ?? `The run is ${state}.` })),
       sleep(REFUSAL_MS, { message: "The run goes on for as long as `coppice review` does." }, { ref: false }),
     ]);
+  }
 
   const page = pageDocument();
   return new Hono()
     .use(secureHeaders({ xFrameOptions: "DENY", strictTransportSecurity: false }), guard(token))
     .get("/", (context) => context.html(page))
     .get("/api/overview", async (context) => {
-      const isSame = (await reader.refresh()).version === context.req.query("version");
-      return isSame ? context.body(null, 204) : context.json(await reader.overview());
+      const version = `${(await reader.refresh()).version}${breakage ? "-broken" : ""}`;
+      if (version === context.req.query("version")) return context.body(null, 204);
+      const overview = await reader.overview();
+      return context.json({ ...overview, version, ...(overview.state === "interrupted" && { reason: breakage }) });
     })
     .get("/api/feature", async (context) => context.json(await reader.feature(context.req.query("id") ?? "")))
     .get("/api/transcript", (context) => context.json(reader.transcript(context.req.query("id") ?? "").said))
