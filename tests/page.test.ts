@@ -6,8 +6,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { report, serveReview } from "../index.ts";
 import { browserPath, launchBrowser } from "./support/browser.ts";
 import { scratchFolder } from "./support/environment.ts";
-import { call, say } from "./support/model.ts";
-import { night } from "./support/night.ts";
+import { apiError, call, say } from "./support/model.ts";
+import { latch, night } from "./support/night.ts";
 import { build, feature, put } from "./support/project.ts";
 
 const HOSTILE = '</script><img src=x onerror="window.owned=1"><b id=injected>';
@@ -94,6 +94,7 @@ describe.skipIf(!browserPath)("in a browser", () => {
 
     await page.keyboard.press("n");
     await page.locator(".file", { hasText: "test/area.test.js" }).getByText("60").first().waitFor();
+    await page.locator(".card.held").getByText("Finished held.").waitFor();
     await confirm(page, "Approve test change");
     await page.locator("#row-late").click();
     await confirm(page, "Retry", "Build it.");
@@ -111,6 +112,26 @@ describe.skipIf(!browserPath)("in a browser", () => {
       "a.js\narea.js\nbeds.txt\nheld.js\nlate.js\n// kinder",
     );
     expect(run.model.shown("lead")).toContain("Metric.");
+  });
+
+  test("a resumed run that breaks off says why", async () => {
+    const refusal = latch();
+    let isRefusing = false;
+    const run = await night({
+      features: [feature("a")],
+      async intercept(asked) {
+        if (!isRefusing) return;
+        await refusal.opened;
+        apiError(asked, 401, "authentication_error", "invalid x-api-key");
+        return "handled";
+      },
+    });
+    isRefusing = true;
+    const page = await open((await served(run)).url);
+    await confirm(page, "Tell the lead", "Go on.");
+    await confirm(page, "Resume");
+    refusal.open();
+    await page.locator("main .card", { hasText: "ANTHROPIC_API_KEY" }).waitFor();
   });
 
   test("agents' text stays text, on the page and in the report, which needs no server", async () => {

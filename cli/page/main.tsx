@@ -12,7 +12,7 @@ import { Feature, TABS } from "./feature.tsx";
 import { Header, Sidebar } from "./frame.tsx";
 import { type Order, OrderDialog, ProposeOrder } from "./orders.tsx";
 import { Summary } from "./overview.tsx";
-import { Await, linkTo } from "./parts.tsx";
+import { Await, linkTo, Prose } from "./parts.tsx";
 
 const TOAST_MS = 8000;
 
@@ -96,7 +96,7 @@ function Review({ overview, problem }: { overview: Overview; problem?: string })
         </main>
       </div>
       {order && <OrderDialog order={order} onClose={(message) => show(undefined, message)} />}
-      <div role="status">{(problem ?? toast) && <p class="toast prose">{problem ?? toast}</p>}</div>
+      <div role="status">{(problem ?? toast) && <Prose class="toast" text={problem ?? toast ?? ""} />}</div>
     </ProposeOrder.Provider>
   );
 }
