@@ -62,7 +62,7 @@ export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null 
     weaknessOf(feature),
     ...evidence.flags,
     ...evidence.findings.map((finding) => `Reviewer: ${finding}`),
-  ].filter(Boolean);
+  ].filter((note) => note !== undefined);
   return (
     <section class="card">
       <h2>Evidence</h2>
