@@ -98,6 +98,7 @@ function ending({ state, features }: RunStatus, root: string, sentBack: readonly
       `${coppice} review`,
       `${coppice} accept && ${TRY_IT}`,
     ].join("\n  "),
+    `You can drop a feature there too. Changes that you ask for need a real model: ${coppice} resume --model ID`,
     `For a real run, set ANTHROPIC_API_KEY and, in your own repository:\n  ${coppice} run "<goal>"`,
   );
 }

@@ -1,7 +1,7 @@
 import { add, answer, approve, drop, type Receipt, requestChanges, retry, stop, tell } from "../orchestrator/orders.ts";
 import type { ResumeOptions } from "../orchestrator/request.ts";
 import { accept } from "../orchestrator/ship/accept.ts";
-import { short } from "../protocols/text.ts";
+import { list, short } from "../protocols/text.ts";
 
 const RECEIPTS: Record<Receipt["state"], string> = {
   live: "The live run has it.",
@@ -19,10 +19,12 @@ const ORDERS = {
   add: (_, text, options) => add(text, options),
   approve: (feature, _, options) => approve(feature, options),
   drop: (feature, _, options) => drop(feature, options),
-  stop: (_, __, options) => stop(options),
+  stop: async (_, __, options) =>
+    (await stop(options)).state === "done" ? "The run is paused. Go on with: coppice resume" : { state: "live" },
   async accept(_: string, __: string, options: ResumeOptions): Promise<string> {
-    const { into, commit, wasRetested } = await accept(options);
-    return `${into} holds the result, at ${short(commit)}.${wasRetested ? " The merge passed the tests first." : ""}`;
+    const { into, commit, wasRetested, unfinished } = await accept(options);
+    const open = unfinished.length > 0 ? ` Not finished: ${list(unfinished)}.` : "";
+    return `${into} holds the result, at ${short(commit)}.${wasRetested ? " The merge passed the tests first." : ""}${open}`;
   },
 } satisfies Record<string, Give>;
 

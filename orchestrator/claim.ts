@@ -88,7 +88,7 @@ export function claim(repository: Repository, choose: () => Promise<Omit<Claim, 
     const pid = await liveOwner(chosen.folder);
     if (pid !== undefined) {
       throw new Refusal(
-        `The run ${chosen.folder.id} is live in process ${pid}. Watch it with \`coppice status\`, or stop that process first.`,
+        `The run ${chosen.folder.id} is live in process ${pid}. Watch it with \`coppice status\`, or end it with \`coppice stop\`.`,
       );
     }
     return { ...chosen, release: await becomeOwner(chosen.folder) };

@@ -85,7 +85,6 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   for (const text of notices) context.record({ type: "notice", text });
 
   const halted = await drive(run, options.signal);
-  if (halted?.error instanceof Refusal && context.state.requests === requests) throw halted.error;
   const reason = halted && context.secrets.redact(reasonFor(halted.error));
   try {
     if (reason) context.record({ type: "end", outcome: { state: "paused", reason } });
@@ -93,6 +92,7 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   } catch (error) {
     return { ...status(), state: "paused", reason: reason ?? reasonFor(error) };
   }
+  if (halted?.error instanceof Refusal && context.state.requests === requests) throw halted.error;
   return status();
 }
 

@@ -16,13 +16,14 @@ const outcomeOf = (record?: CommandRecord): string =>
 /** A feature's evidence in one sentence. */
 export function describeEvidence(evidence: {
   commit: string;
+  inBatch: boolean;
   before: Proof["before"];
   check?: CommandRecord;
   steps: CommandRecord[];
   oldFailures: number;
 }): string {
-  const { commit, before, check, steps, oldFailures } = evidence;
+  const { commit, inBatch, before, check, steps, oldFailures } = evidence;
   const old = oldFailures > 0 ? `, beside ${count(oldFailures, "old failure")}` : "";
   const suite = steps.find(({ step }) => step === "suite");
-  return `On ${short(commit)} the suite ${outcomeOf(suite)}${old}. The check ${outcomeOf(check)}, and ${BEFORE[before]}.`;
+  return `On ${short(commit)}${inBatch ? ", the last commit of its batch," : ""} the suite ${outcomeOf(suite)}${old}. The check ${outcomeOf(check)}, and ${BEFORE[before]}.`;
 }

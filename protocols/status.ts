@@ -3,6 +3,7 @@ import type { CommandRecord, Failure, Proof } from "./evidence.ts";
 export interface Evidence {
   /** The commit that the gate ran on: the feature's own, or the last of its batch. */
   commit: string;
+  inBatch: boolean;
   before: Proof["before"];
   check?: CommandRecord;
   /** Build, lint, typecheck and suite. */

@@ -54,6 +54,8 @@ export interface FeatureState {
   readonly advice?: string;
   /** It had landed, and the human asked for changes. Its check has already been seen to fail without it. */
   readonly revision?: { readonly comment: string; readonly proof: Proof };
+  /** What its worker said of the commits that landed before it was reopened. */
+  readonly earlierSummary?: string;
   /** While suspect: the feature that was just ahead of it. */
   readonly behind?: string;
   /** It may bring in a flaky test, so its tests run several times. */

@@ -1,5 +1,6 @@
 import { withDependants } from "../protocols/graph.ts";
 import type { Evidence, FeatureStatus, RunStatus } from "../protocols/status.ts";
+import { paragraphs } from "../protocols/text.ts";
 import { featureBranch } from "./branches.ts";
 import type { FeatureState, RunState } from "./run-state.ts";
 
@@ -16,6 +17,7 @@ export function evidenceOf({ spec, landed, proof, review, submission }: FeatureS
   const check = checks.find(({ feature }) => feature === spec.id);
   return {
     commit,
+    inBatch: commit !== landed.commit,
     before: proof.before,
     check,
     steps,
@@ -52,7 +54,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
       spendUsd: feature.spendUsd,
       branch: feature.saved && featureBranch(header, spec.id),
       commit: feature.submission?.files.length ? landed?.commit : undefined,
-      summary: landed && feature.submission?.summary,
+      summary: landed && paragraphs(feature.earlierSummary, feature.submission?.summary),
       evidence: evidenceOf(feature),
       failure: "kind" in brief ? brief : undefined,
     };

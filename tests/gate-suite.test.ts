@@ -126,7 +126,9 @@ test("a bad candidate in a batch is found, and the evidence of the rest names th
   const { states, of, sh, journal } = await batched(["a", "b", "bad", "c"], {
     workers: { bad: [[build("bad"), BREAK_AREA]] },
   });
-  expect(journal.some(({ job }) => job?.kind === "trial" && job.features.length === 4)).toBe(true);
+  expect(
+    journal.some(({ job }) => job?.kind === "trial" && ["a", "b", "bad", "c"].every((id) => job.features.includes(id))),
+  ).toBe(true);
   expect(states).toEqual({ first: "passed", a: "passed", b: "passed", bad: "failed", c: "passed" });
   expect([of.a.evidence.commit, of.a.evidence.check.commit]).toEqual([of.b.commit, of.b.commit]);
   expect(sh("git reflog show --format=%H result")).not.toContain(of.a.commit);

@@ -10,7 +10,8 @@ function narrated(): Pick<ResumeOptions, "onEvent"> {
   const narrate = createNarrator();
   return {
     onEvent(event: RunEvent): void {
-      const line = narrate(event);
+      // What was ordered is told by the receipt.
+      const line = event.type !== "accepted" && event.type !== "asked" && narrate(event);
       if (line) say(line);
     },
   };

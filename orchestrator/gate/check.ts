@@ -54,7 +54,7 @@ function patienceFor({ context: { state, folder } }: Rig, { report, timedOut }: 
 function problemOf(state: RunState, run: StepRun, hasPassed: boolean): string {
   if (run.exitCode === 0 && ranNoTest(state, run))
     return "ran no test: the project's test runner must report at least one case.";
-  return hasPassed ? "passes only some of the time." : "fails on your work as it was committed, in a clean checkout.";
+  return hasPassed ? "passes only some of the time." : "fails on the work as it was committed, in a clean checkout.";
 }
 
 /** Runs a feature's check on the rig as it stands, then in new checkouts as often as `repeats` asks. */

@@ -25,7 +25,10 @@ const onlyLacksCoverage = ({ failing, report, timedOut, output }: SuiteRun): boo
   !timedOut && executed(report) > 0 && failing.every((name) => name === WHOLE_SUITE) && LOW_COVERAGE.test(output);
 
 function blame({ files, setAside }: Stood, cause: Failure): Failure {
-  const how = [files.length > 0 && `with ${list(files)} put back`, setAside.length > 0 && `without ${list(setAside)}`];
+  const how = [
+    files.length > 0 && `with ${list(files)} put back`,
+    setAside.length > 0 && `without ${list(setAside, 3)}`,
+  ];
   const problem = `The existing tests do not pass ${how.filter(Boolean).join(" and ")}. ${cause.summary}`;
   return changedTests(problem, files.length > 0 ? files : setAside, cause);
 }

@@ -22,6 +22,8 @@ export interface Acceptance {
   commit: string;
   /** The user's branch had moved, so the merge was tested first. */
   wasRetested: boolean;
+  /** Features that do not pass. Of one that was reopened, what had landed before is merged. */
+  unfinished: string[];
 }
 
 /** The tip, once it is sure to be what the gate left on the result branch. */
@@ -74,7 +76,7 @@ async function requireNothingInTheWay({ repository }: RunContext, from: string, 
     );
 }
 
-async function merge(context: RunContext, scope: Scope): Promise<Acceptance> {
+async function merge(context: RunContext, scope: Scope): Promise<Omit<Acceptance, "unfinished">> {
   const { repository, state } = context;
   const { git, root } = repository;
   const tip = await requireResult(context);
@@ -132,5 +134,6 @@ export const accept = (options: ResumeOptions = {}): Promise<Acceptance> =>
   withIdleRun(options, async (context, scope) => {
     const acceptance = await merge(context, scope);
     context.record({ type: "accepted", into: acceptance.into, commit: context.state.tip });
-    return acceptance;
+    const open = context.state.features.filter(({ phase }) => phase !== "passed" && phase !== "dropped");
+    return { ...acceptance, unfinished: open.map(({ spec }) => spec.id) };
   });

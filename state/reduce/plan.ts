@@ -1,6 +1,7 @@
 import type { Action } from "../../protocols/events.ts";
 import { chainLengths } from "../../protocols/graph.ts";
 import type { Feature, Plan, Project } from "../../protocols/plan.ts";
+import { paragraphs } from "../../protocols/text.ts";
 import { type FeatureState, featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
 import { drop } from "./drop.ts";
 import { leaveGate, withBatches } from "./queue.ts";
@@ -125,13 +126,17 @@ export function act(state: RunState, action: Action): RunState {
       });
     case "reopened": {
       const { feature: id, comment } = action;
-      const { proof } = featureOf(state, id);
+      const { proof, earlierSummary, submission } = featureOf(state, id);
       const revision = {
         comment,
         proof: proof && proof.before !== "already_satisfied" ? proof : ({ before: "exempt" } as const),
       };
       const advice = `The feature has landed, and a person who read it asks for changes: ${comment}`;
-      return withFeature(retry(state, id, advice), id, { ...AFRESH, revision });
+      return withFeature(retry(state, id, advice), id, {
+        ...AFRESH,
+        revision,
+        earlierSummary: paragraphs(earlierSummary, submission?.summary),
+      });
     }
     case "dropped":
       return drop(state, action.feature);
