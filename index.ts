@@ -1,8 +1,10 @@
 export { type ReportFormat, report } from "./cli/review/report.ts";
 export { type ReviewPage, serveReview } from "./cli/review/server.ts";
 export { RunReader } from "./orchestrator/account/reader.ts";
+export { type Chat, type ChatOptions, chat } from "./orchestrator/chat/index.ts";
 export { type Cleaning, clean } from "./orchestrator/clean.ts";
 export { type Diagnosis, doctor } from "./orchestrator/doctor.ts";
+export { memory, searchMemory } from "./orchestrator/memory.ts";
 export { add, answer, approve, drop, type Receipt, requestChanges, retry, stop, tell } from "./orchestrator/orders.ts";
 export type { ResumeOptions, RunOptions } from "./orchestrator/request.ts";
 export { plan, resume, run } from "./orchestrator/run.ts";

@@ -8,6 +8,7 @@ export default defineConfig({
     setupFiles: "tests/support/setup.ts",
     testTimeout: 180_000,
     hookTimeout: 60_000,
+    unstubEnvs: true,
     maxWorkers: 2,
   },
 });

@@ -123,6 +123,7 @@ export async function demo(json: boolean | undefined): Promise<void> {
       cwd: root,
       branch: BRANCH,
       model: MODEL,
+      skills: [],
       prices: { [MODEL]: { input: 0, output: 0 } },
       connection: { apiKey: "no-key-is-needed", baseURL: server.url },
       sandbox: problem === undefined,

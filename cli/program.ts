@@ -13,6 +13,8 @@ function number(text: string): number {
   return value;
 }
 
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 export const program = new Command("coppice")
   .description("Builds a goal overnight with parallel coding agents, onto a branch where every feature was tested.")
   .version(JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version)
@@ -31,6 +33,10 @@ const withSettings = (target: Command): Command =>
   target
     .option("--workers <n>", "coding agents at work at once (default 4)", number)
     .option("--model <id>", "the model for every role")
+    .option("--agent <agent>", "an ACP agent in place of the models: claude, codex, gemini or a command")
+    .option("--agent-env <name>", "pass this variable to the agent (may be repeated)", collect)
+    .option("--agent-login <path>", "where an agent that is given by command keeps its log-in", collect)
+    .option("--best-of <n>", "race this many attempts at each hard feature", number)
     .option("--budget <usd>", "the most that the whole run may spend (default 100)", number)
     .option("--until <hh:mm>", "pause at this time of day")
     .option("--hours <n>", "pause after running this long (default 12)", number)
@@ -39,14 +45,15 @@ const withSettings = (target: Command): Command =>
     .option("--test <command>", "the project's test command, in place of the plan's")
     .option("--notify-url <url>", "post here when the run ends, pauses or has a question")
     .option("--notify-command <command>", "run this then, with the news in $COPPICE_TEXT")
-    .option("--no-sandbox", "let agents' commands run with your own rights")
-    .option("--json", "print events as JSON lines");
+    .option("--no-sandbox", "let agents' commands run with your own rights");
+
+const withJson = (target: Command): Command => withSettings(target).option("--json", "print events as JSON lines");
 
 const withSource = (target: Command): Command =>
-  withSettings(
+  withJson(
     target
       .option("--spec <file>", "read a long goal from a file")
-      .option("--plan <file>", "use this feature list, and no initializer")
+      .option("--plan <file>", "a feature list, or another tool's task file")
       .option("--branch <name>", "the result branch (default coppice/<run>)"),
   );
 
@@ -57,7 +64,10 @@ withSource(command("run [goal]", "plan and build; run it again to go on after a 
 withSource(command("plan [goal]", "make the plan and stop, for you to read and edit")).action(async (goal, flags) =>
   (await building()).start("plan", { ...flags, goal }),
 );
-withSettings(onRun("resume", "go on with a run")).action(async (flags) => (await building()).start("resume", flags));
+withJson(onRun("resume", "go on with a run")).action(async (flags) => (await building()).start("resume", flags));
+withSettings(command("chat", "talk with the lead: shape a plan, start it, ask about a run"))
+  .option("--continue", "go on with the latest conversation")
+  .action(async (flags) => (await import("./actions/chat.ts")).converse(flags));
 command("demo", "build an example from a recording, with no API key")
   .option("--json", "print events as JSON lines")
   .action(async ({ json }) => (await import("./demo.ts")).demo(json));
@@ -77,6 +87,9 @@ onRun("report", "write the account of a run")
 onRun("logs [agent]", "show what happened, or one agent's transcript")
   .option("-f, --follow", "keep showing more while the run is live")
   .action(async (agent, flags) => (await looking()).showLogs(agent, flags));
+command("memory [words...]", "show the lessons kept across runs, or search them and past transcripts").action(
+  async (words) => (await looking()).showMemory(words.join(" ")),
+);
 command("runs", "list this repository's runs")
   .option("--json", "print it as JSON")
   .action(async (flags) => (await statuses()).showRuns(flags));

@@ -4,9 +4,12 @@ import { Transcript } from "../state/transcript.ts";
 import { askModel } from "../workers/agent/conversation.ts";
 import { type Mailbox, repetitionGuard } from "../workers/agent/hooks.ts";
 import { type Ending, type Hook, runAgent } from "../workers/agent/loop.ts";
+import type { Models } from "../workers/models/models.ts";
 import { systemPrompt } from "../workers/roles/prompt.ts";
 import type { Tool } from "../workers/tools/tool.ts";
 import type { RunContext, Scope } from "./context.ts";
+
+const MAX_REMINDERS = 2;
 
 export interface AgentSpec<Result> {
   role: Exclude<Role, "summarizer">;
@@ -15,6 +18,8 @@ export interface AgentSpec<Result> {
   /** The transcript's file. If it exists, the agent goes on from there. */
   path: string;
   prompt: string;
+  /** Its task is not the role's usual one, so the user's prompt for the role does not apply. */
+  isOwnPrompt?: boolean;
   /** What the agent is told about this run, after the stable layers. */
   about?: string;
   tools: readonly Tool<Result>[];
@@ -22,43 +27,53 @@ export interface AgentSpec<Result> {
 
 export interface OpenAgent<Result> {
   transcript: Transcript;
-  run(hooks: readonly Hook[]): Promise<Ending<Result>>;
+  run(hooks: readonly Hook[], goesOn?: () => Promise<boolean>): Promise<Ending<Result>>;
 }
 
 /** Wires an agent of any role to the run's models and event stream. */
 export function openAgent<Result>(context: RunContext, scope: Scope, spec: AgentSpec<Result>): OpenAgent<Result> {
   const { role, feature, tools, model = context.settings.models[role] } = spec;
   const { prompts, playbook } = context.guidance;
-  const system = systemPrompt(prompts[role] ?? spec.prompt, context.instructions, playbook, spec.about);
+  const system = systemPrompt(
+    (!spec.isOwnPrompt && prompts[role]) || spec.prompt,
+    context.instructions,
+    playbook,
+    spec.about,
+  );
   const transcript = new Transcript(spec.path, { system, tools: tools.map((tool) => tool.spec) });
   if (transcript.wasTorn)
     context.record({ type: "notice", text: `The last line of ${spec.path} was cut short by a crash, and is dropped.` });
   const heedRecall = (): undefined => void scope.recall.throwIfAborted();
+  let models: Models | undefined;
+  async function ask(): ReturnType<typeof askModel> {
+    models ??= await context.models();
+    return askModel({ role, feature, model, transcript, models, signals: scope });
+  }
   return {
     transcript,
-    run: (hooks) =>
+    run: (hooks, goesOn) =>
       runAgent({
         transcript,
         tools,
         hooks: [heedRecall, repetitionGuard(transcript), ...hooks],
-        ask: async () => askModel({ role, feature, model, transcript, models: await context.models(), signals: scope }),
+        ask,
+        goesOn,
         emit: (activity) => context.emit({ ...activity, role, feature }),
-      }),
+      }).finally(() => models?.end(spec.path)),
   };
 }
 
 /** Runs an agent that must end with a tool call, and reminds it when it does not. */
-export async function runToFinish<Result>(
+export function runToFinish<Result>(
   agent: OpenAgent<Result>,
   hooks: readonly Hook[],
   reminder: string,
 ): Promise<Ending<Result>> {
-  let ending = await agent.run(hooks);
-  for (let reminders = 0; ending.kind === "replied" && reminders < 2; reminders++) {
-    agent.transcript.say(reminder);
-    ending = await agent.run(hooks);
-  }
-  return ending;
+  let reminders = 0;
+  return agent.run(hooks, async () => {
+    if (++reminders <= MAX_REMINDERS) agent.transcript.say(reminder);
+    return reminders <= MAX_REMINDERS;
+  });
 }
 
 export const mailboxOf = (context: RunContext, name: string): Mailbox => ({

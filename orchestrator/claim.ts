@@ -69,6 +69,7 @@ async function createRun(repository: Repository, source: Source, wanted: string 
     id,
     goal: source.goal,
     source: source.key,
+    tasks: source.tasks,
     branch,
     base,
     baseBranch: await currentBranch(repository),

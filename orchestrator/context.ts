@@ -6,6 +6,7 @@ import type { Inboxes } from "../state/inbox.ts";
 import type { Repository } from "../state/repository.ts";
 import type { RunFolder } from "../state/run-folder.ts";
 import type { RunState } from "../state/run-state.ts";
+import type { McpServers } from "../workers/mcp/servers.ts";
 import type { Models, Signals } from "../workers/models/models.ts";
 import type { Secrets } from "../workers/secrets.ts";
 import type { Guards } from "./gate/guards.ts";
@@ -26,6 +27,8 @@ export interface RunContext {
   readonly state: RunState;
   /** Resolves once the API has been seen to work. */
   models(): Promise<Models>;
+  /** Resolves once the servers of the settings, if there are any, have listed their tools. */
+  mcp(): Promise<McpServers | undefined>;
   guards(): Promise<Guards>;
   record(event: Event): void;
   emit(activity: Activity): void;

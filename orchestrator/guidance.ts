@@ -1,24 +1,63 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { Refusal } from "../protocols/errors.ts";
 import type { Role, Settings } from "../protocols/settings.ts";
+import { clip } from "../protocols/text.ts";
+import type { TreeEntry } from "../state/commits.ts";
+import { MAX_MEMORY, Memory } from "../state/memory.ts";
+import type { Repository } from "../state/repository.ts";
+import { listRunFolders } from "../state/run-folder.ts";
+import { findSkills, type Skill } from "../state/skills.ts";
 import { readUserText } from "../state/user-files.ts";
+import { asData } from "../workers/roles/prompt.ts";
+import type { Secrets } from "../workers/secrets.ts";
 
 const MAX_PROMPT_BYTES = 100_000;
 
-/** What the user has written for the agents, beside the project's own instructions. */
+/** What the user and earlier runs have left for the agents, beside the project's own instructions. Read at each start. */
 export interface Guidance {
   /** Shown to every role. */
   playbook?: string;
   /** Each takes the place of a role's own prompt. */
   prompts: Partial<Record<Role, string>>;
+  skills: Skill[];
+  /** A layer of the prompt. */
+  memory?: string;
+  /** Whether a search of memory and earlier runs could find anything. */
+  hasPast: boolean;
+  notices: string[];
 }
 
 export const userPath = (root: string, path: string): string => resolve(root, path.replace(/^~(?=\/)/, homedir()));
 
-export function readGuidance(root: string, { playbook, prompts = {} }: Settings): Guidance {
-  const read = (path: string): string => readUserText(userPath(root, path), MAX_PROMPT_BYTES).trim();
+export async function readGuidance(
+  repository: Repository,
+  tree: readonly TreeEntry[],
+  settings: Settings,
+  secrets: Secrets,
+): Promise<Guidance> {
+  const { root, commonDir } = repository;
+  const { playbook, prompts = {} } = settings;
+  const read = (path: string): string => secrets.redact(readUserText(userPath(root, path), MAX_PROMPT_BYTES).trim());
+  const folders = settings.skills?.map((path) => userPath(root, path));
+  const missing = folders?.find((folder) => !existsSync(folder));
+  if (missing) throw new Refusal(`The setting "skills" names ${missing}, which does not exist. Correct or remove it.`);
+  const { skills, notices } = await findSkills(repository, tree, folders);
+  const memory = new Memory(commonDir);
+  const lessons = secrets.redact(memory.read());
+  if (lessons.length > MAX_MEMORY)
+    notices.push(`${memory.path} is over ${MAX_MEMORY} characters. Agents find the rest only by searching.`);
   return {
     playbook: playbook && read(playbook),
     prompts: Object.fromEntries(Object.entries(prompts).map(([role, path]) => [role, read(path)])),
+    skills: skills.map((skill) => ({
+      ...skill,
+      description: secrets.redact(skill.description),
+      body: secrets.redact(skill.body),
+    })),
+    memory: lessons ? `Lessons from earlier runs:\n${asData("memory", clip(lessons, MAX_MEMORY))}` : undefined,
+    hasPast: lessons !== "" || listRunFolders(commonDir).length > 1,
+    notices,
   };
 }

@@ -69,7 +69,12 @@ async function operate<T>(
   const { sandbox, ...lasting } = journal.state.flags;
   const given = readFlags(options);
   // Caps given once hold for the run. Doing without a sandbox must be asked for by each `run`.
-  const flags = { ...lasting, ...(!source && { sandbox }), ...(given.model && { models: undefined }), ...given };
+  const flags = {
+    ...lasting,
+    ...(!source && { sandbox }),
+    ...(given.model && { models: undefined, agent: undefined }),
+    ...given,
+  };
   const settings = resolveSettings(readSettingsFile(repository.root), flags);
   const [confinement, survey] = await Promise.all([
     chooseConfinement(settings),
@@ -88,7 +93,11 @@ async function operate<T>(
   const connection = options.connection ?? {};
   const { engine, context } = wire({ repository, folder, journal, settings, survey, sandboxes, connection, onEvent });
   const torn = journal.wasTorn ? ["The journal's last line was cut short by a crash, and has been dropped."] : [];
-  const notices = [...torn, ...(owned.isNew ? await leftOut(repository, survey) : [])];
+  const notices = [
+    ...torn,
+    ...(owned.isNew ? [...(source?.notices ?? []), ...(await leftOut(repository, survey))] : []),
+    ...survey.guidance.notices,
+  ];
   if (source && journal.state.outcome?.state === "finished")
     notices.push("This run has finished before. To build the same thing afresh, give another --branch.");
   try {
@@ -114,7 +123,7 @@ export async function withRun<T>(
   let journal: Journal | undefined;
   try {
     const source = isNamedBySource
-      ? readSource(options, cwd, test ?? readSettingsFile(repository.root).test)
+      ? await readSource(options, cwd, test ?? readSettingsFile(repository.root).test)
       : undefined;
     claimed = await (source
       ? claimFor(repository, source, options.branch)

@@ -55,15 +55,16 @@ export async function recover(context: Recovering): Promise<Worktree[]> {
     if (job.kind === "land" && (await branchTip(repository, state.header.branch)) === job.to)
       record({ type: "landed", job: job.id });
     if (job.kind !== "attempt") continue;
-    const worktree = worktrees.find(({ record: { holder } }) => holder === job.id);
-    if (!worktree) {
-      homeless.push(job);
-      continue;
-    }
+    const held = worktrees.filter(({ record: { holder } }) => holder === job.id);
+    // The entrants of a race give their worktrees back as they finish.
+    if (held.length === 0 && !job.entrants) homeless.push(job);
     const spec = findFeature(state, job.feature)?.spec ?? { id: job.feature, title: job.feature };
-    const { saved } = await saveWork(context, worktree, spec, job.base, UNFINISHED);
-    worktree.update({ parked: { feature: job.feature, commit: saved.commit } });
-    record({ type: "interrupted", job: job.id, saved });
+    for (const worktree of held) {
+      const { seat = job.feature } = worktree.record;
+      const { saved } = await saveWork(context, worktree, spec, job.base, UNFINISHED, seat);
+      worktree.update({ parked: { feature: seat, commit: saved.commit }, holder: job.entrants ? undefined : job.id });
+      if (!job.entrants) record({ type: "interrupted", job: job.id, saved });
+    }
   }
   if (homeless.length > 0) await reportLosses(context, homeless);
   return worktrees;

@@ -3,9 +3,11 @@ import { basename, join, resolve } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import type { RunEvent } from "../protocols/events.ts";
 import { parse } from "../protocols/parse.ts";
-import { type Plan, type PlanInput, parsePlan } from "../protocols/plan.ts";
+import { isPlan, type Plan, type PlanInput, parsePlan } from "../protocols/plan.ts";
 import { type SettingsInput, settingsInputSchema, withoutUndefined } from "../protocols/settings.ts";
 import type { RunStatus } from "../protocols/status.ts";
+import type { Task, TaskFile } from "../protocols/tasks.ts";
+import { bothEnds, paragraphs } from "../protocols/text.ts";
 import { realPath } from "../state/files.ts";
 import { digestOf, MAX_PLAN_BYTES } from "../state/plan-files.ts";
 import type { RunChoice } from "../state/read-status.ts";
@@ -13,6 +15,7 @@ import { readUserJson, readUserText } from "../state/user-files.ts";
 import type { Connection } from "../workers/models/anthropic.ts";
 
 const MAX_GOAL_BYTES = 300_000;
+const MAX_CONTEXT = 60_000;
 const MAX_SETTINGS_BYTES = 1_000_000;
 
 interface CommonOptions extends SettingsInput {
@@ -31,7 +34,7 @@ export interface RunOptions extends CommonOptions {
   goal?: string;
   /** A file that holds a long goal. */
   spec?: string;
-  /** A plan, or the path of its file. No initializer is needed then. */
+  /** A plan, or the path of its file, which needs no initializer. Or the path of another tool's task file. */
   plan?: string | PlanInput;
   /** The result branch. The default is `coppice/<run>`. */
   branch?: string;
@@ -46,6 +49,8 @@ export interface Source {
   goal: string;
   plan?: Plan;
   digest?: string;
+  tasks?: Task[];
+  notices?: string[];
 }
 
 export function readFlags(options: RunOptions & ResumeOptions): SettingsInput {
@@ -58,18 +63,29 @@ export function readSettingsFile(root: string): SettingsInput {
   const path = join(root, "coppice.json");
   return existsSync(path)
     ? parse(
-        settingsInputSchema.omit({ sandbox: true, notifyCommand: true }),
+        settingsInputSchema.omit({ sandbox: true, notifyCommand: true, agentLogin: true }),
         readUserJson(path, MAX_SETTINGS_BYTES),
         path,
       )
     : {};
 }
 
-function readPlan(plan: string | PlanInput, cwd: string, test: string | undefined): Source {
+function fromTasks({ context, tasks, notices }: TaskFile, name: string): Source {
+  const goal = paragraphs(`Build the tasks of ${name}`, bothEnds(context, MAX_CONTEXT));
+  return { key: `tasks:${digestOf(JSON.stringify([goal, tasks]))}`, goal, tasks, notices };
+}
+
+async function readFile(path: string): Promise<{ tasks: TaskFile } | { plan: unknown }> {
+  const data = /\.json$/i.test(path) ? readUserJson(path, MAX_PLAN_BYTES) : undefined;
+  // The other readers are slow to load.
+  return isPlan(data) ? { plan: data } : (await import("../state/task-files/index.ts")).readPlanFile(path);
+}
+
+async function readPlan(plan: string | PlanInput, cwd: string, test: string | undefined): Promise<Source> {
   const path = typeof plan === "string" ? resolve(cwd, plan) : undefined;
-  const data = path ? readUserJson(path, MAX_PLAN_BYTES) : plan;
-  const isObject = typeof data === "object" && !Array.isArray(data);
-  const parsed = parsePlan(test && isObject ? { ...data, test } : data, path ?? "The plan");
+  const read = path ? await readFile(path) : { plan };
+  if ("tasks" in read) return fromTasks(read.tasks, basename(path ?? ""));
+  const parsed = parsePlan(test ? { ...Object(read.plan), test } : read.plan, path ?? "The plan");
   const digest = digestOf(JSON.stringify(parsed));
   return {
     key: `plan:${path ? realPath(path) : digest}`,
@@ -79,7 +95,11 @@ function readPlan(plan: string | PlanInput, cwd: string, test: string | undefine
   };
 }
 
-export function readSource({ goal, spec, plan }: RunOptions, cwd: string, test: string | undefined): Source {
+export async function readSource(
+  { goal, spec, plan }: RunOptions,
+  cwd: string,
+  test: string | undefined,
+): Promise<Source> {
   if ([goal, spec, plan].filter((given) => given !== undefined).length !== 1) {
     throw new Refusal(
       'Give exactly one of a goal in quotes, --spec FILE and --plan FILE. For example: coppice run "Add CSV export"',

@@ -4,6 +4,7 @@ import type { RunStatus } from "../protocols/status.ts";
 import { dollars, short } from "../protocols/text.ts";
 import type { RunState } from "../state/run-state.ts";
 import { pause } from "../workers/models/throttle.ts";
+import { billingNotices, modelsInUse } from "./connect.ts";
 import { type OpenRun, reasonFor, tidy, withRun } from "./opening.ts";
 import type { ResumeOptions, RunOptions } from "./request.ts";
 
@@ -34,16 +35,25 @@ function limitsFor({ context: { settings, state }, isolates }: OpenRun, mode: Mo
   });
 }
 
-function introduction({ header, limits, spendUsd }: RunState, { models, sandbox }: Settings): string[] {
+function introduction({ header, limits, spendUsd, features }: RunState, settings: Settings): string[] {
+  const { models, sandbox } = settings;
+  const uses = Object.entries(models);
   const byModel = [...new Set(Object.values(models))].map((model) => {
-    const roles = Object.entries(models).flatMap(([role, used]) => (used === model ? [role] : []));
-    return roles.length === 4 ? model : `${model} (${roles.join(", ")})`;
+    const own = uses.flatMap(([use, used]) => (used === model ? [use] : []));
+    return own.length === uses.length ? model : `${model} (${own.join(", ")})`;
   });
   const end = limits.deadline ? `until ${new Date(limits.deadline).toLocaleString()}` : `${limits.hours} hours`;
   const spent = spendUsd > 0 ? `, of which ${dollars(spendUsd)} is spent` : "";
   return [
     `Run ${header.id}: from ${header.unborn ? "an empty repository" : short(header.base)} to the branch ${header.branch}.`,
     `Budget ${dollars(limits.budget)}${spent}; ${end}; ${limits.workers} at work at once; ${byModel.join(", ")}.`,
+    ...billingNotices(
+      settings,
+      modelsInUse(
+        settings,
+        features.map(({ spec }) => spec),
+      ),
+    ),
     ...(sandbox ? [] : ["There is no sandbox: agents' commands run with your own rights."]),
   ];
 }

@@ -76,7 +76,12 @@ export async function surveyRepository(
   apiKey?: string,
 ): Promise<Survey> {
   const secrets = new Secrets(
-    { ...Object.fromEntries(repository.config), ...process.env, COPPICE_API_KEY: apiKey },
+    {
+      ...Object.fromEntries(repository.config),
+      ...Object.assign({}, ...Object.values(settings.mcpServers ?? {}).map(({ env }) => env)),
+      ...process.env,
+      COPPICE_API_KEY: apiKey,
+    },
     readCopiedFiles(repository.root, settings.copy ?? []),
   );
   await requireFiles(repository, base);
@@ -90,7 +95,7 @@ export async function surveyRepository(
   const gitlinks = [
     ...new Set([...tree.filter(({ mode }) => mode === GITLINK), ...submodules].map(({ path }) => path)),
   ];
-  const guidance = readGuidance(repository.root, settings);
+  const guidance = await readGuidance(repository, tree, settings, secrets);
   return {
     secrets,
     instructions: instructions && secrets.redact(instructions),

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Interrupted } from "../protocols/errors.ts";
 import type { Action, Event, RunEvent } from "../protocols/events.ts";
@@ -9,12 +10,14 @@ import type { Journal } from "../state/journal.ts";
 import type { Repository } from "../state/repository.ts";
 import type { RunFolder } from "../state/run-folder.ts";
 import { findFeature, type RunState } from "../state/run-state.ts";
+import type { McpServers } from "../workers/mcp/servers.ts";
 import type { Connection } from "../workers/models/anthropic.ts";
 import type { Models } from "../workers/models/models.ts";
 import type { ModelRequest } from "../workers/models/provider.ts";
+import { loadOptional } from "../workers/optional.ts";
 import type { Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { budgetReached, featureCapReached, timeReached } from "./caps.ts";
-import { connect, unpricedModels } from "./connect.ts";
+import { connect, modelsInUse, unpricedModels } from "./connect.ts";
 import { projectOf, type RunContext } from "./context.ts";
 import { Engine } from "./engine.ts";
 import { type Guards, readGuards } from "./gate/guards.ts";
@@ -49,6 +52,7 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
   const record = (event: Event): void => engine.record(event);
   const { secrets, instructions, guidance, submodules, gitlinks } = survey;
   let models: Promise<Models> | undefined;
+  let mcp: Promise<McpServers | undefined> | undefined;
   let guards: { project: Project; origin: string; value: Promise<Guards> } | undefined;
 
   function admit({ role, feature: id = "" }: ModelRequest): void {
@@ -60,15 +64,31 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
   }
 
   async function openModels(): Promise<Models> {
+    const { features, requests } = engine.state;
+    const wanted = modelsInUse(
+      settings,
+      features.map(({ spec }) => spec),
+    );
+    const { launch } = sandboxes;
     const opened = await connect(
-      { settings, secrets, record, admit },
-      connection,
-      engine.state.requests > 0,
+      { settings, secrets, record, admit, connection, launch, wanted, hasWorked: requests > 0 },
       engine.ending,
     );
-    const ownModels = engine.state.features.flatMap(({ spec }) => spec.model ?? []);
-    for (const text of await unpricedModels(settings, ownModels)) record({ type: "notice", text });
+    await context.mcp();
+    for (const text of await unpricedModels(settings, wanted)) record({ type: "notice", text });
     return opened;
+  }
+
+  async function startMcp(): Promise<McpServers | undefined> {
+    if (Object.keys(settings.mcpServers ?? {}).length === 0) return undefined;
+    const { McpServers } = await loadOptional(import("../workers/mcp/servers.ts"), "@modelcontextprotocol/sdk");
+    const servers = new McpServers(settings.mcpServers ?? {}, sandboxes.launch, secrets);
+    engine.inBackground(async (ending) => {
+      if (!ending.aborted) await once(ending, "abort");
+      await servers.close();
+    });
+    await servers.start(engine.ending);
+    return servers;
   }
 
   async function act(action: Action): Promise<string | undefined> {
@@ -108,6 +128,10 @@ export function wire({ repository, folder, journal, settings, survey, sandboxes,
     models(): Promise<Models> {
       models ??= openModels();
       return models;
+    },
+    mcp(): Promise<McpServers | undefined> {
+      mcp ??= startMcp();
+      return mcp;
     },
     guards(): Promise<Guards> {
       const [project, { origin }] = [projectOf(context), engine.state];

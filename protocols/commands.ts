@@ -8,7 +8,8 @@ const ids = z.array(id);
 export const jobSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("plan") }),
   z.object({ kind: z.literal("baseline"), commit: z.string() }),
-  z.object({ kind: z.literal("attempt"), feature: id, base: z.string() }),
+  /** With `entrants`, that many workers race and one's work is chosen. */
+  z.object({ kind: z.literal("attempt"), feature: id, base: z.string(), entrants: z.number().optional() }),
   z.object({ kind: z.literal("prove"), feature: id }),
   z.object({ kind: z.literal("review"), feature: id }),
   z.object({ kind: z.literal("stack"), features: ids, onto: z.string() }),

@@ -3,6 +3,7 @@ import { commandSchemas } from "./commands.ts";
 import { failureSchema, proofSchema, reviewSchema, savedSchema, submissionSchema, trialSchema } from "./evidence.ts";
 import { featureSchema, planSchema } from "./plan.ts";
 import { limitsSchema, type Role, roles, settingsInputSchema } from "./settings.ts";
+import { taskSchema } from "./tasks.ts";
 
 const feature = z.string();
 /** The `seq` of the event that started the job. */
@@ -15,6 +16,8 @@ export const headerSchema = z.object({
   goal: z.string(),
   /** Says whether a later command means this run. */
   source: z.string(),
+  /** From another tool's task file. The initializer adds their checks. */
+  tasks: z.array(taskSchema).optional(),
   branch: z.string(),
   base: z.string(),
   /** The branch that the user was on, if any. */

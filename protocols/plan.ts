@@ -47,7 +47,14 @@ export const featureSchema = z.strictObject({
     .record(relativePath, text(200_000))
     .optional()
     .describe("Acceptance tests, new path to text. No worker can change them"),
+  difficulty: z
+    .enum(["easy", "hard"])
+    .optional()
+    .describe("easy: routine, for a cheaper model. hard: a first try will probably fail. Most features are neither"),
   model: text(200).min(1).optional(),
+  agent: text(1000).trim().min(1).optional(),
+  /** A task file said that it was done, so it may need nothing but its tests. */
+  markedDone: z.boolean().optional(),
 });
 
 export const projectSchema = z.strictObject({
@@ -98,6 +105,14 @@ export function graphProblems(features: readonly Feature[]): string[] {
   }
   const cycle = problems.length === 0 && findCycle(features);
   return cycle ? [`dependency cycle ${clip(cycle.join(" -> "), 400)}: remove one of these dependencies`] : problems;
+}
+
+/** Other tools' files have `features` too, but neither a suite nor checks. */
+export function isPlan(data: unknown): boolean {
+  const { test, features } = Object(data);
+  return (
+    test !== undefined || (Array.isArray(features) && features.some((feature) => Object(feature).check !== undefined))
+  );
 }
 
 export function parsePlan(data: unknown, what: string): Plan {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { relativePath } from "./plan.ts";
 
-export const roles = ["initializer", "worker", "reviewer", "lead", "summarizer"] as const;
+export const roles = ["initializer", "worker", "reviewer", "lead", "explorer", "summarizer"] as const;
 export type Role = (typeof roles)[number];
 
 const model = z.string().trim().min(1).max(200);
@@ -9,13 +9,52 @@ const whole = (max: number): z.ZodNumber => z.number().int().min(1).max(max);
 const positive = z.number().positive();
 const perMillion = z.number().min(0);
 const path = z.string().trim().min(1);
-const variables = z.array(z.string().regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable"));
+const variable = z.string().regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable");
+const variables = z.array(variable);
+const outerPath = z.string().regex(/^(\/|~\/)./, "must start with / or ~/");
+const shortName = z.string().regex(/^[\w-]{1,40}$/, 'must be up to 40 letters, digits, "-" or "_"');
+const webAddress = z.url({ protocol: /^https?$/ });
+const texts = z.record(z.string(), z.string());
+
+/** `easy` and `strong` are workers: for easy features, and after a failed attempt. */
+const DEFAULT_MODELS = {
+  initializer: "claude-opus-5-5",
+  worker: "claude-sonnet-5-5",
+  reviewer: "claude-sonnet-5-5",
+  lead: "claude-opus-5-5",
+  explorer: "claude-haiku-5-5",
+  easy: "claude-haiku-5-5",
+  strong: "claude-opus-5-5",
+};
+type ModelUse = keyof typeof DEFAULT_MODELS;
+const MODEL_USES = Object.keys(DEFAULT_MODELS) as ModelUse[];
+const BESIDE_THE_WORKER = ["worker", "explorer", "easy", "strong"] as const;
+
+/** The shape that other tools' `.mcp.json` has. */
+const mcpServerSchema = z
+  .strictObject({
+    type: z.enum(["stdio", "http"]),
+    command: path,
+    args: z.array(z.string()),
+    env: texts,
+    url: path,
+    headers: texts,
+  })
+  .partial()
+  .refine(({ command, url }) => !command !== !url, "needs either a command or a url");
+export type McpServerSetting = z.output<typeof mcpServerSchema>;
 
 /** What `coppice.json` may hold. Flags and the library's options take the same shape. */
 export const settingsInputSchema = z
   .strictObject({
     model,
-    models: z.partialRecord(z.enum(["initializer", "worker", "reviewer", "lead"]), model),
+    models: z.partialRecord(z.enum(MODEL_USES), model),
+    agent: z.string().trim().min(1).max(1000),
+    agentEnv: variables,
+    agentLogin: z.array(outerPath),
+    providers: z.record(shortName, z.strictObject({ baseUrl: webAddress, keyVariable: variable.optional() })),
+    mcpServers: z.record(shortName, mcpServerSchema),
+    bestOf: whole(8),
     fallbackModel: model,
     prices: z.record(
       model,
@@ -42,12 +81,12 @@ export const settingsInputSchema = z
     prompts: z.partialRecord(z.enum(["initializer", "worker", "reviewer", "lead"]), path),
     skills: z.array(path),
     sandbox: z.boolean(),
-    notifyUrl: z.url({ protocol: /^https?$/ }),
+    notifyUrl: webAddress,
     notifyCommand: z.string().trim().min(1),
     copy: z.array(relativePath),
     env: variables,
     setupEnv: variables,
-    readPaths: z.array(z.string().regex(/^(\/|~\/)./, "must start with / or ~/")),
+    readPaths: z.array(outerPath),
     allowHosts: z.array(
       z.string().regex(/^(\*\.)?[\w.-]+(:\d+)?$/, "must be a host such as example.com or *.example.com:443"),
     ),
@@ -70,26 +109,32 @@ const DEFAULTS = {
   sandbox: true as boolean,
 } satisfies SettingsInput;
 
-const DEFAULT_MODELS = {
-  initializer: "claude-opus-5-5",
-  worker: "claude-sonnet-5-5",
-  reviewer: "claude-sonnet-5-5",
-  lead: "claude-opus-5-5",
-};
-
 export type Settings = SettingsInput & typeof DEFAULTS & { models: typeof DEFAULT_MODELS };
 
 export const withoutUndefined = <T extends object>(values: T): T =>
   Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as T;
 
-/** Later layers win. Within a layer `model` sets every role, and `models` overrides it. */
+/** An outside agent goes wherever a model's id does. */
+export const AGENT = "agent:";
+
+/**
+ * Later layers win. Within a layer `model` sets every role, `agent` the worker, and `models` overrides both.
+ * Whoever chooses the worker has chosen its helpers too, and an agent takes each role that has no model named.
+ */
 export function resolveSettings(...layers: SettingsInput[]): Settings {
-  let settings: Settings = { ...DEFAULTS, models: DEFAULT_MODELS };
+  const each = (uses: readonly ModelUse[], id: string | undefined): SettingsInput["models"] =>
+    id ? Object.fromEntries(uses.map((use) => [use, id])) : {};
+  let settings: SettingsInput & typeof DEFAULTS = DEFAULTS;
+  let chosen: SettingsInput["models"] = {};
   for (const { model, models, ...rest } of layers) {
-    const all = model ? { initializer: model, worker: model, reviewer: model, lead: model } : settings.models;
-    settings = { ...settings, ...withoutUndefined(rest), models: { ...all, ...models } };
+    const worker = models?.worker ?? (rest.agent && AGENT + rest.agent);
+    chosen = { ...chosen, ...each(MODEL_USES, model), ...each(BESIDE_THE_WORKER, worker), ...models };
+    settings = { ...settings, ...withoutUndefined(rest) };
   }
-  return settings;
+  return {
+    ...settings,
+    models: { ...DEFAULT_MODELS, ...each(MODEL_USES, settings.agent && AGENT + settings.agent), ...chosen },
+  };
 }
 
 /** The settings that `decide` needs, as recorded at each start. */
@@ -107,5 +152,6 @@ export const limitsSchema = z.object({
   planOnly: z.boolean(),
   /** This start does only what needs no model. */
   gateOnly: z.boolean().optional(),
+  bestOf: z.number().optional(),
 });
 export type Limits = z.output<typeof limitsSchema>;

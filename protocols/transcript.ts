@@ -34,6 +34,8 @@ export const transcriptLineSchema = z.discriminatedUnion("type", [
   /** The history becomes the pinned tasks, this text, and the last `keep` turns without their thinking. */
   z.object({ type: z.literal("compacted"), text: z.string(), keep: z.number() }),
   z.object({ type: z.literal("thinking_dropped") }),
+  /** The agent's task list as it now stands, which compaction keeps. */
+  z.object({ type: z.literal("task_list"), text: z.string() }),
 ]);
 export type TranscriptLine = z.output<typeof transcriptLineSchema>;
 export type Prefix = Extract<TranscriptLine, { type: "prefix" }>;

@@ -51,6 +51,8 @@ export interface FeatureState {
   readonly failure?: Failure;
   /** The kind of the failure before that one. */
   readonly failedBefore?: Failure["kind"];
+  /** The last thing that the gate found wrong with its work, even if that has been mended. */
+  readonly finding?: Failure;
   readonly advice?: string;
   /** It had landed, and the human asked for changes. Its check has already been seen to fail without it. */
   readonly revision?: { readonly comment: string; readonly proof: Proof };

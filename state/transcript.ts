@@ -35,6 +35,7 @@ export class Transcript {
   replies = 0;
   /** The first task and the latest. */
   #tasks: Block[][] = [];
+  #taskList: Block[] = [];
 
   constructor(path: string, prefix: Omit<Prefix, "type">) {
     this.path = path;
@@ -97,11 +98,17 @@ export class Transcript {
         break;
       case "compacted": {
         const kept = withoutThinking(this.turns.slice(this.turns.length - line.keep));
-        this.turns = [{ role: "user", content: [...this.#tasks.flat(), textBlock(line.text)] }, ...kept];
+        this.turns = [
+          { role: "user", content: [...this.#tasks.flat(), textBlock(line.text), ...this.#taskList] },
+          ...kept,
+        ];
         this.tokens = estimateTokens([this.prefix, this.turns]);
         if (line.keep === 0) this.lastReply = undefined;
         break;
       }
+      case "task_list":
+        this.#taskList = [textBlock(line.text)];
+        break;
       case "thinking_dropped":
         this.turns = withoutThinking(this.turns);
     }

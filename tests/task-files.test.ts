@@ -18,8 +18,9 @@ const graph = ({ tasks }) => tasks.map(({ id, dependsOn }) => [id, ...dependsOn]
 const titles = ({ tasks }) => tasks.map(({ title }) => title);
 
 test("a plan comes back unvalidated, from JSON or YAML", () => {
-  expect(readPlanFile(write("plan.json", { features: 1 }))).toEqual({ plan: { features: 1 } });
-  expect(readPlanFile(write("plan.YML", "features: []"))).toEqual({ plan: { features: [] } });
+  expect(readPlanFile(write("plan.json", { test: 1 }))).toEqual({ plan: { test: 1 } });
+  expect(readPlanFile(write("plan.YML", "features: [check: x]"))).toEqual({ plan: { features: [{ check: "x" }] } });
+  expect(read("other.json", { features: [{ description: "Log in" }] }).tasks[0].title).toBe("Log in");
 });
 
 test("a bare array gets ids and short titles, and loses no text", () => {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RunReader } from "../../orchestrator/account/reader.ts";
+import { memory, searchMemory } from "../../orchestrator/memory.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { Entry } from "../../protocols/events.ts";
 import type { RunChoice } from "../../state/read-status.ts";
@@ -63,4 +64,10 @@ export async function showLogs(
   } finally {
     await reader.close();
   }
+}
+
+export async function showMemory(words: string): Promise<void> {
+  const { path, text } = memory();
+  if (!words) return say(`${text || "There are no lessons yet."}\n\nEdit them in ${path}`);
+  say((await searchMemory(words)).map((found) => `[${found.source}] ${found.text}`).join("\n") || "Nothing was found.");
 }

@@ -1,7 +1,7 @@
+import { giveOrder, type OrderName } from "../../orchestrator/named-orders.ts";
 import type { ResumeOptions } from "../../orchestrator/request.ts";
 import { openPullRequests, type PullRequestOptions } from "../../orchestrator/ship/pull-requests.ts";
 import type { RunEvent } from "../../protocols/events.ts";
-import { giveOrder, type OrderName } from "../orders.ts";
 import { createNarrator } from "../view/lines.ts";
 import { say } from "../view/say.ts";
 

@@ -12,11 +12,11 @@ import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { z } from "zod";
 import { RunReader } from "../../orchestrator/account/reader.ts";
+import { giveOrder, ORDER_NAMES } from "../../orchestrator/named-orders.ts";
 import type { ResumeOptions } from "../../orchestrator/request.ts";
 import { resume } from "../../orchestrator/run.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
-import { giveOrder, ORDER_NAMES } from "../orders.ts";
 import { pageDocument } from "./document.ts";
 
 const MAX_BODY_BYTES = 200_000;

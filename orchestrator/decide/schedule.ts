@@ -27,6 +27,10 @@ function baseFor(state: RunState, feature: FeatureState): string {
   return state.queue.findLast((candidate) => buildsOn(state, feature, candidate.feature))?.commit ?? state.tip;
 }
 
+/** A hard feature's first attempt is a race. */
+const entrantsFor = ({ limits: { bestOf = 1 } }: RunState, { spec, saved }: FeatureState): number | undefined =>
+  bestOf > 1 && spec.difficulty === "hard" && !saved ? bestOf : undefined;
+
 const byUrgency = (a: FeatureState, b: FeatureState): number =>
   b.priority - a.priority || Number(b.base !== undefined) - Number(a.base !== undefined) || b.chain - a.chain;
 
@@ -65,7 +69,12 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
   }
   return chosen
     .filter((feature) => !stacking.some((id) => buildsOn(state, feature, id)))
-    .map((feature) => ({ kind: "attempt", feature: feature.spec.id, base: baseFor(state, feature) }));
+    .map((feature) => ({
+      kind: "attempt",
+      feature: feature.spec.id,
+      base: baseFor(state, feature),
+      entrants: entrantsFor(state, feature),
+    }));
 }
 
 /** Attempts that are no longer wanted, or whose dependency was taken back. */

@@ -1,11 +1,11 @@
 import type { Job } from "../../protocols/commands.ts";
 import type { Finish, Perform, RunContext, Scope } from "../context.ts";
-import { attempt } from "./attempt.ts";
 import { audit } from "./audit.ts";
 import { baseline, branch } from "./baseline.ts";
 import { lead } from "./lead.ts";
 import { plan } from "./plan.ts";
 import { prove } from "./prove.ts";
+import { attempt } from "./race.ts";
 import { rebuild } from "./rebuild.ts";
 import { review } from "./review.ts";
 import { stack } from "./stack.ts";

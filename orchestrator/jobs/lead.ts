@@ -22,6 +22,7 @@ import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { mailboxOf, openAgent } from "../agents.ts";
 import type { Perform, RunContext } from "../context.ts";
 import { diffFor } from "../diff.ts";
+import { describeFindings, lessonTools } from "../lessons.ts";
 import { mailTool } from "../mail.ts";
 
 const TURNS_PER_WAKE = 30;
@@ -79,6 +80,7 @@ async function briefing(
       .slice(0, MAX_STUCK_SHOWN)
       .map(({ spec }) => clip(describeFeature(spec), 3000)),
     `The run has spent ${dollars(state.spendUsd)} of ${dollars(state.limits.budget)}. Features:\n${bullets(tally)}`,
+    closing && describeFindings(state),
     closing && "Nothing else is left to do. Unless you add or retry something, the run ends with your reply.",
   );
 }
@@ -92,6 +94,7 @@ function leadTools(context: RunContext): Tool[] {
   return [
     ...readingTools(commitSource(context.repository, context.state.tip), context.secrets),
     mailTool(context, "lead"),
+    ...lessonTools(context),
     retryFeature((input) => order({ type: "retried", by: "lead", ...input })),
     addFeatures((input) => order({ type: "added", by: "lead", ...input })),
     prioritizeFeature((input) => order({ type: "prioritized", by: "lead", ...input })),
@@ -106,7 +109,10 @@ function leadTools(context: RunContext): Tool[] {
 
 export const lead: Perform<"lead"> = async (context, { reasons, closing }, scope) => {
   const { state, folder, inboxes } = context;
-  const about = `The goal:\n${asData("goal", bothEnds(state.header.goal, 20_000))}`;
+  const about = paragraphs(
+    `The goal:\n${asData("goal", bothEnds(state.header.goal, 20_000))}`,
+    context.guidance.memory,
+  );
   const agent = openAgent(context, scope, {
     role: "lead",
     path: join(folder.agent("lead"), "transcript.jsonl"),

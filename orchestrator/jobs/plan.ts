@@ -3,14 +3,15 @@ import { join } from "node:path";
 import { Pause } from "../../protocols/errors.ts";
 import type { Trial } from "../../protocols/evidence.ts";
 import { graphProblems, type Plan } from "../../protocols/plan.ts";
-import { list } from "../../protocols/text.ts";
+import { list, paragraphs } from "../../protocols/text.ts";
 import { commitTree, listTree } from "../../state/commits.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
+import { describeTasks, submitChecks, withChecks } from "../../workers/roles/checks.ts";
 import { INITIALIZER_ROLE, planningTask, submitPlan, trySetup } from "../../workers/roles/initializer.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
-import { fileTools } from "../../workers/tools/files.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
+import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { mailboxOf, openAgent, runToFinish } from "../agents.ts";
 import type { Perform, RunContext, Scope } from "../context.ts";
@@ -19,6 +20,7 @@ import { isConventionalTest } from "../gate/conventions.ts";
 import { readGuards } from "../gate/guards.ts";
 import { Rig } from "../gate/rig.ts";
 import { problemsIn } from "../gate/submission.ts";
+import { researchTools } from "../research.ts";
 import { noteBaseline, warmUp } from "./baseline.ts";
 import { saveWork } from "./save.ts";
 
@@ -75,8 +77,8 @@ async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: st
 
 /** The initializer's work. A plan is accepted only once its set-up and suite have been seen to run. */
 export const plan: Perform<"plan"> = async (context, _job, scope) => {
-  const { repository, workspaces, folder, settings, secrets } = context;
-  const { base, goal } = context.state.header;
+  const { repository, workspaces, folder, settings } = context;
+  const { base, goal, tasks } = context.state.header;
   const paths = (await listTree(repository, base)).map(({ path }) => path);
   const hasTests = paths.some(isConventionalTest);
   const slot = await workspaces.lease(workspaces.planner, scope);
@@ -86,32 +88,43 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
 
   const own = folder.agent("initializer");
   mkdirSync(own, { recursive: true });
-  const runner = workspaces.open(worktree, "initializer", { readable: [own] });
+  const readable = [own, ...skillFolders(context.guidance.skills)];
+  const runner = workspaces.open(worktree, "initializer", { readable });
+  const path = join(own, "transcript.jsonl");
+  async function accept(submitted: Plan): Promise<{ finish: Planned }> {
+    const problems = graphProblems(submitted.features);
+    if (problems.length > 0) throw notWorking(list(problems));
+    await runner.close();
+    const proposed = { ...submitted, test: settings.test ?? submitted.test };
+    const commit = hasTests ? base : await commitScaffold(context, worktree);
+    return { finish: { plan: proposed, baseline: await tryPlan(context, scope, proposed, commit) } };
+  }
   const tools: Tool<Planned>[] = [
     bashTool({ runner, folder: own, timeoutMs: COMMAND_MS, signal: scope.abort }),
-    ...fileTools(runner, [own], secrets),
+    ...researchTools(context, scope, { runner, readable, folder: own }),
     trySetup(async ({ init }) =>
       showExecution(await workspaces.runWithNetwork(worktree, init, "initializer", scope.abort), own),
     ),
-    submitPlan(async (submitted) => {
-      const problems = graphProblems(submitted.features);
-      if (problems.length > 0) throw notWorking(list(problems));
-      await runner.close();
-      const proposed = { ...submitted, test: settings.test ?? submitted.test };
-      const commit = hasTests ? base : await commitScaffold(context, worktree);
-      return { finish: { plan: proposed, baseline: await tryPlan(context, scope, proposed, commit) } };
-    }),
+    tasks
+      ? submitChecks(({ features, ...project }) => accept({ ...project, features: withChecks(tasks, features) }))
+      : submitPlan(accept),
   ];
   try {
     const agent = openAgent(context, scope, {
       role: "initializer",
-      path: join(own, "transcript.jsonl"),
+      path,
       prompt: INITIALIZER_ROLE,
+      about: paragraphs(skillIndex(context.guidance.skills), context.guidance.memory),
       tools,
     });
     const { transcript } = agent;
     if (transcript.turns.length === 0)
-      transcript.assign(planningTask({ goal, files: listing(paths), hasTests, test: settings.test }));
+      transcript.assign(
+        paragraphs(
+          planningTask({ goal, files: listing(paths), hasTests, test: settings.test }),
+          tasks && describeTasks(tasks),
+        ),
+      );
     const cap = turnCap(transcript, () => MAX_TURNS - transcript.replies, `It used all of its ${MAX_TURNS} turns.`);
     const ending = await runToFinish(
       agent,

@@ -12,7 +12,7 @@ import { Rig, type StepRun } from "../gate/rig.ts";
 
 const MANIFEST = "package.json";
 const VACUOUS =
-  "The check passes without your change, given only your test files, so it shows nothing. Write tests that need the feature. If the feature was there already, undo your edits.";
+  "The check passes without your change, given only your test files, so it shows nothing. Write tests that need the feature. If the feature was there already, undo your edits to its code.";
 
 function howItFailed(state: RunState, run: StepRun): Proof["before"] {
   if (run.loadError) return "failed_to_load";
@@ -66,8 +66,12 @@ export const prove: Perform<"prove"> = async (context, { feature: id }, scope) =
   const { state } = context;
   const { spec, saved, submission } = featureOf(state, id);
   if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
-  const isUntouched = submission.files.every((path) => Object.hasOwn(spec.tests ?? {}, path));
-  if (spec.kind && spec.kind !== "feature") {
+  const { isTest } = await context.guards();
+  // Work that is said to be done may lack only its tests.
+  const isUntouched = submission.files.every(
+    (path) => Object.hasOwn(spec.tests ?? {}, path) || (spec.markedDone && isTest(path)),
+  );
+  if (spec.kind && spec.kind !== "feature" && !(spec.markedDone && isUntouched)) {
     if (isUntouched) return { type: "failed", failure: { kind: "no_change", summary: "Nothing was changed." } };
     return { type: "proved", proof: { before: "exempt" } };
   }

@@ -36,6 +36,7 @@ export async function saveWork(
   spec: Pick<Feature, "id" | "title" | "tests">,
   base: string,
   body: string,
+  name = spec.id,
 ): Promise<SavedWork> {
   const { tree: left, problems } = await snapshot(worktree);
   let tree = await withFrozenTests(repository, left, spec.tests);
@@ -50,7 +51,7 @@ export async function saveWork(
     );
   }
   const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;
-  await saveBranches(repository, [[featureBranch(state.header, spec.id), commit]]);
+  await saveBranches(repository, [[featureBranch(state.header, name), commit]]);
   return { saved: { base, commit }, changes, patches, problems };
 }
 

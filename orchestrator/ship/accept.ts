@@ -1,19 +1,13 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Failure } from "../../protocols/evidence.ts";
 import { list, paragraphs, short } from "../../protocols/text.ts";
 import { runAsUser } from "../../state/as-user.ts";
 import { branchTip, currentBranch } from "../../state/branches.ts";
 import { ABSENT, changesBetween, commitTree, replay, resolveRef } from "../../state/commits.ts";
 import { unlessMissing } from "../../state/files.ts";
 import type { RunContext, Scope } from "../context.ts";
-import { runStaticSteps } from "../gate/baseline.ts";
-import { runChecks } from "../gate/check.ts";
-import { judgeSuite, ONCE } from "../gate/flakes.ts";
-import { JUDGING_STEPS } from "../gate/guards.ts";
-import { loadResults } from "../gate/results.ts";
-import { Rig } from "../gate/rig.ts";
+import { testCommit } from "../gate/test-commit.ts";
 import { withIdleRun } from "../opening.ts";
 import type { ResumeOptions } from "../request.ts";
 
@@ -37,19 +31,6 @@ export async function requireResult({ repository, state }: RunContext): Promise<
   throw new Refusal(
     `The branch ${header.branch} is no longer at ${short(tip)}, which is what was tested. Put it back, or use git yourself.`,
   );
-}
-
-function testMerge(context: RunContext, scope: Scope, commit: string): Promise<Failure | undefined> {
-  const { state, folder } = context;
-  const specs = state.features.filter(({ phase }) => phase === "passed").map(({ spec }) => spec);
-  return Rig.use(context, scope, async (rig) => {
-    const failure =
-      (await rig.moveTo(commit)) ??
-      (await runChecks(rig, specs)).find((checked) => checked.failure)?.failure ??
-      (await rig.renewSandbox()) ??
-      (await runStaticSteps(rig, JUDGING_STEPS)).failure;
-    return failure ?? (await judgeSuite(rig, commit, loadResults(folder, state.reference?.results), ONCE)).failure;
-  });
 }
 
 /** Git protects most of this itself, but would write over ignored files, and could be set to stash. */
@@ -104,7 +85,8 @@ async function merge(context: RunContext, scope: Scope): Promise<Omit<Acceptance
   await requireNothingInTheWay(context, head ?? state.header.base, merged);
   if (hasMoved) {
     context.record({ type: "notice", text: `${into} has moved since the run began. Testing the merge first.` });
-    const failure = await testMerge(context, scope, merged);
+    const passing = state.features.filter(({ phase }) => phase === "passed").map(({ spec }) => spec);
+    const failure = await testCommit(context, scope, merged, passing);
     if (failure)
       throw new Refusal(
         paragraphs(

@@ -5,6 +5,8 @@ import { act } from "./plan.ts";
 import { leaveGate, withBatches, withdraw } from "./queue.ts";
 import { afterJob } from "./results.ts";
 
+const NOT_FINDINGS = ["conflict", "gave_up", "limit", "stuck"];
+
 export function initialState(header: Header & { at: number }): RunState {
   const closed = { workers: 0, suites: 0, attempts: 0, conflicts: 0, budget: 0, hours: 0 };
   return {
@@ -51,6 +53,9 @@ function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command
     phase: to,
     failure,
     advice: undefined,
+    finding: NOT_FINDINGS.includes(failure.kind)
+      ? feature.finding
+      : { ...failure, output: failure.output?.slice(0, 600) },
     failedBefore: failure.kind === "conflict" ? feature.failedBefore : failure.kind,
     round: feature.round + 1,
     failedAttempts: feature.failedAttempts + Number(costsAttempt(feature, failure)),

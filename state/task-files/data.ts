@@ -9,7 +9,7 @@ import { inStages } from "./stages.ts";
 
 const entriesSchema = z.array(entrySchema);
 
-export const isRecord = (data: unknown): data is Record<string, unknown> =>
+const isRecord = (data: unknown): data is Record<string, unknown> =>
   typeof data === "object" && data !== null && !Array.isArray(data);
 
 function fromEntries(entries: readonly Entry[], context: string): TaskFile {
@@ -45,7 +45,7 @@ function fromEntries(entries: readonly Entry[], context: string): TaskFile {
   return { context, tasks: groups.some(Boolean) ? inStages(tasks, (i) => groups[i] || i) : tasks, notices };
 }
 
-function fromList(data: Record<string, unknown>, key: "tasks" | "userStories", what: string): TaskFile {
+function fromList(data: Record<string, unknown>, key: "tasks" | "userStories" | "features", what: string): TaskFile {
   const entries = parse(z.object({ [key]: entriesSchema }), data, what)[key] ?? [];
   const rank = ({ priority }: Entry): number => Number(priority?.match(/-?\d+(\.\d+)?/)?.[0] ?? Number.MAX_VALUE);
   if (key === "userStories") entries.sort((a, b) => rank(a) - rank(b));
@@ -74,7 +74,7 @@ function fromTags(data: Record<string, unknown>, path: string, wanted: string | 
 /** The tasks in parsed JSON or YAML. */
 export function fromData(data: unknown, path: string, tag: string | undefined): TaskFile {
   const fields = isRecord(data) ? data : {};
-  const key = (["userStories", "tasks"] as const).find((name) => Array.isArray(fields[name]));
+  const key = (["userStories", "tasks", "features"] as const).find((name) => Array.isArray(fields[name]));
   if (!key && !Array.isArray(data)) return fromTags(fields, path, tag);
   // Task Master calls the tasks of a file without tags "master".
   if (tag && tag !== "master") throw new Refusal(`${path} has no Task Master tags. Name it without "#${tag}".`);

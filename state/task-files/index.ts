@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { parse as parseYaml } from "yaml";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
+import { isPlan } from "../../protocols/plan.ts";
 import type { TaskFile } from "../../protocols/tasks.ts";
 import { oneLine } from "../../protocols/text.ts";
 import { MAX_PLAN_BYTES } from "../plan-files.ts";
 import { readUserJson, readUserText } from "../user-files.ts";
-import { fromData, isRecord } from "./data.ts";
+import { fromData } from "./data.ts";
 import { finish } from "./finish.ts";
 import { fromMarkdown } from "./markdown.ts";
 
@@ -31,8 +32,7 @@ export function readPlanFile(path: string): { tasks: TaskFile } | { plan: unknow
     return { tasks: finish(fromMarkdown(text, file), file) };
   }
   const data = /\.ya?ml$/i.test(file) ? readYaml(file) : readUserJson(file, MAX_PLAN_BYTES);
-  // A Task Master tag may be called "features" too.
-  if (isRecord(data) && "features" in data && !(isRecord(data.features) && "tasks" in data.features)) {
+  if (isPlan(data)) {
     untagged();
     return { plan: data };
   }

@@ -35,6 +35,8 @@ const recordSchema = z.object({
   copied: paths.optional(),
   /** The last job to work here. If that has no result in the journal, its edits may be nowhere else. */
   holder: z.number().optional(),
+  /** The name of the branch that the holder saves to. */
+  seat: z.string().optional(),
   /** An interrupted attempt left the worktree as it is, and saved it as this commit. */
   parked: z.object({ feature: z.string(), commit: z.string() }).optional(),
 });

@@ -62,6 +62,7 @@ async function summarize(
     role: "summarizer",
     feature,
     model,
+    conversation: transcript.path,
     prefix: transcript.prefix,
     turns: turns.with(-1, last),
     isLast: true,
@@ -138,7 +139,10 @@ export async function askModel(conversation: Conversation): Promise<Reply | Endi
         stop,
         usage,
         model: used,
-      } = await models.ask({ role, feature, model, prefix: transcript.prefix, turns: transcript.turns }, signals);
+      } = await models.ask(
+        { role, feature, model, conversation: transcript.path, prefix: transcript.prefix, turns: transcript.turns },
+        signals,
+      );
       if (used !== model && used !== transcript.lastReply?.model && hasThinking(transcript))
         transcript.append({ type: "thinking_dropped" });
       // Some local servers report no usage.

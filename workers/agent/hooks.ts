@@ -28,8 +28,8 @@ function showMessage({ from_agent, content }: Message): string {
 }
 
 /** Closes the last exchange, so that something new can be said. */
-export function settle(transcript: Transcript): void {
-  for (const call of transcript.openCalls()) answer(transcript, call, "Noted.");
+export function settle(transcript: Transcript, text = "Noted."): void {
+  for (const call of transcript.openCalls()) answer(transcript, call, text);
 }
 
 /** Moves unread mail into the transcript. With `onlyForTask`, only if a new task is among it. */

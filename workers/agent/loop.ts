@@ -23,6 +23,8 @@ export interface Agent<Result> {
   /** Asks the model, and adds its reply to the transcript. */
   ask: () => Promise<Reply | Ending<never>>;
   emit: (activity: Emitted) => void;
+  /** Asked when it replies without a tool call. True if something has been added for it to answer. */
+  goesOn?: () => Promise<boolean>;
 }
 
 const CUT_OFF = "Your reply was cut off, and none of its tool calls ran. Go on in smaller steps.";
@@ -88,7 +90,8 @@ async function act<Result>(
   if (reply.stop === "refusal") return { kind: "stopped", cause: "refused", reason: "The model refused to go on." };
   const advice = INCOMPLETE[reply.stop];
   const hasCalls = callsIn(reply.content).length > 0;
-  if (!hasCalls) return advice ? void transcript.say(advice) : { kind: "replied", text: textOf(reply.content) };
+  if (!hasCalls && advice) return void transcript.say(advice);
+  if (!hasCalls) return (await agent.goesOn?.()) ? undefined : { kind: "replied", text: textOf(reply.content) };
   for (const [i, call] of transcript.openCalls().entries()) {
     // Calls run in turn, so after a crash only the first open one can have started.
     const ending = advice

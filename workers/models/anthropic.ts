@@ -3,12 +3,14 @@ import { messageOf } from "../../protocols/errors.ts";
 import type { Usage } from "../../protocols/events.ts";
 import type { Block, Turn } from "../../protocols/transcript.ts";
 import {
+  faultOfStatus,
   ModelError,
   type ModelFacts,
   type ModelFault,
   type ModelReply,
   type ModelRequest,
   type Provider,
+  retryAfterMs,
   type SendOptions,
 } from "./provider.ts";
 
@@ -41,30 +43,32 @@ function faultOf(error: unknown): ModelFault {
   if (error instanceof Anthropic.CredentialsError) return "credentials";
   if (error instanceof Anthropic.APIConnectionError || !(error instanceof Anthropic.APIError)) return "unreachable";
   const { status, type, errorCode, message } = error;
-  const isOutOfMoney = status === 400 && /credit balance|usage limits?|spend(ing)? limit/i.test(message);
-  if (status === 402 || errorCode === "enforced_spend_limit_reached" || isOutOfMoney) return "spend_limit";
-  if (status === 401 || status === 403) return "credentials";
-  if (status === 404) return "unknown_model";
-  if (status === 429 || type === "rate_limit_error") return "rate_limit";
-  if (status === 413 || (status === 400 && /too long|context (window|length|limit)/i.test(message))) return "too_long";
+  if (errorCode === "enforced_spend_limit_reached") return "spend_limit";
   // An error in mid-stream has no status.
-  const isPassing =
-    status === undefined ? type !== "invalid_request_error" : status >= 500 || [408, 409, 499].includes(status);
-  return isPassing ? "overload" : "rejected";
+  return faultOfStatus(
+    status ?? (type === "rate_limit_error" ? 429 : type === "invalid_request_error" ? 400 : 500),
+    message,
+  );
 }
 
 function toModelError(error: unknown, baseURL: string): ModelError {
   const fault = faultOf(error);
   if (error instanceof Anthropic.CredentialsError) return new ModelError(fault, "no credentials were found");
-  const after = error instanceof Anthropic.APIError ? error.headers?.get("retry-after") : undefined;
-  const afterMs = after ? Number(after) * 1000 || Date.parse(after) - Date.now() : Number.NaN;
+  const headers = error instanceof Anthropic.APIError ? error.headers : undefined;
   const where = fault === "unreachable" && URL.canParse(baseURL) ? ` (${new URL(baseURL).origin})` : "";
-  return new ModelError(fault, messageOf(error) + where, afterMs > 0 ? afterMs : undefined);
+  return new ModelError(fault, messageOf(error) + where, retryAfterMs(headers));
 }
 
 export function anthropicProvider(connection: Connection): Provider {
   const client = new Anthropic({ ...connection, maxRetries: 0, streamIdleTimeout: SILENCE_MS, openTelemetry: false });
   return {
+    remedies: {
+      credentials: "Set ANTHROPIC_API_KEY to a working key",
+      spend_limit: "Raise the spend limit or add credit",
+      unknown_model: "Check the model's id (--model) and ANTHROPIC_BASE_URL",
+      unusable: "Check the network and ANTHROPIC_BASE_URL",
+    },
+
     async send(request: ModelRequest, { maxOutputTokens, signal, onStart }: SendOptions): Promise<ModelReply> {
       const { role, feature, model, prefix } = request;
       const system = prefix.system.map((text, i) => ({
@@ -93,7 +97,7 @@ export function anthropicProvider(connection: Connection): Provider {
         return { content, stop: message.stop_reason ?? "end_turn", usage: usageOf(message.usage) };
       } catch (error) {
         signal.throwIfAborted();
-        if (contentType.includes("html")) throw new ModelError("not_an_api", "the server answered with a web page");
+        if (contentType.includes("html")) throw new ModelError("unusable", "the server answered with a web page");
         throw toModelError(error, client.baseURL);
       }
     },

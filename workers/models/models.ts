@@ -6,14 +6,8 @@ import { oneLine } from "../../protocols/text.ts";
 import { estimateTokens, type Prefix, type Turn, textBlock, withoutThinking } from "../../protocols/transcript.ts";
 import type { Secrets } from "../secrets.ts";
 import { priceOf } from "./prices.ts";
-import {
-  ModelError,
-  type ModelFacts,
-  type ModelFault,
-  type ModelReply,
-  type ModelRequest,
-  type Provider,
-} from "./provider.ts";
+import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from "./provider.ts";
+import type { Providers } from "./providers.ts";
 import { pause, Throttle } from "./throttle.ts";
 
 export const MAX_OUTPUT_TOKENS = 32_000;
@@ -28,13 +22,6 @@ const MAX_HEAD_START_MS = 5000;
 /** Some models cache nothing shorter, and on the others waiting for it would save about a cent a worker. */
 const PREFIX_WORTH_A_WAIT = 4096;
 
-const NEXT_STEP: Partial<Record<ModelFault, string>> = {
-  credentials: "Set ANTHROPIC_API_KEY to a working key",
-  spend_limit: "Raise the spend limit or add credit",
-  unknown_model: "Check the model's id (--model) and ANTHROPIC_BASE_URL",
-  not_an_api: "Check ANTHROPIC_BASE_URL",
-};
-
 export interface Signals {
   /** Ends the request at once. */
   abort: AbortSignal;
@@ -43,7 +30,7 @@ export interface Signals {
 }
 
 export interface ModelsOptions {
-  provider: Provider;
+  providers: Providers;
   settings: Settings;
   secrets: Secrets;
   record: (event: Event) => void;
@@ -57,7 +44,7 @@ export class Models {
   readonly #throttle = new Throttle();
   readonly #facts = new Map<string, Promise<ModelFacts>>();
   readonly #warmed = new Map<string, { begun: Promise<void>; at: number }>();
-  #hasAnswered = false;
+  readonly #answered = new Set<string>();
   #fallback: string | undefined;
   #fallbackUntil = 0;
   #noticeAt = Number.NEGATIVE_INFINITY;
@@ -67,16 +54,28 @@ export class Models {
     this.#fallback = options.settings.fallbackModel;
   }
 
-  /** Throws `ModelError` if the server cannot be reached or turns the credentials down. */
-  async verify(model: string, signal: AbortSignal): Promise<void> {
-    this.#facts.set(model, Promise.resolve(await this.#options.provider.describe(model, signal)));
+  /** Throws a refusal if a model's server turns the credentials down or, with `mustAnswer`, cannot be reached. */
+  async verify(model: string, mustAnswer: boolean, signal: AbortSignal): Promise<void> {
+    const { provider, name } = await this.#options.providers.of(model);
+    try {
+      this.#facts.set(model, Promise.resolve(await provider.describe(name, signal)));
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      const remedy = provider.remedies[error.fault];
+      if (remedy) throw new Refusal(`${model} cannot be used: ${this.#cause(error)}. ${remedy}.`);
+      if (mustAnswer)
+        throw new Refusal(`${model} cannot be reached: ${this.#cause(error)}. ${provider.remedies.unusable}.`);
+    }
   }
 
   async contextTokens(model: string): Promise<number> {
-    return Math.min(
-      this.#options.settings.contextTokens,
-      (await this.#describe(model)).contextTokens ?? Number.POSITIVE_INFINITY,
-    );
+    const { contextTokens = Number.POSITIVE_INFINITY, compactsItself } = await this.#describe(model);
+    return compactsItself ? Number.POSITIVE_INFINITY : Math.min(this.#options.settings.contextTokens, contextTokens);
+  }
+
+  /** Call when an agent has done its work for now. */
+  end(conversation: string): Promise<void> {
+    return this.#options.providers.end(conversation);
   }
 
   /** The model that a request for `model` goes to now. */
@@ -93,17 +92,7 @@ export class Models {
         return { ...(await this.#send({ ...request, model, turns }, signals)), model };
       } catch (error) {
         if (!(error instanceof ModelError) || error.fault === "too_long" || error.fault === "rejected") throw error;
-        const cause = this.#options.secrets.redact(oneLine(error.message, 300));
-        // From a server that has worked, a web page is a proxy's way of saying that it is down.
-        const step = error.fault === "not_an_api" && this.#hasAnswered ? undefined : NEXT_STEP[error.fault];
-        const problem = `The API turned down a request to ${model}: ${cause}`;
-        if (!step) this.#noteOutage(failures, model, cause);
-        else if (model !== request.model) {
-          this.#fallback = undefined;
-          this.#options.record({ type: "notice", text: `${problem}. Going on without a fallback model.` });
-        } else if (!this.#hasAnswered && (error.fault === "unknown_model" || error.fault === "not_an_api"))
-          throw new Refusal(`${problem}\n${step}.`);
-        else throw new Pause(`${problem}\n${step}, then: coppice resume`);
+        await this.#meetFault(error, model, model !== request.model, failures);
         await pause(Math.min(MAX_BACKOFF_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2), signals.recall);
       }
     }
@@ -113,18 +102,47 @@ export class Models {
   async requireWillingness(model: string, signals: Signals): Promise<void> {
     const turns: Turn[] = [{ role: "user", content: [textBlock("Reply with OK.")] }];
     const prefix: Prefix = { type: "prefix", system: ["This is a test of the connection."], tools: [] };
-    await this.ask({ role: "summarizer", model, prefix, turns, isLast: true }, signals).catch((error) => {
-      if (!(error instanceof ModelError)) throw error;
-      const cause = this.#options.secrets.redact(oneLine(error.message, 400));
-      throw new Pause(`The API rejects every request to ${model}: ${cause}\nMend that, then: coppice resume`);
-    });
+    await this.ask({ role: "summarizer", model, conversation: "", prefix, turns, isLast: true }, signals).catch(
+      (error) => {
+        if (!(error instanceof ModelError)) throw error;
+        throw new Pause(
+          `The API rejects every request to ${model}: ${this.#cause(error)}\nMend that, then: coppice resume`,
+        );
+      },
+    );
+  }
+
+  #cause({ message }: ModelError): string {
+    return oneLine(this.#options.secrets.redact(message), 400);
   }
 
   #describe(model: string): Promise<ModelFacts> {
     const facts =
-      this.#facts.get(model) ?? this.#options.provider.describe(model, new AbortController().signal).catch(() => ({}));
+      this.#facts.get(model) ??
+      this.#options.providers
+        .of(model)
+        .then(({ provider, name }) => provider.describe(name, new AbortController().signal))
+        .catch(() => ({}));
     this.#facts.set(model, facts);
     return facts;
+  }
+
+  /** Returns if the request is worth sending again. */
+  async #meetFault(error: ModelError, model: string, isFallback: boolean, failures: number): Promise<void> {
+    const { providers, record } = this.#options;
+    const { fault } = error;
+    const hasAnswered = this.#answered.has(model);
+    // What has worked and now makes no sense, such as a proxy's web page, is down for a while.
+    const remedy = !(fault === "unusable" && hasAnswered) && (await providers.of(model)).provider.remedies[fault];
+    if (!remedy) return this.#noteOutage(failures, model, this.#cause(error));
+    const problem = `A request to ${model} was turned down: ${this.#cause(error)}`;
+    if (isFallback) {
+      this.#fallback = undefined;
+      return record({ type: "notice", text: `${problem}. Going on without a fallback model.` });
+    }
+    throw hasAnswered
+      ? new Pause(`${problem}\n${remedy}, then: coppice resume`)
+      : new Refusal(`${problem}\n${remedy}, and try again.`);
   }
 
   #noteOutage(failures: number, model: string, cause: string): void {
@@ -163,8 +181,9 @@ export class Models {
   }
 
   async #send(request: ModelRequest, { abort, recall }: Signals): Promise<ModelReply> {
-    const { provider, settings, record, admit } = this.#options;
+    const { providers, settings, record, admit } = this.#options;
     const { role, feature, model } = request;
+    const { provider, name } = await providers.of(model);
     const askedAt = performance.now();
     const maxOutputTokens = Math.min(
       MAX_OUTPUT_TOKENS,
@@ -184,9 +203,9 @@ export class Models {
     };
     try {
       admit(request);
-      reply = await provider.send(request, { maxOutputTokens, signal: abort, onStart });
+      reply = await provider.send({ ...request, model: name }, { maxOutputTokens, signal: abort, onStart });
       usage = reply.usage;
-      this.#hasAnswered = true;
+      this.#answered.add(model);
       return reply;
     } catch (error) {
       const isPushback = error instanceof ModelError && (error.fault === "rate_limit" || error.fault === "overload");
@@ -203,7 +222,7 @@ export class Models {
           feature,
           model,
           usage,
-          ...priceOf(model, usage, settings.prices),
+          ...(reply?.price ?? priceOf(model, usage, settings)),
           ...times,
           broken: !reply || undefined,
         });

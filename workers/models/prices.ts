@@ -1,14 +1,11 @@
 import { calcPrice } from "@pydantic/genai-prices";
 import type { Usage } from "../../protocols/events.ts";
 import type { Settings } from "../../protocols/settings.ts";
+import type { Price } from "./provider.ts";
+import { routeOf } from "./routes.ts";
 
 /** Dollars per million tokens for a model with no known price: above every current model. */
 export const ESTIMATED_RATE = { input: 15, output: 75 };
-
-export interface Price {
-  usd: number;
-  estimated: boolean;
-}
 
 type Rate = NonNullable<Settings["prices"]>[string];
 
@@ -18,7 +15,11 @@ function atRate(usage: Usage, { input, output, cacheRead = input * 0.1, cacheWri
   );
 }
 
-export function priceOf(model: string, usage: Usage, prices: Settings["prices"] = {}): Price {
+export function priceOf(
+  model: string,
+  usage: Usage,
+  { prices = {}, providers }: Pick<Settings, "prices" | "providers"> = {},
+): Price {
   const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
   if (own) return { usd: atRate(usage, own), estimated: false };
   const tokens = {
@@ -27,6 +28,9 @@ export function priceOf(model: string, usage: Usage, prices: Settings["prices"] 
     cache_write_tokens: usage.cacheWrite,
     output_tokens: usage.output,
   };
-  const known = calcPrice(tokens, model, { providerId: "anthropic" });
+  const route = routeOf(model, { providers });
+  const seller =
+    route.provider === "compatible" ? { providerApiUrl: route.server.baseUrl } : { providerId: "anthropic" };
+  const known = calcPrice(tokens, route.name, seller);
   return known ? { usd: known.total_price, estimated: false } : { usd: atRate(usage, ESTIMATED_RATE), estimated: true };
 }

@@ -24,6 +24,17 @@ export interface StandIn {
   close(): void;
 }
 
+function partsOf(block: Block): { type: string }[] {
+  const start = (empty: object): { type: string; content_block: object } => ({
+    type: "content_block_start",
+    content_block: { ...block, ...empty },
+  });
+  const delta = (delta: object): { type: string; delta: object } => ({ type: "content_block_delta", delta });
+  if (block.type === "text") return [start({ text: "" }), delta({ type: "text_delta", text: block.text })];
+  if (block.type !== "tool_use") return [start({})];
+  return [start({ input: {} }), delta({ type: "input_json_delta", partial_json: JSON.stringify(block.input) })];
+}
+
 /** A reply as the Messages API streams it. */
 export function streamOf(model: string, { content, stop, usage = {} }: Answer): string[] {
   const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = usage;
@@ -39,7 +50,7 @@ export function streamOf(model: string, { content, stop, usage = {} }: Answer): 
       message: { id: "msg_stand_in", type: "message", role: "assistant", model, content: [], usage: tokens },
     },
     ...content.flatMap((block, index) => [
-      { type: "content_block_start", index, content_block: block },
+      ...partsOf(block).map((part) => ({ ...part, index })),
       { type: "content_block_stop", index },
     ]),
     {

@@ -30,7 +30,7 @@ export const submitPlan = defineTool({
     'Submits the whole plan, once you know that its commands work. Example: {"test":"npm test","init":"npm ci","features":[{"id":"f001","title":"Add slugify","description":"…","dependsOn":[],"check":"node --test test/slugify.test.js"}]}',
   input: projectSchema.extend({
     features: z
-      .array(featureSchema.omit({ model: true }).strip())
+      .array(featureSchema.omit({ model: true, agent: true, markedDone: true }).strip())
       .min(1)
       .max(MAX_FEATURES),
   }),

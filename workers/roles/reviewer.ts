@@ -26,7 +26,7 @@ const BEFORE: Partial<Record<Proof["before"], string>> = {
   failed_to_load: "Without the change the check only failed to load, so look closely at what its tests assert.",
   ran_no_test: "Without the change the check ran no test, so look closely at what its tests assert.",
   already_satisfied:
-    "There is no diff: the check passes on the code as it is. Read that code, and approve only if the whole feature is really there.",
+    "The check passes on the code as it is, so that is not in the diff. Read that code, and approve only if the whole feature is really there.",
 };
 
 export function reviewTask(
@@ -44,3 +44,13 @@ export function reviewTask(
     diff && asData("diff", diff),
   );
 }
+
+export const CHOOSER_ROLE =
+  "Several workers have each built the same feature, and each change passes its tests. Choose the one that does the whole feature most correctly, with tests that would catch a wrong implementation and the least that is unrelated. End with submit_choice.";
+
+export const submitChoice = defineTool({
+  name: "submit_choice",
+  description: 'Names the best change, once. It is not an approval. Example: {"best":2}',
+  input: z.object({ best: z.number().int() }),
+  repeatable: true,
+});

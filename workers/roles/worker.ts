@@ -40,6 +40,8 @@ export function firstTask(feature: Feature, dependencies: readonly Dependency[],
     .map(({ id, title, files }) => `${id}, ${oneLine(title, 100)}: ${list(files, 6)}`);
   return paragraphs(
     describeFeature(feature),
+    feature.markedDone &&
+      "It is said to be done, which nobody has checked. Write the tests that its check needs, and build only what they show to be missing.",
     frozen.length > 0 && `Its acceptance tests are in your worktree, and cannot be changed: ${list(frozen)}`,
     shown.length > 0 && `It builds on these, which are in your worktree:\n${bullets(shown)}`,
     `The other features and their state: ${progressFile}`,

@@ -3,8 +3,7 @@ import type { Settings } from "../../protocols/settings.ts";
 
 const INHERITED =
   /^(LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|JAVA_HOME|GOROOT|GOTOOLCHAIN|RUSTUP_TOOLCHAIN|PYENV_VERSION|SDKROOT|DEVELOPER_DIR)$/;
-export const CERTIFICATES =
-  /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT|CARGO_HTTP_CAINFO)$/;
+const CERTIFICATES = /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT|CARGO_HTTP_CAINFO)$/;
 const MIRRORS =
   /^((https?|no)_proxy|npm_config_registry|pip_(extra_)?index_url|uv_(default_index|index_url)|go(proxy|sumdb|private|nosumdb))$/i;
 
@@ -26,8 +25,15 @@ const SOURCES = ["CARGO_HOME", "GOMODCACHE", "COREPACK_HOME"];
 
 export const cachePath = (caches: string, variable: string): string => join(caches, variable.toLowerCase());
 
+export const certificatePaths = (env: Record<string, string>): string[] =>
+  Object.entries(env).flatMap(([name, path]) => (CERTIFICATES.test(name) ? [path] : []));
+
 /** An allow-list. Nothing else of the user's environment reaches a command. */
-export function commandEnvironment(settings: Settings, caches: string, isSetUp: boolean): Record<string, string> {
+export function commandEnvironment(
+  settings: Pick<Settings, "env" | "setupEnv">,
+  caches: string,
+  isSetUp: boolean,
+): Record<string, string> {
   const named = [...(settings.env ?? []), ...(isSetUp ? (settings.setupEnv ?? []) : [])];
   const isPassed = (name: string, value: string): boolean =>
     named.includes(name) ||

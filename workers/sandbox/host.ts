@@ -8,7 +8,7 @@ import type { Repository } from "../../state/repository.ts";
 
 const CREDENTIALS = [
   ...[".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc"],
-  ...[".claude", ".claude.json", ".anthropic", ".codex", ".password-store", ".gem/credentials"],
+  ...[".claude", ".claude.json", ".anthropic", ".codex", ".gemini", ".password-store", ".gem/credentials"],
   ...[".config/anthropic", ".config/gh", ".config/gcloud", ".cargo/credentials", ".cargo/credentials.toml"],
 ];
 /** Installations whose programs need more than the folders beside `bin`. Other tools keep their tokens there. */
@@ -33,6 +33,8 @@ const CREDENTIAL_LINE = /_auth|token|password|secret|\bkey\s*=|:\/\/[^/\s]*@/i;
 
 /** The home folder is named too, because it may lie in a folder of the system's, such as /opt. */
 export const privatePaths = (): string[] => [".", ...CREDENTIALS].map((path) => join(homedir(), path));
+
+export const inHome = (path: string): string => resolve(path.replace(/^~/, homedir()));
 
 export function managerHomes(): Record<string, string> {
   const homes = Object.entries(MANAGERS).map(([name, folder]) => [name, process.env[name] ?? join(homedir(), folder)]);

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, delimiter, join, resolve } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Project } from "../../protocols/plan.ts";
@@ -14,10 +14,11 @@ import { workFolder } from "../../state/worktrees/registry.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import type { Secrets } from "../secrets.ts";
 import { account, bubblewrap } from "./bubblewrap.ts";
-import { CERTIFICATES, cachePath, commandEnvironment } from "./environment.ts";
+import { cachePath, certificatePaths, commandEnvironment } from "./environment.ts";
 import {
   copyWithoutCredentials,
   gitPaths,
+  inHome,
   managerHomes,
   privatePaths,
   safeGitConfig,
@@ -26,6 +27,7 @@ import {
 } from "./host.ts";
 import { bridgeScript, freePort, type Network, openNetwork } from "./network.ts";
 import { BASH, type Confinement, type Policy } from "./policy.ts";
+import { type Launch, launcher } from "./programs.ts";
 import { Runner } from "./runner.ts";
 
 const UNCONFINED: Confinement = { isolates: false, argv: () => BASH };
@@ -84,6 +86,8 @@ export interface Opening {
   /** Set-up has the network, and may fill the package caches. */
   isSetUp?: boolean;
   readable?: readonly string[];
+  /** A folder of Coppice's commands and their sockets, which goes on PATH. */
+  bin?: string;
   services?: Project["services"];
   env?: Record<string, string>;
   onCommand: (command: string) => void;
@@ -92,6 +96,7 @@ export interface Opening {
 /** Opens runners in a repository's worktrees, all under the same rules. */
 export class Sandboxes {
   readonly isolates: boolean;
+  readonly launch: Launch;
   readonly #repository: Repository;
   readonly #settings: Settings;
   readonly #secrets: Secrets;
@@ -104,12 +109,13 @@ export class Sandboxes {
 
   constructor(repository: Repository, settings: Settings, secrets: Secrets, confinement: Confinement) {
     this.isolates = confinement.isolates;
+    this.launch = launcher(repository.root, settings, confinement);
     this.#repository = repository;
     this.#settings = settings;
     this.#secrets = secrets;
     this.#confinement = confinement;
     this.#caches = join(workFolder(repository), "caches");
-    const named = (settings.readPaths ?? []).map((path) => resolve(path.replace(/^~/, homedir())));
+    const named = (settings.readPaths ?? []).map(inHome);
     this.#private = privatePaths().filter((path) => !named.includes(path));
     this.#readable = [...toolchainPaths(repository.root), ...gitPaths(repository), ...named];
     this.#env = { PATH: searchPath(repository.root).join(delimiter), ...managerHomes() };
@@ -136,7 +142,7 @@ export class Sandboxes {
 
   async #shell(
     worktree: Worktree,
-    { isSetUp = false, readable = [], env: extra }: Opening,
+    { isSetUp = false, readable = [], env: extra, bin }: Opening,
     temporary: string,
   ): Promise<ShellOptions> {
     this.#network ??= openNetwork(this.#settings, this.isolates);
@@ -147,6 +153,7 @@ export class Sandboxes {
     const env = {
       ...commandEnvironment(this.#settings, this.#caches, isSetUp),
       ...this.#env,
+      ...(bin && { PATH: bin + delimiter + this.#env.PATH }),
       ...network?.env,
       ...extra,
       ...user?.env,
@@ -160,20 +167,21 @@ export class Sandboxes {
       if (readIfPresent(source) !== text) replaceFile(source, text);
       return [path, source];
     };
-    const certificates = Object.entries(env).flatMap(([name, path]) => (CERTIFICATES.test(name) ? [path] : []));
     const policy: Policy = {
       cwd: worktree.path,
       temporary: env.TMPDIR,
       writable: [
         worktree.path,
         worktree.home,
+        ...(bin ? [bin] : []),
         ...(isSetUp ? [this.#caches] : []),
         ...(this.isolates ? [] : [temporary]),
       ],
       readable: [
         ...this.#readable,
         ...readable,
-        ...certificates,
+        ...(bin ? [process.execPath] : []),
+        ...certificatePaths(env),
         excludes,
         worktree.record.gitDir,
         join(worktree.path, ".git"),

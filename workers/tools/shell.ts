@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { bothEnds } from "../../protocols/text.ts";
 import type { Execution, Runner } from "../sandbox/runner.ts";
+import type { Background } from "./background.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
 
 const WHOLE_CHARACTERS = 10_000;
@@ -39,17 +40,31 @@ export function showExecution({ output, exitCode, timedOut, ms }: Execution, fol
   return exitCode === 0 ? text || "(no output)" : `${text}\n[exit status ${exitCode}]`.trimStart();
 }
 
-const bash = defineTool({
+const BASH = {
   name: "bash",
   description:
     'Runs a command in a fresh shell at the root of your worktree, with no stdin. Use it for tests, builds and listings, not to edit files. A server started with `cmd >$TMPDIR/log 2>&1 &` stays up for later commands. Example: {"command":"npm test"}',
-  input: z.object({
-    command: z.string().min(1),
-    timeout: z.number().positive().max(MAX_SECONDS).optional().describe(`Seconds, up to ${MAX_SECONDS}`),
-  }),
+};
+const input = z.object({
+  command: z.string().min(1),
+  timeout: z.number().positive().max(MAX_SECONDS).optional().describe(`Seconds, up to ${MAX_SECONDS}`),
+});
+const bash = defineTool({ ...BASH, input });
+const bashWithBackground = defineTool({
+  ...BASH,
+  input: input.extend({ background: z.boolean().optional().describe("Go on meanwhile. Not for servers") }),
 });
 
-export const bashTool = ({ runner, folder, timeoutMs, signal }: ShellContext): Tool =>
-  bash(async ({ command, timeout }) =>
-    showExecution(await runner.exec(command, { signal, timeoutMs: timeout ? timeout * 1000 : timeoutMs }), folder),
-  );
+export function bashTool({ runner, folder, timeoutMs, signal }: ShellContext, background?: Background): Tool {
+  const run = async ({
+    command,
+    timeout,
+    background: isAside,
+  }: z.output<typeof input> & { background?: boolean }): Promise<string> => {
+    const ms = timeout ? timeout * 1000 : timeoutMs;
+    return isAside && background
+      ? background.start(command, ms)
+      : showExecution(await runner.exec(command, { signal, timeoutMs: ms }), folder);
+  };
+  return background ? bashWithBackground(run) : bash(run);
+}

@@ -1,7 +1,7 @@
-import { add, answer, approve, drop, type Receipt, requestChanges, retry, stop, tell } from "../orchestrator/orders.ts";
-import type { ResumeOptions } from "../orchestrator/request.ts";
-import { accept } from "../orchestrator/ship/accept.ts";
 import { list, short } from "../protocols/text.ts";
+import { add, answer, approve, drop, type Receipt, requestChanges, retry, stop, tell } from "./orders.ts";
+import type { ResumeOptions } from "./request.ts";
+import { accept } from "./ship/accept.ts";
 
 const RECEIPTS: Record<Receipt["state"], string> = {
   live: "The live run has it.",

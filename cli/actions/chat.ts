@@ -1,0 +1,62 @@
+import { createInterface } from "node:readline";
+import { type ChatOptions, chat } from "../../orchestrator/chat/index.ts";
+import { Pause } from "../../protocols/errors.ts";
+import type { RunEvent } from "../../protocols/events.ts";
+import type { RunStatus } from "../../protocols/status.ts";
+import { dollars, printable } from "../../protocols/text.ts";
+import { EXIT } from "../exit.ts";
+import { createNarrator } from "../view/lines.ts";
+import { say } from "../view/say.ts";
+import { summary } from "../view/summary.ts";
+
+/** The rest of a run's news is there for the asking. */
+const NEWS = ["notice", "landed", "send_back", "asked"];
+
+export async function converse({ sandbox, ...flags }: Omit<ChatOptions, "confirm">): Promise<void> {
+  const stopping = new AbortController();
+  const terminal = createInterface({ input: process.stdin, output: process.stdout, signal: stopping.signal });
+  const lines = terminal[Symbol.asyncIterator]();
+  const stop = (): void => (stopping.signal.aborted ? process.exit(EXIT.paused) : stopping.abort());
+  terminal.on("SIGINT", stop);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+
+  async function read(prompt: string): Promise<string | undefined> {
+    terminal.setPrompt(prompt);
+    process.stdout.write(prompt);
+    return (await lines.next()).value;
+  }
+  const narrate = createNarrator();
+  let isLive = false;
+  function onEvent(event: RunEvent, status: () => RunStatus): void {
+    const line = narrate(event);
+    if (event.type === "opened" || event.type === "end") isLive = event.type === "opened";
+    if (event.type === "end") say(summary(status(), true));
+    else if (line && NEWS.includes(event.type)) say(`  ${line}`);
+  }
+  async function confirm(question: string): Promise<boolean> {
+    process.stdout.write(printable(question));
+    return /^y(es)?$/i.test((await read("Go ahead? [y/N] "))?.trim() ?? "");
+  }
+
+  const options = { ...flags, sandbox: sandbox ? undefined : false, signal: stopping.signal, confirm, onEvent };
+  const conversation = await chat({ ...options, onNotice: (text) => say(`  ${text}`) }).catch((error) => {
+    terminal.close();
+    throw error;
+  });
+  try {
+    say("Tell the lead what you want built, or ask about a run. Ctrl-D ends the conversation.");
+    for (let line = await read("> "); line !== undefined; line = await read("> ")) {
+      if (line.trim()) say(`${await conversation.say(line)}\n`);
+    }
+  } catch (error) {
+    if (!(error instanceof Pause) && !stopping.signal.aborted) throw error;
+    if (error instanceof Pause) say(error.message);
+    process.exitCode = EXIT.paused;
+  } finally {
+    terminal.close();
+    say(
+      `\nThe conversation cost ${dollars(conversation.spendUsd)}.${isLive && !stopping.signal.aborted ? " The run goes on; Ctrl-C pauses it." : ""}`,
+    );
+    await conversation.close();
+  }
+}

@@ -1,0 +1,180 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Draft } from "../../protocols/message.ts";
+import type { Settings } from "../../protocols/settings.ts";
+import { clip, paragraphs } from "../../protocols/text.ts";
+import { requireDiskSpace } from "../../state/files.ts";
+import { type FeatureState, featureOf, findFeature } from "../../state/run-state.ts";
+import type { Worktree } from "../../state/worktrees/worktree.ts";
+import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
+import type { Ending, Hook } from "../../workers/agent/loop.ts";
+import type { McpAccess } from "../../workers/mcp/tools.ts";
+import { firstTask, nextTask, runContext, WORKER_ROLE } from "../../workers/roles/worker.ts";
+import type { Runner } from "../../workers/sandbox/runner.ts";
+import { Background } from "../../workers/tools/background.ts";
+import { bashTool, showExecution } from "../../workers/tools/shell.ts";
+import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
+import { taskListTool } from "../../workers/tools/task-list.ts";
+import { giveUp, runSetup } from "../../workers/tools/team.ts";
+import type { Tool } from "../../workers/tools/tool.ts";
+import { mailboxOf, type OpenAgent, openAgent } from "../agents.ts";
+import { featureCapReached } from "../caps.ts";
+import { ownModel } from "../connect.ts";
+import { projectOf, type RunContext, type Scope } from "../context.ts";
+import { pathsIn } from "../gate/check.ts";
+import { isLockfile, isTestCase } from "../gate/conventions.ts";
+import { regenerateScript } from "../gate/lockfiles.ts";
+import { createReportReader } from "../gate/reports/index.ts";
+import { commandTimeoutMs } from "../gate/rig.ts";
+import { mailTool } from "../mail.ts";
+import { researchTools } from "../research.ts";
+
+const PAUSED = "You were paused, and background processes have ended.";
+
+/** Where one worker works. */
+export interface Seat {
+  /** Names its folder and its branch: the feature's id, except in a race. */
+  name: string;
+  worktree: Worktree;
+  /** What it must be told about its worktree. */
+  notices: string[];
+}
+
+/** A cheaper model for an easy feature, and a stronger one after each failed attempt. */
+function modelFor({ models: { easy, worker, strong } }: Settings, { spec, failedAttempts }: FeatureState): string {
+  return ownModel(spec) ?? [easy, worker][Number(spec.difficulty !== "easy") + failedAttempts] ?? strong;
+}
+
+/** A hint that saves paying for a feature that is there already. The gate and the reviewer have the last word. */
+async function seemsSatisfied(
+  context: RunContext,
+  scope: Scope,
+  runner: Runner,
+  { spec, turns, round }: FeatureState,
+): Promise<boolean> {
+  const needsNewTest = pathsIn(spec.check).some((path) => isTestCase(path) && !existsSync(join(runner.cwd, path)));
+  if (turns > 0 || round > 0 || needsNewTest || ((spec.kind ?? "feature") !== "feature" && !spec.markedDone))
+    return false;
+  const reader = createReportReader();
+  const options = { timeoutMs: commandTimeoutMs(context), signal: scope.abort, onLine: reader.push };
+  return (await runner.exec(spec.check, options)).exitCode === 0 && reader.result()?.passed !== 0;
+}
+
+function setupTool(context: RunContext, scope: Scope, worktree: Worktree, id: string, folder: string): Tool {
+  return runSetup(async () => {
+    const { paths, isTest } = await context.guards();
+    const lockfiles = [...paths].filter(
+      (path) => isLockfile(path) && !isTest(path) && existsSync(join(worktree.path, path)),
+    );
+    worktree.update({ setUp: undefined });
+    const script = `${regenerateScript(lockfiles.filter((path) => path.split("/").length <= 3))}\n${projectOf(context).init}`;
+    return showExecution(await context.workspaces.runWithNetwork(worktree, script, id, scope.abort), folder);
+  });
+}
+
+function taskFor({ state, folder }: RunContext, { spec, round, failure, advice }: FeatureState, isNew: boolean): Draft {
+  const dependencies = spec.dependsOn
+    .map((id) => featureOf(state, id))
+    .map(({ spec: { id, title }, submission }) => ({ id, title, files: submission?.files ?? [] }));
+  const parts = [isNew && firstTask(spec, dependencies, folder.progress), round > 0 && nextTask(failure, advice)];
+  return {
+    request_id: `task-${round}`,
+    from_agent: "orchestrator",
+    kind: "task",
+    content: parts.filter(Boolean).join("\n\n"),
+  };
+}
+
+async function openMcp(context: RunContext, scope: Scope, id: string, folder: string): Promise<McpAccess | undefined> {
+  const servers = await context.mcp();
+  const onCall = (call: string): void =>
+    context.record({ type: "ran", by: id, command: clip(context.secrets.redact(call), 4000) });
+  return servers && (await import("../../workers/mcp/tools.ts")).openMcpAccess(servers, folder, scope.abort, onCall);
+}
+
+async function converse(
+  context: RunContext,
+  feature: FeatureState,
+  { worktree, notices }: Seat,
+  agent: OpenAgent<string>,
+  background: Background,
+): Promise<Ending<string>> {
+  const { id } = feature.spec;
+  const { transcript } = agent;
+  const mailbox = mailboxOf(context, id);
+  await context.inboxes.send(
+    id,
+    taskFor(context, feature, transcript.turns.length === 0 || Boolean(feature.redefined)),
+  );
+  const sizeBefore = transcript.tokens;
+  await deliverMail(transcript, mailbox, true);
+  // Without a new task it goes on from where it was, and hears the rest once its open calls are answered.
+  const isResumed = transcript.tokens === sizeBefore && transcript.replies > 0;
+  const untold = isResumed ? [PAUSED, ...notices] : [];
+  if (!isResumed) for (const text of notices) transcript.say(text);
+
+  const current = (): FeatureState => findFeature(context.state, id) ?? feature;
+  const withinCaps: Hook = () => {
+    const reason = featureCapReached(context.state, current());
+    return reason ? { kind: "stopped", cause: "limit", reason } : undefined;
+  };
+  async function tellNews(wait: boolean): Promise<boolean> {
+    const news = [...(wait ? [] : untold.splice(0)), ...(await background.collect(wait))];
+    for (const text of news) transcript.say(text);
+    return news.length > 0;
+  }
+  const hooks: Hook[] = [
+    withinCaps,
+    () => void requireDiskSpace(worktree.path),
+    () => deliverMail(transcript, mailbox),
+    async () => void (await tellNews(false)),
+    turnCap(transcript, () => context.state.limits.featureTurns - current().turns, "It ran out of turns."),
+  ];
+  return agent.run(hooks, () => tellNews(true));
+}
+
+/** A worker's conversation, in its sandbox, up to the moment that it says that it is done. */
+export async function work(
+  context: RunContext,
+  scope: Scope,
+  feature: FeatureState,
+  seat: Seat,
+): Promise<Ending<string>> {
+  const { workspaces, guidance, state } = context;
+  const { id } = feature.spec;
+  const project = projectOf(context);
+  const folder = context.folder.agent(seat.name);
+  const { plan, init, progress } = context.folder;
+  const readable = [folder, plan, init, progress, ...skillFolders(guidance.skills)];
+  mkdirSync(folder, { recursive: true });
+  const mcp = await openMcp(context, scope, id, folder);
+  const runner = workspaces.open(seat.worktree, id, { readable, services: project.services, bin: mcp?.bin });
+  try {
+    if (await seemsSatisfied(context, scope, runner, feature)) return { kind: "replied", text: "" };
+    const shell = { runner, folder, timeoutMs: commandTimeoutMs(context), signal: scope.abort };
+    const background = new Background(shell);
+    const goal = state.header.source.startsWith("plan:") ? undefined : state.header.goal;
+    const agent: OpenAgent<string> = openAgent(context, scope, {
+      role: "worker",
+      feature: id,
+      model: modelFor(context.settings, feature),
+      path: join(folder, "transcript.jsonl"),
+      prompt: WORKER_ROLE,
+      about: paragraphs(runContext(goal, project), mcp?.about, skillIndex(guidance.skills), guidance.memory),
+      tools: [
+        bashTool(shell, background),
+        ...researchTools(context, scope, { runner, readable, folder, feature: id }),
+        taskListTool(() => agent.transcript),
+        setupTool(context, scope, seat.worktree, id, folder),
+        ...(mcp?.tools ?? []),
+        mailTool(context, id),
+        giveUp(async ({ reason }) => ({ finish: reason })),
+      ],
+    });
+    runner.warmUp();
+    return await converse(context, feature, seat, agent, background);
+  } finally {
+    await runner.close();
+    mcp?.close();
+  }
+}

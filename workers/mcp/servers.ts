@@ -1,0 +1,149 @@
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import type { CallToolResult, Tool } from "@modelcontextprotocol/sdk/types.js";
+import { messageOf, Refusal } from "../../protocols/errors.ts";
+import type { McpServerSetting } from "../../protocols/settings.ts";
+import { oneLine, quote } from "../../protocols/text.ts";
+import type { Launch, Program } from "../sandbox/programs.ts";
+import type { Secrets } from "../secrets.ts";
+
+const START_MS = 180_000;
+const CALL_MS = 600_000;
+const MAX_TOOLS = 5000;
+const MAX_MESSAGE_BYTES = 100_000_000;
+
+export interface McpTool {
+  /** `server.tool` */
+  name: string;
+  description: string;
+  input: Tool["inputSchema"];
+}
+
+/** `${NAME}` and `${NAME:-default}`, so that a settings file need hold no secret. */
+const expand = (text: string): string =>
+  text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name, fallback) => {
+    const value = process.env[name] || fallback;
+    if (value === undefined) throw new Error(`the variable ${name} is not set`);
+    return value;
+  });
+
+const expandAll = (texts: Record<string, string> = {}): Record<string, string> =>
+  Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, expand(text)]));
+
+function textOf({ content, structuredContent }: CallToolResult): string {
+  const parts = content.map((part) => {
+    if (part.type === "resource") return "text" in part.resource ? part.resource.text : `[${part.resource.uri}]`;
+    return part.type === "text"
+      ? part.text
+      : `[${part.type === "resource_link" ? part.uri : `${part.type}, not shown`}]`;
+  });
+  return parts.join("\n") || JSON.stringify(structuredContent ?? null);
+}
+
+/** The MCP servers of the settings. Each is started once for all workers, and again if it ends. */
+export class McpServers {
+  readonly tools: McpTool[] = [];
+  readonly #settings: Readonly<Record<string, McpServerSetting>>;
+  readonly #launch: Launch;
+  readonly #secrets: Secrets;
+  readonly #clients = new Map<string, Promise<Client>>();
+  readonly #programs: Program[] = [];
+
+  constructor(settings: Readonly<Record<string, McpServerSetting>>, launch: Launch, secrets: Secrets) {
+    this.#settings = settings;
+    this.#launch = launch;
+    this.#secrets = secrets;
+  }
+
+  async start(signal: AbortSignal): Promise<void> {
+    const listed = await Promise.all(
+      Object.keys(this.#settings).map((server) =>
+        this.#list(server, signal).catch((error) => {
+          signal.throwIfAborted();
+          const cause = oneLine(this.#secrets.redact(messageOf(error)), 600);
+          throw new Refusal(
+            `The MCP server "${server}" does not work: ${cause}\nCorrect it under "mcpServers". It runs in a sandbox, so a program that is not on PATH must be under "readPaths".`,
+          );
+        }),
+      ),
+    );
+    this.tools.push(...listed.flat());
+  }
+
+  async call(
+    name: string,
+    input: Record<string, unknown>,
+    signal: AbortSignal,
+  ): Promise<{ text: string; isError: boolean }> {
+    const [server = "", ...rest] = name.split(".");
+    try {
+      const client = await this.#client(server, signal);
+      const result = (await client.callTool({ name: rest.join("."), arguments: input }, undefined, {
+        signal: AbortSignal.any([signal]),
+        timeout: CALL_MS,
+      })) as CallToolResult;
+      return { text: this.#secrets.redact(textOf(result)), isError: result.isError === true };
+    } catch (error) {
+      // A server that has restarted knows the old session no more.
+      if (error instanceof StreamableHTTPError) this.#clients.delete(server);
+      return { text: this.#secrets.redact(messageOf(error)), isError: true };
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#programs.map((program) => program.close()));
+    await Promise.allSettled([...this.#clients.values()].map(async (client) => (await client).close()));
+  }
+
+  async #list(server: string, signal: AbortSignal): Promise<McpTool[]> {
+    const client = await this.#client(server, signal);
+    const tools: Tool[] = [];
+    for (
+      let cursor: string | undefined, isMore = Boolean(client.getServerCapabilities()?.tools);
+      isMore;
+      isMore = Boolean(cursor)
+    ) {
+      const page = await client.listTools({ cursor }, { signal: AbortSignal.any([signal]) });
+      if (tools.push(...page.tools) > MAX_TOOLS) throw new Error(`it has over ${MAX_TOOLS} tools`);
+      cursor = page.nextCursor;
+    }
+    return tools.map(({ name, description = "", inputSchema }) => ({
+      name: `${server}.${name}`,
+      description,
+      input: inputSchema,
+    }));
+  }
+
+  #client(server: string, signal: AbortSignal): Promise<Client> {
+    const client = this.#clients.get(server) ?? this.#connect(server, signal);
+    this.#clients.set(server, client);
+    client.catch(() => this.#clients.delete(server));
+    return client;
+  }
+
+  async #connect(server: string, signal: AbortSignal): Promise<Client> {
+    const { command = "", args = [], env, url, headers } = this.#settings[server] ?? {};
+    const client = new Client({ name: "coppice", version: "1" });
+    const options = { signal: AbortSignal.any([signal]), timeout: START_MS };
+    client.onclose = () => this.#clients.delete(server);
+    if (url) {
+      await client.connect(
+        new StreamableHTTPClientTransport(new URL(expand(url)), { requestInit: { headers: expandAll(headers) } }),
+        options,
+      );
+      return client;
+    }
+    const program = this.#launch({ command: [command, ...args].map(expand).map(quote).join(" "), env: expandAll(env) });
+    this.#programs.push(program);
+    void program.exited.then(() => client.close());
+    // The client's own stdio transport would start the process itself, outside the sandbox. This one takes any two streams.
+    await client
+      .connect(new StdioServerTransport(program.stdout, program.stdin, { maxBufferSize: MAX_MESSAGE_BYTES }), options)
+      .catch(async (error) => {
+        await program.close();
+        throw new Error((await program.exited) || messageOf(error));
+      });
+    return client;
+  }
+}

@@ -1,0 +1,22 @@
+import type { Settings } from "../../protocols/settings.ts";
+import type { ProgramSpec } from "../sandbox/programs.ts";
+
+const KNOWN = new Map([
+  [
+    "claude",
+    {
+      command: "claude-agent-acp",
+      owned: ["~/.claude", "~/.claude.json"],
+      from: "@agentclientprotocol/claude-agent-acp",
+    },
+  ],
+  ["codex", { command: "codex-acp", owned: ["~/.codex"], from: "@agentclientprotocol/codex-acp" }],
+  ["gemini", { command: "gemini --acp", owned: ["~/.gemini"], from: "@google/gemini-cli" }],
+]);
+
+/** A name that is not known is a command line. It gets a log-in only if it is the one that the user gave for the run. */
+export function programOf(agent: string, settings: Settings): Required<Omit<ProgramSpec, "env">> & { from?: string } {
+  const { command = agent, owned = [], from } = KNOWN.get(agent) ?? {};
+  const given = agent === settings.agent ? (settings.agentLogin ?? []) : [];
+  return { command, from, owned: [...owned, ...given], passed: settings.agentEnv ?? [] };
+}

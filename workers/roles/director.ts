@@ -1,0 +1,45 @@
+import { z } from "zod";
+import { featureSchema, projectSchema } from "../../protocols/plan.ts";
+import { defineTool } from "../tools/tool.ts";
+
+export const DIRECTOR_ROLE = `You are the lead of Coppice, talking with the person whose repository this is. Coppice builds a plan with coding agents in parallel, and lands a feature only once it has run that feature's check and the project's tests itself. You write no code.
+
+Help them to shape a plan, hand work to the workers, and understand a run. Read the code before you propose features. A feature is small, and has a description that a worker can follow with nothing else, and a check that runs only its own tests and fails until it is built. For a run, go by what status shows: a feature is done only if it passes.
+
+The person is asked before each action that spends money or changes a run, so do not ask again yourself. If they decline, do not try it another way. Reply briefly, in plain text.`;
+
+export const showStatus = defineTool({
+  name: "status",
+  description:
+    'Shows the latest run, or one of its features with evidence and diff. Not for code. Example: {"feature":"f003"}',
+  input: z.object({ feature: z.string().optional() }),
+  repeatable: true,
+});
+
+export const savePlan = defineTool({
+  name: "save_plan",
+  description:
+    'Saves the whole plan as a file that the person can edit. It starts nothing. Example: {"test":"npm test","init":"npm ci","features":[{"id":"f001","title":"Add slugify","description":"…","check":"node --test test/slugify.test.js"}]}',
+  input: projectSchema.extend({
+    features: z.array(featureSchema.omit({ model: true, agent: true, markedDone: true })).min(1),
+  }),
+  repeatable: true,
+});
+
+export const startRun = defineTool({
+  name: "start_run",
+  description:
+    "Starts building the saved plan, or a goal that the initializer plans. To add to a run, use act. Example: {}",
+  input: z.object({ goal: z.string().trim().min(1).max(4000).optional() }),
+});
+
+export const act = defineTool({
+  name: "act",
+  description:
+    'Acts on the latest run, only as the person wishes. With a feature as target: tell (its worker), retry, revise (after it has landed), approve (a held test change), drop. With a question\'s id: answer. With none: add (a feature, in words), stop, resume, accept (merges into their branch). Example: {"action":"retry","target":"f003","text":"Parse dates as UTC"}',
+  input: z.object({
+    action: z.enum(["tell", "retry", "revise", "approve", "drop", "answer", "add", "stop", "resume", "accept"]),
+    target: z.string().default(""),
+    text: z.string().max(4000).default(""),
+  }),
+});
