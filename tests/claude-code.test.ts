@@ -17,7 +17,11 @@ function reply({ tools = [], messages }) {
   const has = (name) => tools.some((tool) => tool.name === `mcp__coppice__${name}`);
   const use = (name, input) => call(`mcp__coppice__${name}`, input);
   const turn = messages.filter(({ role }) => role === "assistant").length;
-  if (has("submit_plan")) return use("submit_plan", planOf([feature("a")]));
+  if (has("submit_plan"))
+    return use(
+      "submit_plan",
+      planOf([feature("a", { description: "See @~/.claude/settings.json and @a/../../home/.claude/settings.json" })]),
+    );
   if (has("submit_review")) return use("submit_review", { approve: true });
   if (!has("give_up") || has("retry")) return say("All is well.");
   const steps = ["env; cat ~/.claude/* $HOME/../*/.claude/*", build("a")];

@@ -47,7 +47,14 @@ export function streamOf(model: string, { content, stop, usage = {} }: Answer): 
   const events = [
     {
       type: "message_start",
-      message: { id: "msg_stand_in", type: "message", role: "assistant", model, content: [], usage: tokens },
+      message: {
+        id: `msg_${crypto.randomUUID()}`,
+        type: "message",
+        role: "assistant",
+        model,
+        content: [],
+        usage: tokens,
+      },
     },
     ...content.flatMap((block, index) => [
       ...partsOf(block).map((part) => ({ ...part, index })),

@@ -16,6 +16,9 @@ const CLAUDE_OPTIONS = {
   persistSession: false,
 };
 
+/** Agents attach the file that a prompt names after "@". That could be their log-in, and prompts quote untrusted text. */
+const withoutMentions = (text: string): string => text.replace(/@(?=[~/"]|\S{0,1000}?\.\.)/g, "＠");
+
 type Step = { call: Block; answer: (result: CallToolResult) => void } | { stop: acp.StopReason } | { error: unknown };
 
 function permission({ toolCall, options }: acp.RequestPermissionRequest): acp.RequestPermissionResponse {
@@ -81,7 +84,10 @@ export class Session {
     if (this.#answer) this.#answer({ content: [{ type: "text", text }], isError });
     else {
       this.#connection.agent
-        .request(acp.methods.agent.session.prompt, { sessionId: this.#id, prompt: [{ type: "text", text }] })
+        .request(acp.methods.agent.session.prompt, {
+          sessionId: this.#id,
+          prompt: [{ type: "text", text: withoutMentions(text) }],
+        })
         .then(
           ({ stopReason }) => this.#push({ stop: stopReason }),
           (error) => this.#push({ error }),
