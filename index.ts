@@ -1,6 +1,7 @@
 export { type ReportFormat, report } from "./cli/review/report.ts";
 export { type ReviewPage, serveReview } from "./cli/review/server.ts";
 export { RunReader } from "./orchestrator/account/reader.ts";
+export type { Exchange, TurnRecord } from "./orchestrator/account/traces.ts";
 export { type Chat, type ChatOptions, chat } from "./orchestrator/chat/index.ts";
 export { type Cleaning, clean } from "./orchestrator/clean.ts";
 export { type Diagnosis, doctor } from "./orchestrator/doctor.ts";

@@ -45,6 +45,8 @@ const withSettings = (target: Command): Command =>
     .option("--test <command>", "the project's test command, in place of the plan's")
     .option("--notify-url <url>", "post here when the run ends, pauses or has a question")
     .option("--notify-command <command>", "run this then, with the news in $COPPICE_TEXT")
+    .option("--trace-url <url>", "export spans to this OTLP/HTTP endpoint")
+    .option("--trace-content", "put prompts, replies and tool results in the spans")
     .option("--no-sandbox", "let agents' commands run with your own rights");
 
 const withJson = (target: Command): Command => withSettings(target).option("--json", "print events as JSON lines");
@@ -86,7 +88,14 @@ onRun("report", "write the account of a run")
   .action(async (flags) => (await looking()).writeReport(flags));
 onRun("logs [agent]", "show what happened, or one agent's transcript")
   .option("-f, --follow", "keep showing more while the run is live")
-  .action(async (agent, flags) => (await looking()).showLogs(agent, flags));
+  .option("--turns", "list each request's tokens, cost and times")
+  .option("--turn <n>", "show exactly what the model saw at this turn", number)
+  .option("--json", "print --turns or --turn as JSON")
+  .action(async (agent, flags) =>
+    flags.turns || flags.json || flags.turn !== undefined
+      ? (await import("./actions/traces.ts")).showTrace(agent, flags)
+      : (await looking()).showLogs(agent, flags),
+  );
 command("memory [words...]", "show the lessons kept across runs, or search them and past transcripts").action(
   async (words) => (await looking()).showMemory(words.join(" ")),
 );

@@ -1,5 +1,6 @@
 import type { Role } from "../protocols/settings.ts";
 import { count } from "../protocols/text.ts";
+import type { Block } from "../protocols/transcript.ts";
 import { Transcript } from "../state/transcript.ts";
 import { askModel } from "../workers/agent/conversation.ts";
 import { type Mailbox, repetitionGuard } from "../workers/agent/hooks.ts";
@@ -49,6 +50,10 @@ export function openAgent<Result>(context: RunContext, scope: Scope, spec: Agent
     models ??= await context.models();
     return askModel({ role, feature, model, transcript, models, signals: scope });
   }
+  function exchange(): { exchange: [Block[], Block[]] } | undefined {
+    const [asked = [], replied = []] = transcript.turns.slice(-2).map(({ content }) => content);
+    return context.settings.traceContent ? { exchange: [asked, replied] } : undefined;
+  }
   return {
     transcript,
     run: (hooks, goesOn) =>
@@ -58,7 +63,8 @@ export function openAgent<Result>(context: RunContext, scope: Scope, spec: Agent
         hooks: [heedRecall, repetitionGuard(transcript), ...hooks],
         ask,
         goesOn,
-        emit: (activity) => context.emit({ ...activity, role, feature }),
+        emit: (activity) =>
+          context.emit({ ...activity, role, feature, ...(activity.type === "turn_end" && exchange()) }),
       }).finally(() => models?.end(spec.path)),
   };
 }

@@ -2,13 +2,14 @@ import { rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { codeOf, Interrupted, messageOf, Pause, Refusal } from "../protocols/errors.ts";
 import type { RunEvent } from "../protocols/events.ts";
-import { resolveSettings, type SettingsInput } from "../protocols/settings.ts";
+import { resolveSettings, type Settings, type SettingsInput } from "../protocols/settings.ts";
 import type { RunStatus } from "../protocols/status.ts";
 import { Journal } from "../state/journal.ts";
 import { chooseRun } from "../state/read-status.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
 import { statusOf } from "../state/status.ts";
 import { giveBackWorktrees, removeWorktrees } from "../state/worktrees/registry.ts";
+import { loadOptional } from "../workers/optional.ts";
 import { chooseConfinement, Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { type Claim, claim, claimFor } from "./claim.ts";
 import type { RunContext, Scope } from "./context.ts";
@@ -23,6 +24,7 @@ import {
   readSource,
   type Source,
 } from "./request.ts";
+import type { Spans } from "./spans.ts";
 import { Steering } from "./steering.ts";
 import { leftOut, surveyRepository } from "./survey.ts";
 import { wire } from "./wiring.ts";
@@ -59,6 +61,23 @@ interface Owned extends Claim {
   beganAt: number;
 }
 
+async function openSpans(
+  settings: Settings,
+  run: string,
+  onFailure: (text: string) => void,
+): Promise<Spans | undefined> {
+  const {
+    OTEL_EXPORTER_OTLP_ENDPOINT: all,
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: own,
+    OTEL_SDK_DISABLED: off,
+  } = process.env;
+  if (!settings.traceUrl && (!(all || own) || off === "true")) return undefined;
+  const packages = ["api", "resources", "sdk-trace-base", "exporter-trace-otlp-http@0.223"].map(
+    (name) => `@opentelemetry/${name}`,
+  );
+  return new (await loadOptional(import("./spans.ts"), packages.join(" "))).Spans(settings, run, onFailure);
+}
+
 async function operate<T>(
   owned: Owned,
   options: ResumeOptions,
@@ -82,9 +101,11 @@ async function operate<T>(
   ]);
   const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement);
   const status = (): RunStatus => statusOf(journal.state, folder.path);
-  const notifier = new Notifier(settings, (text) => context.record({ type: "notice", text }));
+  const tell = (text: string): void => context.record({ type: "notice", text });
+  const notifier = new Notifier(settings, tell);
+  const spans = await openSpans(settings, folder.id, tell);
   const onEvent = (event: RunEvent): void => {
-    for (const consume of [options.onEvent, notifier.onEvent]) {
+    for (const consume of [options.onEvent, notifier.onEvent, spans?.onEvent]) {
       try {
         Promise.resolve(consume?.(event, status)).catch(() => {});
       } catch {} // A consumer must not be able to end the night.
@@ -105,7 +126,7 @@ async function operate<T>(
     const steering = new Steering(context, owned.beganAt);
     return await work({ engine, context, steering, flags, source, isolates: sandboxes.isolates, notices, status });
   } finally {
-    await Promise.all([sandboxes.close(), notifier.settle()]);
+    await Promise.all([sandboxes.close(), notifier.settle(), spans?.close()]);
   }
 }
 

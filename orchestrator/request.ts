@@ -63,7 +63,7 @@ export function readSettingsFile(root: string): SettingsInput {
   const path = join(root, "coppice.json");
   return existsSync(path)
     ? parse(
-        settingsInputSchema.omit({ sandbox: true, notifyCommand: true, agentLogin: true }),
+        settingsInputSchema.omit({ sandbox: true, notifyCommand: true, agentLogin: true, traceContent: true }),
         readUserJson(path, MAX_SETTINGS_BYTES),
         path,
       )

@@ -4,6 +4,7 @@ import { failureSchema, proofSchema, reviewSchema, savedSchema, submissionSchema
 import { featureSchema, planSchema } from "./plan.ts";
 import { limitsSchema, type Role, roles, settingsInputSchema } from "./settings.ts";
 import { taskSchema } from "./tasks.ts";
+import { type Block, meterSchema } from "./transcript.ts";
 
 const feature = z.string();
 /** The `seq` of the event that started the job. */
@@ -78,27 +79,15 @@ export const orderSchema = z.discriminatedUnion("type", [...actionSchemas, z.obj
 export type Order = z.output<typeof orderSchema>;
 export type Action = z.output<typeof actionSchema>;
 
-export const usageSchema = z.object({
-  input: z.number(),
-  output: z.number(),
-  cacheRead: z.number(),
-  cacheWrite: z.number(),
-});
-export type Usage = z.output<typeof usageSchema>;
-
-const spentSchema = z.object({
+const spentSchema = meterSchema.extend({
   type: z.literal("spent"),
   role: z.enum(roles),
   feature: feature.optional(),
   model: z.string(),
-  usage: usageSchema,
-  usd: z.number(),
   /** The model has no known price. */
   estimated: z.boolean(),
   /** The request broke off, so it is not a turn. */
   broken: z.boolean().optional(),
-  queuedMs: z.number(),
-  ms: z.number(),
 });
 export type Spent = z.output<typeof spentSchema>;
 
@@ -134,7 +123,8 @@ export type Entry = Event & {
 export type Activity = { role: Role; feature?: string } & (
   | { type: "tool_start"; tool: string; detail: string }
   | { type: "tool_end"; tool: string; isError: boolean; ms: number }
-  | { type: "turn_end"; stopReason: string; text: string }
+  /** With `traceContent`, `exchange` has what was new in the request, and the reply. */
+  | { type: "turn_end"; stopReason: string; text: string; exchange?: [Block[], Block[]] }
 );
 
 export type RunEvent = Entry | (Activity & { at: number });

@@ -81,6 +81,8 @@ export const settingsInputSchema = z
     prompts: z.partialRecord(z.enum(["initializer", "worker", "reviewer", "lead"]), path),
     skills: z.array(path),
     sandbox: z.boolean(),
+    traceUrl: webAddress,
+    traceContent: z.boolean(),
     notifyUrl: webAddress,
     notifyCommand: z.string().trim().min(1),
     copy: z.array(relativePath),

@@ -1,6 +1,18 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { z } from "zod";
 
+export const usageSchema = z.object({
+  input: z.number(),
+  output: z.number(),
+  cacheRead: z.number(),
+  cacheWrite: z.number(),
+});
+export type Usage = z.output<typeof usageSchema>;
+
+/** What one request took. `queuedMs` is spent waiting in Coppice, and `ms` with the provider. */
+export const meterSchema = z.object({ usage: usageSchema, usd: z.number(), queuedMs: z.number(), ms: z.number() });
+export type Meter = z.output<typeof meterSchema>;
+
 export type Block = Anthropic.ContentBlockParam;
 export type ToolCall = Anthropic.ToolUseBlockParam;
 export type ToolSpec = Anthropic.Tool;
@@ -22,6 +34,8 @@ export const transcriptLineSchema = z.discriminatedUnion("type", [
     cursor: z.number().optional(),
     /** A task, which compaction keeps word for word. */
     pinned: z.boolean().optional(),
+    /** How long the tool took, for its result. */
+    ms: z.number().optional(),
   }),
   z.object({
     type: z.literal("assistant"),
@@ -30,6 +44,20 @@ export const transcriptLineSchema = z.discriminatedUnion("type", [
     stop: z.string(),
     /** The size of the conversation with this reply in it. */
     tokens: z.number(),
+    meter: meterSchema.optional(),
+    /** A fallback model answered, and was sent no thinking. */
+    isFallback: z.boolean().optional(),
+  }),
+  /** A request for a hand-off: the first `turns` turns and then `text`. Neither it nor its reply joins the history. */
+  z.object({
+    type: z.literal("aside"),
+    turns: z.number(),
+    text: z.string(),
+    content: blocks,
+    model: z.string(),
+    stop: z.string(),
+    meter: meterSchema,
+    isFallback: z.boolean().optional(),
   }),
   /** The history becomes the pinned tasks, this text, and the last `keep` turns without their thinking. */
   z.object({ type: z.literal("compacted"), text: z.string(), keep: z.number() }),
@@ -54,3 +82,7 @@ export const estimateTokens = (value: unknown): number => Math.ceil(JSON.stringi
 
 export const withoutThinking = (turns: readonly Turn[]): Turn[] =>
   turns.map(({ role, content }) => ({ role, content: content.filter((block) => !isThinking(block)) }));
+
+/** `turns` with one more thing said at the end of the last. */
+export const withLastWord = (turns: readonly Turn[], text: string): Turn[] =>
+  turns.with(-1, { role: "user", content: [...(turns.at(-1)?.content ?? []), textBlock(text)] });

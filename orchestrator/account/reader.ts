@@ -18,6 +18,7 @@ import type { RunFolder } from "../../state/run-folder.ts";
 import { featureOf, findFeature, type RunState } from "../../state/run-state.ts";
 import { statusOf } from "../../state/status.ts";
 import { Secrets } from "../../workers/secrets.ts";
+import { conversationsOf, type Exchange, readExchange, readTurns, type TurnRecord } from "./traces.ts";
 import { readSaid } from "./transcripts.ts";
 
 const MAX_DIFF_BYTES = 5_000_000;
@@ -33,6 +34,7 @@ export class RunReader {
   readonly #running = new Map<number, Span>();
   readonly #setbacks = new Map<string, Failure[]>();
   readonly #onEntry: ((entry: Entry) => void) | undefined;
+  #conversations = new Map<string, string>();
   #state: RunState;
   #end: number;
 
@@ -100,14 +102,24 @@ export class RunReader {
     return { overview, features: await Promise.all(features.map((feature) => this.#detail(feature))) };
   }
 
-  /** `agent` is a feature's id, `lead` or `initializer`. */
+  /** The names of all conversations so far. */
+  conversations(): string[] {
+    return [...conversationsOf(this.folder).keys()];
+  }
+
+  /** `agent` is a feature's id, `lead`, `initializer` or any other conversation's name. */
   transcript(agent: string, from = 0): { said: Said[]; end: number } {
-    if (!["lead", "initializer"].includes(agent) && !findFeature(this.#state, agent)) {
-      throw new Refusal(
-        `There is no agent "${agent}". Known: ${list(["initializer", "lead", ...this.#state.positions.keys()], 30)}.`,
-      );
-    }
-    return readSaid(`${this.folder.agent(agent)}/transcript.jsonl`, from);
+    return readSaid(this.#transcriptOf(agent), from);
+  }
+
+  /** The tokens, cost and times of each of a conversation's requests. */
+  turns(agent: string): TurnRecord[] {
+    return readTurns(this.#transcriptOf(agent));
+  }
+
+  /** Exactly what the model was sent at one turn, and what it replied. */
+  exchange(agent: string, turn: number): Exchange {
+    return readExchange(this.#transcriptOf(agent), turn);
   }
 
   /** `path` is as the evidence gives it. */
@@ -145,6 +157,16 @@ export class RunReader {
 
   close(): Promise<void> {
     return this.#repository.git.close();
+  }
+
+  #transcriptOf(agent: string): string {
+    if (["lead", "initializer"].includes(agent) || findFeature(this.#state, agent))
+      return `${this.folder.agent(agent)}/transcript.jsonl`;
+    if (!this.#conversations.has(agent)) this.#conversations = conversationsOf(this.folder);
+    const path = this.#conversations.get(agent);
+    if (path) return path;
+    const known = new Set(["initializer", "lead", ...this.#state.positions.keys(), ...this.#conversations.keys()]);
+    throw new Refusal(`There is no agent "${agent}". Known: ${list([...known], 30)}.`);
   }
 
   async #detail(status: FeatureStatus): Promise<FeatureDetail> {

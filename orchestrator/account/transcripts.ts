@@ -19,7 +19,7 @@ function blockSays(block: Block, speaker: "task" | "agent"): Said[] {
 function lineSays(line: TranscriptLine): Said[] {
   if (line.type === "prefix") return [{ by: "system", text: line.system.join("\n\n") }];
   if (line.type === "compacted") return [{ by: "compaction", text: line.text }];
-  if (line.type === "thinking_dropped" || line.type === "task_list") return [];
+  if (line.type === "thinking_dropped" || line.type === "task_list" || line.type === "aside") return [];
   return line.content.flatMap((block) => blockSays(block, line.type === "user" ? "task" : "agent"));
 }
 

@@ -8,6 +8,7 @@ import {
   type Turn,
   textBlock,
   textOf,
+  withLastWord,
 } from "../../protocols/transcript.ts";
 import type { Transcript } from "../../state/transcript.ts";
 import type { Models, Signals } from "../models/models.ts";
@@ -57,18 +58,27 @@ async function summarize(
   { feature, model, transcript, models, signals }: Conversation,
   turns: readonly Turn[],
 ): Promise<string> {
-  const last: Turn = { role: "user", content: [...(turns.at(-1)?.content ?? []), textBlock(SUMMARY_REQUEST)] };
   const request = {
     role: "summarizer",
     feature,
     model,
     conversation: transcript.path,
     prefix: transcript.prefix,
-    turns: turns.with(-1, last),
+    turns: withLastWord(turns, SUMMARY_REQUEST),
     isLast: true,
   } as const;
   try {
-    const { stop, content } = await models.ask(request, signals);
+    const { stop, content, meter, model: used } = await models.ask(request, signals);
+    transcript.append({
+      type: "aside",
+      turns: turns.length,
+      text: SUMMARY_REQUEST,
+      content,
+      model: used,
+      stop,
+      meter,
+      isFallback: used !== model || undefined,
+    });
     return stop === "end_turn" ? textOf(content).trim() : "";
   } catch (error) {
     if (error instanceof ModelError) return "";
@@ -138,6 +148,7 @@ export async function askModel(conversation: Conversation): Promise<Reply | Endi
         content,
         stop,
         usage,
+        meter,
         model: used,
       } = await models.ask(
         { role, feature, model, conversation: transcript.path, prefix: transcript.prefix, turns: transcript.turns },
@@ -148,7 +159,15 @@ export async function askModel(conversation: Conversation): Promise<Reply | Endi
       // Some local servers report no usage.
       const tokens =
         usage.input + usage.cacheRead + usage.cacheWrite + usage.output || transcript.tokens + estimateTokens(content);
-      const reply: Reply = { type: "assistant", content: sendable(content), model: used, stop, tokens };
+      const reply: Reply = {
+        type: "assistant",
+        content: sendable(content),
+        model: used,
+        stop,
+        tokens,
+        meter,
+        isFallback: used !== model || undefined,
+      };
       transcript.append(reply);
       return reply;
     } catch (error) {

@@ -38,14 +38,14 @@ const INCOMPLETE: Record<string, string> = {
 const INTERRUPTED =
   "interrupted: Coppice was stopped during this call, which may or may not have taken effect.\nCheck before you repeat it.";
 
-export function answer(transcript: Transcript, { id }: ToolCall, text: string, isError = false): void {
+export function answer(transcript: Transcript, { id }: ToolCall, text: string, isError = false, ms?: number): void {
   const result = {
     type: "tool_result",
     tool_use_id: id,
     content: text.toWellFormed(),
     ...(isError && { is_error: true }),
   } as const;
-  transcript.append({ type: "user", content: [result] });
+  transcript.append({ type: "user", content: [result], ms });
 }
 
 async function perform<Result>(
@@ -57,6 +57,7 @@ async function perform<Result>(
   const tool = tools.find(({ spec }) => spec.name === call.name);
   if (wasCutShort && !tool?.repeatable) return void answer(transcript, call, INTERRUPTED, true);
   const began = performance.now();
+  const elapsed = (): number => Math.round(performance.now() - began);
   const [first] = Object.values(call.input ?? {});
   emit({ type: "tool_start", tool: call.name, detail: typeof first === "string" ? oneLine(first) : "" });
   let isError = false;
@@ -70,13 +71,13 @@ async function perform<Result>(
     const output = await tool.run(call.input);
     // The call stays open, so that a crash before its result is recorded leads here again.
     if (typeof output !== "string") return { kind: "finished", result: output.finish };
-    answer(transcript, call, output);
+    answer(transcript, call, output, false, elapsed());
   } catch (error) {
     isError = true;
     if (!(error instanceof ToolError)) throw error;
-    answer(transcript, call, error.message, true);
+    answer(transcript, call, error.message, true, elapsed());
   } finally {
-    emit({ type: "tool_end", tool: call.name, isError, ms: Math.round(performance.now() - began) });
+    emit({ type: "tool_end", tool: call.name, isError, ms: elapsed() });
   }
   return undefined;
 }

@@ -1,7 +1,6 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { messageOf } from "../../protocols/errors.ts";
-import type { Usage } from "../../protocols/events.ts";
-import type { Block, Turn } from "../../protocols/transcript.ts";
+import type { Block, Turn, Usage } from "../../protocols/transcript.ts";
 import {
   faultOfStatus,
   ModelError,

@@ -1,9 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pause, Refusal } from "../../protocols/errors.ts";
-import type { Event, Usage } from "../../protocols/events.ts";
+import type { Event } from "../../protocols/events.ts";
 import type { Settings } from "../../protocols/settings.ts";
 import { oneLine } from "../../protocols/text.ts";
-import { estimateTokens, type Prefix, type Turn, textBlock, withoutThinking } from "../../protocols/transcript.ts";
+import type { Usage } from "../../protocols/transcript.ts";
+import {
+  estimateTokens,
+  type Meter,
+  type Prefix,
+  type Turn,
+  textBlock,
+  withoutThinking,
+} from "../../protocols/transcript.ts";
 import type { Secrets } from "../secrets.ts";
 import { priceOf } from "./prices.ts";
 import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from "./provider.ts";
@@ -28,6 +36,8 @@ export interface Signals {
   /** Ends waiting, but lets a request that is being paid for finish. Aborted whenever `abort` is. */
   recall: AbortSignal;
 }
+
+type Metered = ModelReply & { meter: Meter };
 
 export interface ModelsOptions {
   providers: Providers;
@@ -84,12 +94,13 @@ export class Models {
   }
 
   /** Throws `ModelError` only when the request itself must change. */
-  async ask(request: ModelRequest, signals: Signals): Promise<ModelReply & { model: string }> {
+  async ask(request: ModelRequest, signals: Signals): Promise<Metered & { model: string }> {
+    const askedAt = performance.now();
     for (let failures = 1; ; failures++) {
       const model = this.current(request.model);
       try {
         const turns = model === request.model ? request.turns : withoutThinking(request.turns);
-        return { ...(await this.#send({ ...request, model, turns }, signals)), model };
+        return { ...(await this.#send({ ...request, model, turns }, signals, askedAt)), model };
       } catch (error) {
         if (!(error instanceof ModelError) || error.fault === "too_long" || error.fault === "rejected") throw error;
         await this.#meetFault(error, model, model !== request.model, failures);
@@ -180,11 +191,10 @@ export class Models {
     return begin;
   }
 
-  async #send(request: ModelRequest, { abort, recall }: Signals): Promise<ModelReply> {
+  async #send(request: ModelRequest, { abort, recall }: Signals, askedAt: number): Promise<Metered> {
     const { providers, settings, record, admit } = this.#options;
     const { role, feature, model } = request;
     const { provider, name } = await providers.of(model);
-    const askedAt = performance.now();
     const maxOutputTokens = Math.min(
       MAX_OUTPUT_TOKENS,
       (await this.#describe(model)).maxOutputTokens ?? MAX_OUTPUT_TOKENS,
@@ -195,18 +205,28 @@ export class Models {
       throw error;
     });
     let usage: Usage | undefined;
-    let reply: ModelReply | undefined;
     let pushback: { pauseMs: number } | undefined;
     const onStart = (input: Usage): void => {
       usage = input;
       begin();
     };
+    const charge = (used: Usage, reply?: ModelReply): Meter => {
+      const { usd, estimated } = reply?.price ?? priceOf(model, used, settings);
+      const meter = {
+        usage: used,
+        usd,
+        queuedMs: Math.round(sentAt - askedAt),
+        ms: Math.round(performance.now() - sentAt),
+      };
+      record({ type: "spent", role, feature, model, ...meter, estimated, broken: !reply || undefined });
+      return meter;
+    };
     try {
       admit(request);
-      reply = await provider.send({ ...request, model: name }, { maxOutputTokens, signal: abort, onStart });
-      usage = reply.usage;
+      const reply = await provider.send({ ...request, model: name }, { maxOutputTokens, signal: abort, onStart });
+      usage = undefined;
       this.#answered.add(model);
-      return reply;
+      return { ...reply, meter: charge(reply.usage, reply) };
     } catch (error) {
       const isPushback = error instanceof ModelError && (error.fault === "rate_limit" || error.fault === "overload");
       if (isPushback) pushback = { pauseMs: Math.min(MAX_RETRY_AFTER_MS, error.retryAfterMs ?? 0) };
@@ -214,19 +234,8 @@ export class Models {
     } finally {
       begin();
       this.#throttle.leave(sentAt, pushback);
-      const times = { queuedMs: Math.round(sentAt - askedAt), ms: Math.round(performance.now() - sentAt) };
-      if (usage) {
-        record({
-          type: "spent",
-          role,
-          feature,
-          model,
-          usage,
-          ...(reply?.price ?? priceOf(model, usage, settings)),
-          ...times,
-          broken: !reply || undefined,
-        });
-      }
+      // A response that broke off is paid for too.
+      if (usage) charge(usage);
     }
   }
 }

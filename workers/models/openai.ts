@@ -1,7 +1,7 @@
 import OpenAI from "openai";
 import type { ChatCompletionChunk, ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import { messageOf } from "../../protocols/errors.ts";
-import type { Usage } from "../../protocols/events.ts";
+import type { Usage } from "../../protocols/transcript.ts";
 import { type Block, callsIn, estimateTokens, type Turn, textBlock, textOf } from "../../protocols/transcript.ts";
 import {
   faultOfStatus,

@@ -1,6 +1,6 @@
 import { calcPrice } from "@pydantic/genai-prices";
-import type { Usage } from "../../protocols/events.ts";
 import type { Settings } from "../../protocols/settings.ts";
+import type { Usage } from "../../protocols/transcript.ts";
 import type { Price } from "./provider.ts";
 import { routeOf } from "./routes.ts";
 

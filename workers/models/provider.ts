@@ -1,6 +1,5 @@
-import type { Usage } from "../../protocols/events.ts";
 import type { Role } from "../../protocols/settings.ts";
-import type { Block, Prefix, Turn } from "../../protocols/transcript.ts";
+import type { Block, Prefix, Turn, Usage } from "../../protocols/transcript.ts";
 
 export interface ModelRequest {
   role: Role;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import type { Usage } from "../../protocols/events.ts";
+import type { Usage } from "../../protocols/transcript.ts";
 import { type Block, callsIn, type ToolSpec, type Turn } from "../../protocols/transcript.ts";
 
 export interface Asked {
