@@ -7,6 +7,7 @@ export { type Cleaning, clean } from "./orchestrator/clean.ts";
 export { type Diagnosis, doctor } from "./orchestrator/doctor.ts";
 export { memory, searchMemory } from "./orchestrator/memory.ts";
 export { add, answer, approve, drop, type Receipt, requestChanges, retry, stop, tell } from "./orchestrator/orders.ts";
+export { serveQueue, type WorkerOptions } from "./orchestrator/remote/serve.ts";
 export type { ResumeOptions, RunOptions } from "./orchestrator/request.ts";
 export { plan, resume, run } from "./orchestrator/run.ts";
 export { type Acceptance, accept } from "./orchestrator/ship/accept.ts";

@@ -45,6 +45,12 @@ const withSettings = (target: Command): Command =>
     .option("--test <command>", "the project's test command, in place of the plan's")
     .option("--notify-url <url>", "post here when the run ends, pauses or has a question")
     .option("--notify-command <command>", "run this then, with the news in $COPPICE_TEXT")
+    .addOption(
+      new Option("--queue <url>", "send attempts and gate runs to the machines on this server").env(
+        "COPPICE_QUEUE_URL",
+      ),
+    )
+    .option("--remote <name>", "with --queue: the git remote that commits travel through")
     .option("--trace-url <url>", "export spans to this OTLP/HTTP endpoint")
     .option("--trace-content", "put prompts, replies and tool results in the spans")
     .option("--no-sandbox", "let agents' commands run with your own rights");
@@ -70,6 +76,13 @@ withJson(onRun("resume", "go on with a run")).action(async (flags) => (await bui
 withSettings(command("chat", "talk with the lead: shape a plan, start it, ask about a run"))
   .option("--continue", "go on with the latest conversation")
   .action(async (flags) => (await import("./actions/chat.ts")).converse(flags));
+command("worker", "offer this machine to the runs on a queue")
+  .addOption(new Option("--queue <url>", "redis:// or rediss://").env("COPPICE_QUEUE_URL").makeOptionMandatory())
+  .option("--workers <n>", "coding agents at once, or 0 (default 4)", number)
+  .option("--suites <n>", "test suites at once, or 0 (default 1)", number)
+  .option("--name <name>", "default: the host's name")
+  .option("--no-sandbox", "let agents' commands run with your own rights")
+  .action(async (flags) => (await import("./actions/worker.ts")).serve(flags));
 command("demo", "build an example from a recording, with no API key")
   .option("--json", "print events as JSON lines")
   .action(async ({ json }) => (await import("./demo.ts")).demo(json));

@@ -11,22 +11,30 @@ function exitStatusOf({ state, features }: RunStatus): number {
   return features.every(({ passes, state }) => passes || state === "dropped") ? EXIT.allPass : EXIT.someDoNot;
 }
 
-/** Shows a run as it goes. The first Ctrl-C pauses it with all work saved; the second exits at once, which is safe too. */
+/** The first Ctrl-C aborts the signal, so that work is saved. The second exits at once, which is safe too. */
+export async function untilSignalled<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stopping = new AbortController();
+  const stop = (): void => (stopping.signal.aborted ? process.exit(EXIT.paused) : stopping.abort());
+  for (const signal of SIGNALS) process.on(signal, stop);
+  try {
+    return await work(stopping.signal);
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, stop);
+  }
+}
+
+/** Shows a run as it goes. */
 export async function watch(
   json: boolean | undefined,
   start: (hooks: Pick<RunOptions, "signal" | "onEvent">) => Promise<RunStatus>,
 ): Promise<RunStatus> {
   const view = await openView(json);
-  const stopping = new AbortController();
-  const stop = (): void => (stopping.signal.aborted ? process.exit(EXIT.paused) : stopping.abort());
-  for (const signal of SIGNALS) process.on(signal, stop);
   let status: RunStatus | undefined;
   try {
-    status = await start({ signal: stopping.signal, onEvent: view.onEvent });
+    status = await untilSignalled((signal) => start({ signal, onEvent: view.onEvent }));
     process.exitCode = exitStatusOf(status);
     return status;
   } finally {
-    for (const signal of SIGNALS) process.off(signal, stop);
     await view.close(status);
   }
 }

@@ -1,5 +1,6 @@
 import type { Job } from "../protocols/commands.ts";
 import type { Action, Activity, Event, JobResult } from "../protocols/events.ts";
+import type { Saved } from "../protocols/evidence.ts";
 import type { Project } from "../protocols/plan.ts";
 import type { Settings } from "../protocols/settings.ts";
 import type { Inboxes } from "../state/inbox.ts";
@@ -19,7 +20,7 @@ export interface RunContext {
   readonly folder: RunFolder;
   readonly settings: Settings;
   readonly secrets: Secrets;
-  readonly inboxes: Inboxes;
+  readonly inboxes: Pick<Inboxes, "send" | "read" | "markDelivered">;
   readonly workspaces: Workspaces;
   /** The project's AGENTS.md or CLAUDE.md. */
   readonly instructions: string | undefined;
@@ -38,6 +39,16 @@ export interface RunContext {
   inBackground(work: (signal: AbortSignal) => Promise<unknown>): void;
   /** Pauses the whole run. */
   halt(error: unknown): void;
+  /** Its name, on a machine that serves a queue. */
+  readonly machine?: string;
+  /** There a worker calls this before each model call: its work goes to the coordinator, and mail and spend come back. */
+  keepUp?(seat: string, save: () => Promise<Checkpoint | undefined>): Promise<void>;
+}
+
+export interface Checkpoint {
+  saved: Saved;
+  /** The same for the same edits. */
+  digest: string;
 }
 
 /** One job's lifetime. */

@@ -22,8 +22,7 @@ export function mailTool(context: RunContext, from: string): Tool {
     }
     if (recipient?.phase === "passed")
       throw new ToolError("finished", `${to} has landed, and reads no more mail.`, "Look at its code instead.");
-    const asked =
-      to === "lead" ? inboxes.read(to, 0).messages.filter(({ from_agent }) => from_agent === from).length : 0;
+    const asked = to === "lead" ? (findFeature(state, from)?.questions ?? 0) : 0;
     if (++sent > MAX_MESSAGES || asked >= MAX_QUESTIONS) {
       throw new ToolError(
         "too_many_messages",

@@ -2,20 +2,22 @@ import { rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { codeOf, Interrupted, messageOf, Pause, Refusal } from "../protocols/errors.ts";
 import type { RunEvent } from "../protocols/events.ts";
-import { resolveSettings, type Settings, type SettingsInput } from "../protocols/settings.ts";
+import { readQueueAddress } from "../protocols/queue.ts";
+import { resolveSettings, type SettingsInput } from "../protocols/settings.ts";
 import type { RunStatus } from "../protocols/status.ts";
 import { Journal } from "../state/journal.ts";
 import { chooseRun } from "../state/read-status.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
 import { statusOf } from "../state/status.ts";
 import { giveBackWorktrees, removeWorktrees } from "../state/worktrees/registry.ts";
-import { loadOptional } from "../workers/optional.ts";
 import { chooseConfinement, Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { type Claim, claim, claimFor } from "./claim.ts";
 import type { RunContext, Scope } from "./context.ts";
 import type { Engine } from "./engine.ts";
+import { openCoordinator, openSpans } from "./extras.ts";
 import { Notifier } from "./notify.ts";
 import { recover } from "./recover.ts";
+import type { Coordinator } from "./remote/coordinator.ts";
 import {
   type ResumeOptions,
   type RunOptions,
@@ -24,7 +26,6 @@ import {
   readSource,
   type Source,
 } from "./request.ts";
-import type { Spans } from "./spans.ts";
 import { Steering } from "./steering.ts";
 import { leftOut, surveyRepository } from "./survey.ts";
 import { wire } from "./wiring.ts";
@@ -34,6 +35,7 @@ export interface OpenRun {
   engine: Engine;
   context: RunContext;
   steering: Steering;
+  coordinator: Coordinator | undefined;
   /** The flags that hold for the run: those given now, over those given before. */
   flags: SettingsInput;
   source: Source | undefined;
@@ -61,23 +63,6 @@ interface Owned extends Claim {
   beganAt: number;
 }
 
-async function openSpans(
-  settings: Settings,
-  run: string,
-  onFailure: (text: string) => void,
-): Promise<Spans | undefined> {
-  const {
-    OTEL_EXPORTER_OTLP_ENDPOINT: all,
-    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: own,
-    OTEL_SDK_DISABLED: off,
-  } = process.env;
-  if (!settings.traceUrl && (!(all || own) || off === "true")) return undefined;
-  const packages = ["api", "resources", "sdk-trace-base", "exporter-trace-otlp-http@0.223"].map(
-    (name) => `@opentelemetry/${name}`,
-  );
-  return new (await loadOptional(import("./spans.ts"), packages.join(" "))).Spans(settings, run, onFailure);
-}
-
 async function operate<T>(
   owned: Owned,
   options: ResumeOptions,
@@ -94,12 +79,14 @@ async function operate<T>(
     ...(given.model && { models: undefined, agent: undefined }),
     ...given,
   };
-  const settings = resolveSettings(readSettingsFile(repository.root), flags);
+  const file = readSettingsFile(repository.root);
+  const settings = resolveSettings(file, flags);
+  const queue = options.queue === undefined ? undefined : readQueueAddress(options.queue, settings);
   const [confinement, survey] = await Promise.all([
-    chooseConfinement(settings),
+    chooseConfinement(settings, queue?.openPort),
     surveyRepository(repository, journal.state.header.base, settings, options.connection?.apiKey),
   ]);
-  const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement);
+  const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement, queue?.openPort);
   const status = (): RunStatus => statusOf(journal.state, folder.path);
   const tell = (text: string): void => context.record({ type: "notice", text });
   const notifier = new Notifier(settings, tell);
@@ -111,8 +98,9 @@ async function operate<T>(
       } catch {} // A consumer must not be able to end the night.
     }
   };
-  const connection = options.connection ?? {};
-  const { engine, context } = wire({ repository, folder, journal, settings, survey, sandboxes, connection, onEvent });
+  const kit = { repository, folder, settings, survey, sandboxes, connection: options.connection ?? {} };
+  const coordinator = queue && (await openCoordinator(queue, kit, { ...file, ...flags }));
+  const { engine, context } = wire({ ...kit, journal, onEvent, executor: coordinator?.execute });
   const torn = journal.wasTorn ? ["The journal's last line was cut short by a crash, and has been dropped."] : [];
   const notices = [
     ...torn,
@@ -124,9 +112,19 @@ async function operate<T>(
   try {
     await recover(context);
     const steering = new Steering(context, owned.beganAt);
-    return await work({ engine, context, steering, flags, source, isolates: sandboxes.isolates, notices, status });
+    return await work({
+      engine,
+      context,
+      steering,
+      coordinator,
+      flags,
+      source,
+      isolates: sandboxes.isolates,
+      notices,
+      status,
+    });
   } finally {
-    await Promise.all([sandboxes.close(), notifier.settle(), spans?.close()]);
+    await Promise.all([coordinator?.close(), sandboxes.close(), notifier.settle(), spans?.close()]);
   }
 }
 

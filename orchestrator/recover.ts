@@ -29,19 +29,29 @@ async function sortOutWorktrees({ repository, state }: Recovering): Promise<Work
   return whole;
 }
 
-/** Of the attempts that have no worktree, those that had begun to work have lost edits. Worker and user are told. */
-async function reportLosses({ folder, record }: Recovering, attempts: readonly Attempt[]): Promise<void> {
+/** Tells a worker and the user that an attempt's latest edits are gone. */
+export async function reportLoss(
+  { folder, record }: Pick<RunContext, "folder" | "record">,
+  { id, feature }: Pick<Attempt, "id" | "feature">,
+): Promise<void> {
+  // A task, so that it is heard even by a worker who had just said that it was done.
+  const draft = { request_id: `lost-${id}`, from_agent: "orchestrator", kind: "task", content: LOST } as const;
+  await new Inboxes(folder.inboxes).send(feature, draft);
+  record({
+    type: "notice",
+    text: `The worktree of ${feature} is gone, with the edits made since it was last saved. Its worker is told.`,
+  });
+}
+
+/** Of the attempts that have no worktree, those that had begun to work have lost edits. */
+async function reportLosses(context: Recovering, attempts: readonly Attempt[]): Promise<void> {
   const lastTurn = new Map<string | undefined, number>();
-  replayJournal(folder, (entry) => {
+  replayJournal(context.folder, (entry) => {
     if (entry.type === "spent" && entry.role === "worker") lastTurn.set(entry.feature, entry.seq);
   });
-  for (const { id, feature } of attempts.filter((job) => job.id < (lastTurn.get(job.feature) ?? 0))) {
-    // A task, so that it is heard even by a worker who had just said that it was done.
-    const draft = { request_id: `lost-${id}`, from_agent: "orchestrator", kind: "task", content: LOST } as const;
-    await new Inboxes(folder.inboxes).send(feature, draft);
-    const text = `The worktree of ${feature} is gone, with the edits made since it was last saved. Its worker is told.`;
-    record({ type: "notice", text });
-    record({ type: "interrupted", job: id });
+  for (const attempt of attempts.filter((job) => job.id < (lastTurn.get(job.feature) ?? 0))) {
+    await reportLoss(context, attempt);
+    context.record({ type: "interrupted", job: attempt.id });
   }
 }
 
@@ -56,8 +66,9 @@ export async function recover(context: Recovering): Promise<Worktree[]> {
       record({ type: "landed", job: job.id });
     if (job.kind !== "attempt") continue;
     const held = worktrees.filter(({ record: { holder } }) => holder === job.id);
-    // The entrants of a race give their worktrees back as they finish.
-    if (held.length === 0 && !job.entrants) homeless.push(job);
+    // The entrants of a race give their worktrees back as they finish, and other machines save as they go.
+    const isAway = job.entrants || (job.machine && !findFeature(state, job.feature)?.unsaved);
+    if (held.length === 0 && !isAway) homeless.push(job);
     const spec = findFeature(state, job.feature)?.spec ?? { id: job.feature, title: job.feature };
     for (const worktree of held) {
       const { seat = job.feature } = worktree.record;

@@ -23,6 +23,8 @@ interface CommonOptions extends SettingsInput {
   cwd?: string;
   /** In place of `ANTHROPIC_API_KEY` and `ANTHROPIC_BASE_URL`. */
   connection?: Connection;
+  /** The address of Redis or Valkey, to send attempts and gate runs to other machines. It is never stored. */
+  queue?: string;
   /** Aborting pauses the run, with all work saved. */
   signal?: AbortSignal;
   /** Gets every event, and a way to see the whole run as it then stands. What it throws is ignored. */
@@ -54,7 +56,7 @@ export interface Source {
 }
 
 export function readFlags(options: RunOptions & ResumeOptions): SettingsInput {
-  const { cwd, connection, signal, onEvent, goal, spec, plan, branch, run, ...flags } = options;
+  const { cwd, connection, queue, signal, onEvent, goal, spec, plan, branch, run, ...flags } = options;
   return parse(settingsInputSchema, withoutUndefined(flags), "An option");
 }
 

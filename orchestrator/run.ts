@@ -2,6 +2,7 @@ import { Interrupted, Refusal } from "../protocols/errors.ts";
 import { type Limits, limitsSchema, type Settings } from "../protocols/settings.ts";
 import type { RunStatus } from "../protocols/status.ts";
 import { dollars, short } from "../protocols/text.ts";
+import { Inboxes } from "../state/inbox.ts";
 import type { RunState } from "../state/run-state.ts";
 import { pause } from "../workers/models/throttle.ts";
 import { billingNotices, modelsInUse } from "./connect.ts";
@@ -30,6 +31,7 @@ function limitsFor({ context: { settings, state }, isolates }: OpenRun, mode: Mo
     ...settings,
     suites: isolates ? suites : 1,
     deadline,
+    queued: options.queue !== undefined || undefined,
     planOnly: mode === "plan",
     gateOnly: mode === "gate" || undefined,
   });
@@ -74,7 +76,7 @@ async function drive(
   // The credentials are tried while the first worktree is set up. Loading the SDK holds up all else, so set-up goes first.
   if (!outcome && !limits.planOnly && !limits.gateOnly)
     engine.inBackground((ending) => pause(HEAD_START_MS, ending).then(() => context.models().catch(context.halt)));
-  const watching = outcome ? undefined : context.inboxes.watch("orchestrator", sync);
+  const watching = outcome ? undefined : new Inboxes(context.folder.inboxes).watch("orchestrator", sync);
   try {
     return await ended;
   } finally {
@@ -94,6 +96,7 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   const notices = [...(mode === "gate" ? [] : introduction(context.state, context.settings)), ...run.notices];
   for (const text of notices) context.record({ type: "notice", text });
 
+  await run.coordinator?.begin(context);
   const halted = await drive(run, options.signal);
   const reason = halted && context.secrets.redact(reasonFor(halted.error));
   try {

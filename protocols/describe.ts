@@ -25,5 +25,5 @@ export function describeEvidence(evidence: {
   const { commit, inBatch, before, check, steps, oldFailures } = evidence;
   const old = oldFailures > 0 ? `, beside ${count(oldFailures, "old failure")}` : "";
   const suite = steps.find(({ step }) => step === "suite");
-  return `On ${short(commit)}${inBatch ? ", the last commit of its batch," : ""} the suite ${outcomeOf(suite)}${old}. The check ${outcomeOf(check)}, and ${BEFORE[before]}.`;
+  return `On ${short(commit)}${inBatch ? ", the last commit of its batch," : ""} the suite ${outcomeOf(suite)}${suite?.machine ? ` on the machine ${suite.machine}` : ""}${old}. The check ${outcomeOf(check)}, and ${BEFORE[before]}.`;
 }

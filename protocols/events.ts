@@ -56,6 +56,7 @@ const resultSchemas = [
   z.object({ type: z.literal("failed"), job, failure: failureSchema, saved: savedSchema.optional() }),
   z.object({ type: z.literal("interrupted"), job, saved: savedSchema.optional() }),
 ] as const;
+export const resultSchema = z.discriminatedUnion("type", resultSchemas);
 export type JobResult = z.output<(typeof resultSchemas)[number]>;
 
 const by = z.enum(["lead", "human"]);
@@ -102,6 +103,11 @@ export const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("verified"), trial: trialSchema }),
   z.object({ type: z.literal("pushed"), remote: z.string(), branch: z.string(), commit: z.string() }),
   z.object({ type: z.literal("accepted"), into: z.string(), commit: z.string() }),
+  /** What the machines of a queue offer has changed. */
+  z.object({ type: z.literal("resized"), workers: z.number(), suites: z.number() }),
+  z.object({ type: z.literal("claimed"), job, machine: z.string() }),
+  /** How far an attempt on another machine has got. With no `saved`, its transcript is ahead of its saved work. */
+  z.object({ type: z.literal("checkpoint"), job, saved: savedSchema.optional() }),
   z.object({ type: z.literal("ran"), by: z.string(), command: z.string() }),
   z.object({ type: z.literal("notice"), text: z.string() }),
   /** How far the orchestrator has acted on its inbox. */

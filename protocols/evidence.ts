@@ -13,6 +13,8 @@ export const commandRecordSchema = z.object({
   tests: z.object({ runners: names, passed: z.number(), failed: z.number(), skipped: z.number() }).nullable(),
   /** Relative to the run's folder. */
   log: z.string(),
+  /** Where it ran, if that was not with the orchestrator. */
+  machine: z.string().optional(),
 });
 export type CommandRecord = z.output<typeof commandRecordSchema>;
 

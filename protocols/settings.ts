@@ -55,6 +55,8 @@ export const settingsInputSchema = z
     providers: z.record(shortName, z.strictObject({ baseUrl: webAddress, keyVariable: variable.optional() })),
     mcpServers: z.record(shortName, mcpServerSchema),
     bestOf: whole(8),
+    remote: path.refine((name) => !name.startsWith("-"), "must be a git remote or its address"),
+    leaseSeconds: z.number().min(1).max(3600),
     fallbackModel: model,
     prices: z.record(
       model,
@@ -65,8 +67,8 @@ export const settingsInputSchema = z
         cacheWrite: perMillion.optional(),
       }),
     ),
-    workers: whole(128),
-    suites: whole(64),
+    workers: whole(1000),
+    suites: whole(1000),
     attempts: whole(20),
     conflicts: whole(100),
     budget: positive,
@@ -155,5 +157,7 @@ export const limitsSchema = z.object({
   /** This start does only what needs no model. */
   gateOnly: z.boolean().optional(),
   bestOf: z.number().optional(),
+  /** Attempts and gate runs go to other machines. */
+  queued: z.boolean().optional(),
 });
 export type Limits = z.output<typeof limitsSchema>;

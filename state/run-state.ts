@@ -36,6 +36,10 @@ export interface FeatureState {
   readonly regressions: number;
   readonly spendUsd: number;
   readonly turns: number;
+  /** How many its worker has put to the lead. */
+  readonly questions?: number;
+  /** Its worker is on another machine, and has made edits since its work was last saved. */
+  readonly unsaved?: boolean;
   /** The commit that its worker was last started on. */
   readonly base?: string;
   /** That commit was a candidate which has since left the queue. */
@@ -83,7 +87,7 @@ export interface Landing extends Candidate {
   readonly trial: Trial;
 }
 
-export type RunningJob = Job & { readonly id: number; readonly recalled?: boolean };
+export type RunningJob = Job & { readonly id: number; readonly recalled?: boolean; readonly machine?: string };
 
 /** Tests that a landed feature had leave to change, and the commit that holds them as they now stand. */
 export interface Permit {

@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type { Readable } from "node:stream";
 import { quote } from "../protocols/text.ts";
+import { readIfPresent } from "./files.ts";
 
 const STATUS_DIGITS = 3;
 const CHECK_MS = 1000;
@@ -124,6 +125,16 @@ export class Shell {
 
   get isAlive(): boolean {
     return this.#isAlive;
+  }
+
+  /** Whether nothing runs below the sandbox's own shell. False where that cannot be seen. */
+  get isQuiet(): boolean {
+    const childrenOf = (pid: unknown): string | undefined => readIfPresent(`/proc/${pid}/task/${pid}/children`)?.trim();
+    return (
+      childrenOf(this.#child.pid)
+        ?.split(" ")
+        .every((pid) => childrenOf(pid) === "") ?? false
+    );
   }
 
   async run(script: string, { onOutput, signal, timeoutMs }: RunOptions): Promise<ShellResult> {

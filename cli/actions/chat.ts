@@ -8,17 +8,20 @@ import { EXIT } from "../exit.ts";
 import { createNarrator } from "../view/lines.ts";
 import { say } from "../view/say.ts";
 import { summary } from "../view/summary.ts";
+import { untilSignalled } from "../watch.ts";
 
 /** The rest of a run's news is there for the asking. */
 const NEWS = ["notice", "landed", "send_back", "asked"];
 
-export async function converse({ sandbox, ...flags }: Omit<ChatOptions, "confirm">): Promise<void> {
-  const stopping = new AbortController();
-  const terminal = createInterface({ input: process.stdin, output: process.stdout, signal: stopping.signal });
+type Flags = Omit<ChatOptions, "confirm">;
+
+export const converse = (flags: Flags): Promise<void> => untilSignalled((signal) => talk(flags, signal));
+
+async function talk({ sandbox, ...flags }: Flags, signal: AbortSignal): Promise<void> {
+  const terminal = createInterface({ input: process.stdin, output: process.stdout, signal });
   const lines = terminal[Symbol.asyncIterator]();
-  const stop = (): void => (stopping.signal.aborted ? process.exit(EXIT.paused) : stopping.abort());
-  terminal.on("SIGINT", stop);
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  // On a terminal, readline takes Ctrl-C for itself.
+  terminal.on("SIGINT", () => process.emit("SIGINT"));
 
   async function read(prompt: string): Promise<string | undefined> {
     terminal.setPrompt(prompt);
@@ -38,7 +41,7 @@ export async function converse({ sandbox, ...flags }: Omit<ChatOptions, "confirm
     return /^y(es)?$/i.test((await read("Go ahead? [y/N] "))?.trim() ?? "");
   }
 
-  const options = { ...flags, sandbox: sandbox ? undefined : false, signal: stopping.signal, confirm, onEvent };
+  const options = { ...flags, sandbox: sandbox ? undefined : false, signal, confirm, onEvent };
   const conversation = await chat({ ...options, onNotice: (text) => say(`  ${text}`) }).catch((error) => {
     terminal.close();
     throw error;
@@ -49,13 +52,13 @@ export async function converse({ sandbox, ...flags }: Omit<ChatOptions, "confirm
       if (line.trim()) say(`${await conversation.say(line)}\n`);
     }
   } catch (error) {
-    if (!(error instanceof Pause) && !stopping.signal.aborted) throw error;
+    if (!(error instanceof Pause) && !signal.aborted) throw error;
     if (error instanceof Pause) say(error.message);
     process.exitCode = EXIT.paused;
   } finally {
     terminal.close();
     say(
-      `\nThe conversation cost ${dollars(conversation.spendUsd)}.${isLive && !stopping.signal.aborted ? " The run goes on; Ctrl-C pauses it." : ""}`,
+      `\nThe conversation cost ${dollars(conversation.spendUsd)}.${isLive && !signal.aborted ? " The run goes on; Ctrl-C pauses it." : ""}`,
     );
     await conversation.close();
   }

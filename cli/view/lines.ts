@@ -21,7 +21,8 @@ export function createNarrator(): (event: RunEvent) => string | undefined {
 
   return (event) => {
     const job = "job" in event && typeof event.job === "number" ? jobs.get(event.job) : undefined;
-    if ("job" in event && typeof event.job === "number" && event.type !== "recall") jobs.delete(event.job);
+    if ("job" in event && typeof event.job === "number" && !["recall", "claimed", "checkpoint"].includes(event.type))
+      jobs.delete(event.job);
     switch (event.type) {
       case "start":
         jobs.set(event.seq, event.job);

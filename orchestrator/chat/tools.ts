@@ -100,8 +100,8 @@ export function directorTools(desk: Desk): Tool[] {
         `On the run ${id}: coppice ${[action, target, text && JSON.stringify(text)].filter(Boolean).join(" ")}\n`,
       );
       // The run keeps the settings that it was started with.
-      const { cwd, connection, signal, onEvent } = options;
-      const on = { cwd, connection, signal, onEvent, run: id };
+      const { cwd, connection, queue, signal, onEvent } = options;
+      const on = { cwd, connection, queue, signal, onEvent, run: id };
       if (action === "resume") return desk.keep(resume(on));
       const { message, needsResume } = await giveOrder(action, target, text, on);
       return needsResume ? `${message} Use resume for that.` : message;

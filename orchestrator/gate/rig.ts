@@ -195,7 +195,7 @@ export class Rig {
     report?: TestReport,
     loadError = false,
   ): StepRun {
-    const { folder } = this.context;
+    const { folder, machine } = this.context;
     const { exitCode, ms, output } = execution;
     if (exitCode !== 0) requireDiskSpace(this.#slot.folder);
     const log = `logs/${this.#scope.id}-${this.#slot.name}-${++this.#logs}-${step}.log`;
@@ -208,7 +208,7 @@ export class Rig {
       ...execution,
       report,
       loadError: report?.loadError || (!report?.failed && loadError),
-      record: { step, command, commit: this.#commit, exitCode, ms, tests, log },
+      record: { step, command, commit: this.#commit, exitCode, ms, tests, log, machine },
     };
   }
 }

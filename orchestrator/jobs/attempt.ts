@@ -29,7 +29,7 @@ async function enter(
     slot.worktree?.record.parked?.commit === saved.commit &&
     slot.worktree.record.parked.feature === name
   )
-    return { name, worktree: slot.worktree, notices: [] };
+    return { name, base, worktree: slot.worktree, notices: [] };
 
   const merge = saved ? await replay(repository, saved, base) : { tree: base, conflicts: [], messages: [] };
   const tree = await withFrozenTests(repository, await withLandedLockfiles(repository, merge, base), spec.tests);
@@ -44,7 +44,7 @@ async function enter(
     failedSetUp &&
       `Set-up fails in your worktree. Mend the cause, then call run_setup.\n${asData("output", bothEnds(failedSetUp.output, 3000))}`,
   ];
-  return { name, worktree, notices: notices.filter((notice) => typeof notice === "string") };
+  return { name, base, worktree, notices: notices.filter((notice) => typeof notice === "string") };
 }
 
 function failureOf(ending: Exclude<Ending<string>, { kind: "replied" }>): Failure {

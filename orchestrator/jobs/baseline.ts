@@ -12,7 +12,7 @@ import type { Target } from "../workspaces.ts";
 /** Sets up worktrees while the suite runs. It costs no money, and whoever needs one later reports any failure. */
 export function warmUp(context: RunContext, target: Target, features: readonly Feature[]): void {
   const { workspaces, state } = context;
-  if (state.limits.planOnly || state.branchAt) return;
+  if (state.limits.planOnly || state.limits.queued || state.branchAt) return;
   const ready = features.filter(({ dependsOn }) => dependsOn.length === 0).length;
   const wanted: [Pool, number][] = [
     [workspaces.workers, ready],

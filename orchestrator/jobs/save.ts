@@ -1,12 +1,15 @@
+import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Saved } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
 import { clip, list, oneLine, paragraphs, printable } from "../../protocols/text.ts";
 import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, type FileChange, treeWith, writeBlob } from "../../state/commits.ts";
+import { digestOf } from "../../state/plan-files.ts";
 import type { Repository } from "../../state/repository.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
-import type { RunContext } from "../context.ts";
+import type { Checkpoint, RunContext } from "../context.ts";
 import { type FilePatch, readPatches, withoutSecrets } from "../gate/patches.ts";
 
 export const commitMessage = ({ id, title }: Pick<Feature, "id" | "title">, body: string): string =>
@@ -56,3 +59,22 @@ export async function saveWork(
 }
 
 export const UNFINISHED = "Unfinished work, which has not been through the gate.";
+
+/** Saves the work of a worker who goes on. Nothing may be running in its worktree. */
+export async function checkpoint(
+  context: RunContext,
+  worktree: Worktree,
+  spec: Feature,
+  base: string,
+  name: string,
+): Promise<Checkpoint> {
+  // A file that is staged now and ignored later must not be committed.
+  const index = join(worktree.record.gitDir, "index");
+  const before = readFileSync(index);
+  const { mtime } = statSync(index);
+  const { saved, changes } = await saveWork(context, worktree, spec, base, UNFINISHED, name);
+  writeFileSync(index, before);
+  // Git reads again any file that is no older than its index.
+  utimesSync(index, mtime, mtime);
+  return { saved, digest: digestOf(JSON.stringify(changes)) };
+}

@@ -20,7 +20,7 @@ import type { Tool } from "../../workers/tools/tool.ts";
 import { mailboxOf, type OpenAgent, openAgent } from "../agents.ts";
 import { featureCapReached } from "../caps.ts";
 import { ownModel } from "../connect.ts";
-import { projectOf, type RunContext, type Scope } from "../context.ts";
+import { type Checkpoint, projectOf, type RunContext, type Scope } from "../context.ts";
 import { pathsIn } from "../gate/check.ts";
 import { isLockfile, isTestCase } from "../gate/conventions.ts";
 import { regenerateScript } from "../gate/lockfiles.ts";
@@ -28,6 +28,7 @@ import { createReportReader } from "../gate/reports/index.ts";
 import { commandTimeoutMs } from "../gate/rig.ts";
 import { mailTool } from "../mail.ts";
 import { researchTools } from "../research.ts";
+import { checkpoint } from "./save.ts";
 
 const PAUSED = "You were paused, and background processes have ended.";
 
@@ -36,6 +37,7 @@ export interface Seat {
   /** Names its folder and its branch: the feature's id, except in a race. */
   name: string;
   worktree: Worktree;
+  base: string;
   /** What it must be told about its worktree. */
   notices: string[];
 }
@@ -98,6 +100,7 @@ async function converse(
   { worktree, notices }: Seat,
   agent: OpenAgent<string>,
   background: Background,
+  keepUp: Hook,
 ): Promise<Ending<string>> {
   const { id } = feature.spec;
   const { transcript } = agent;
@@ -124,6 +127,7 @@ async function converse(
     return news.length > 0;
   }
   const hooks: Hook[] = [
+    keepUp,
     withinCaps,
     () => void requireDiskSpace(worktree.path),
     () => deliverMail(transcript, mailbox),
@@ -172,7 +176,18 @@ export async function work(
       ],
     });
     runner.warmUp();
-    return await converse(context, feature, seat, agent, background);
+    const save = async (): Promise<Checkpoint | undefined> =>
+      !context.settings.sandbox || (await runner.isQuiet())
+        ? checkpoint(context, seat.worktree, feature.spec, seat.base, seat.name)
+        : undefined;
+    return await converse(
+      context,
+      feature,
+      seat,
+      agent,
+      background,
+      async () => void (await context.keepUp?.(seat.name, save)),
+    );
   } finally {
     await runner.close();
     mcp?.close();

@@ -107,7 +107,7 @@ async function push(context: RunContext, remote: string, proposals: readonly Pro
 async function publish(
   context: RunContext,
   scope: Scope,
-  { stack, remote = "origin", base, draft }: Omit<PullRequestOptions, keyof ResumeOptions>,
+  { stack, remote = "origin", base, draft }: Pick<PullRequestOptions, "stack" | "remote" | "base" | "draft">,
 ): Promise<PullRequest[]> {
   const { repository, folder, secrets } = context;
   const { header } = context.state;

@@ -43,7 +43,13 @@ function start(state: RunState, { job }: Extract<Command, { type: "start" }>): R
   const next = { ...state, jobs: [...state.jobs, { ...job, id: state.seq }] };
   if (job.kind === "lead" && job.closing) return { ...next, closingNote: "" };
   if (job.kind !== "attempt") return next;
-  return withFeature(next, job.feature, { phase: "working", base: job.base, baseGone: false, midAttempt: true });
+  return withFeature(next, job.feature, {
+    phase: "working",
+    base: job.base,
+    baseGone: false,
+    midAttempt: true,
+    unsaved: undefined,
+  });
 }
 
 function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command, { type: "send_back" }>): RunState {
@@ -98,6 +104,20 @@ function apply(state: RunState, event: Entry): RunState {
       return start(state, event);
     case "recall":
       return { ...state, jobs: state.jobs.map((job) => (job.id === event.job ? { ...job, recalled: true } : job)) };
+    case "claimed":
+      return {
+        ...state,
+        jobs: state.jobs.map((job) => (job.id === event.job ? { ...job, machine: event.machine } : job)),
+      };
+    case "checkpoint": {
+      const job = state.jobs.find(({ id }) => id === event.job);
+      const { saved } = event;
+      return job?.kind === "attempt"
+        ? withFeature(state, job.feature, { ...(saved && { saved }), unsaved: !saved })
+        : state;
+    }
+    case "resized":
+      return { ...state, limits: { ...state.limits, workers: event.workers, suites: event.suites } };
     case "regroup":
       return withBatches(state, [...state.batches.slice(0, event.from), ...event.batches]);
     case "withdraw":

@@ -150,7 +150,7 @@ export function act(state: RunState, action: Action): RunState {
       const { id, from, question } = action;
       if (action.to === "human") return { ...state, questions: [...state.questions, { id, from, question }] };
       return {
-        ...state,
+        ...withFeature(state, from, { questions: (findFeature(state, from)?.questions ?? 0) + 1 }),
         leadReasons: [...state.leadReasons, from === "human" ? "the human has written" : `${from} has a question`],
       };
     }

@@ -15,10 +15,14 @@ export const plainName = (path: string): string =>
     .replace(/^-+/, "")
     .slice(0, 40) || "repo";
 
+export function stateFolder(): string {
+  const configured = process.env.XDG_STATE_HOME ?? "";
+  return realPath(join(isAbsolute(configured) ? configured : join(homedir(), ".local", "state"), "coppice"));
+}
+
 /** Holds the repository's worktrees and package caches. Inside the checkout, Node would find its `node_modules`. */
 export function workFolder({ root, commonDir }: Repository): string {
-  const configured = process.env.XDG_STATE_HOME ?? "";
-  const parent = realPath(join(isAbsolute(configured) ? configured : join(homedir(), ".local", "state"), "coppice"));
+  const parent = stateFolder();
   if (isWithin(parent, root)) {
     throw new Refusal(
       `Worktrees would be made in ${parent}, inside the repository. Set XDG_STATE_HOME to a folder outside it.`,

@@ -59,7 +59,8 @@ export function makeRepository({ files = FILES, name = "garden" } = {}) {
 /** Starts the built command. `done` resolves when it exits. */
 export function startCli(cwd, args, { model = undefined, env = {}, stdin = "ignore" } = {}) {
   const connection = model && { ANTHROPIC_API_KEY: model.connection.apiKey, ANTHROPIC_BASE_URL: model.url };
-  const flags = !hasSandbox && ["run", "plan", "resume", "doctor", "chat"].includes(args[0]) ? ["--no-sandbox"] : [];
+  const flags =
+    !hasSandbox && ["run", "plan", "resume", "doctor", "chat", "worker"].includes(args[0]) ? ["--no-sandbox"] : [];
   const child = spawn(process.execPath, [CLI, ...args, ...flags], {
     cwd,
     env: { ...process.env, ...connection, ...env },

@@ -16,7 +16,7 @@ const UNSTEADY = /output-\w{8}|\d+([.:]\d+)+|\d+ ?[mµn]?s\b|\d{4,}/g;
 
 export interface Mailbox {
   name: string;
-  inboxes: Inboxes;
+  inboxes: Pick<Inboxes, "read" | "markDelivered">;
   onDamage: (lines: number) => void;
 }
 

@@ -14,9 +14,10 @@ const KNOWN = new Map([
   ["gemini", { command: "gemini --acp", owned: ["~/.gemini"], from: "@google/gemini-cli" }],
 ]);
 
-/** A name that is not known is a command line. It gets a log-in only if it is the one that the user gave for the run. */
+/** A name that is not known is a command line. It gets keys and a log-in only if it is the one that the user gave for the run. */
 export function programOf(agent: string, settings: Settings): Required<Omit<ProgramSpec, "env">> & { from?: string } {
   const { command = agent, owned = [], from } = KNOWN.get(agent) ?? {};
-  const given = agent === settings.agent ? (settings.agentLogin ?? []) : [];
-  return { command, from, owned: [...owned, ...given], passed: settings.agentEnv ?? [] };
+  const { agentLogin = [], agentEnv = [] } = settings;
+  const isGiven = agent === settings.agent;
+  return { command, from, owned: isGiven ? [...owned, ...agentLogin] : owned, passed: isGiven || from ? agentEnv : [] };
 }

@@ -15,7 +15,8 @@ export interface Network {
   close(): void;
 }
 
-async function createProxy(allowedDomains: string[]): Promise<Server> {
+/** Lets through the hosts of a list, or all but one port. */
+async function createProxy(rule: string[] | { barredPort: number }): Promise<Server> {
   const [
     { createHttpProxyServer },
     { matchesDomainPatternWithPort },
@@ -27,6 +28,9 @@ async function createProxy(allowedDomains: string[]): Promise<Server> {
     import("@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js"),
     import("@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js"),
   ]);
+  if ("barredPort" in rule)
+    return createHttpProxyServer({ filter: (port) => port !== rule.barredPort, parentProxy: resolveParentProxy() });
+  const allowedDomains = rule;
   const guard = createResolvedAddressGuard({ allowedDomains });
   return createHttpProxyServer({
     filter: (port, host) => allowedDomains.some((pattern) => matchesDomainPatternWithPort(host, port, pattern)),
@@ -42,11 +46,13 @@ const createForwarder = (port: number): Server =>
 
 /** Without a loopback of its own a sandbox reaches host ports already, and the proxy listens on one. */
 export async function openNetwork(
-  { allowHosts = [], forwardPorts = [] }: Settings,
+  { allowHosts = [], forwardPorts = [] }: Pick<Settings, "allowHosts" | "forwardPorts">,
   isolates: boolean,
+  barredPort?: number,
 ): Promise<Network> {
   const servers = new Map(isolates ? forwardPorts.map((port) => [port, createForwarder(port)]) : []);
-  if (allowHosts.length > 0) servers.set(PROXY_PORT, await createProxy(allowHosts));
+  if (barredPort || allowHosts.length > 0)
+    servers.set(PROXY_PORT, await createProxy(barredPort ? { barredPort } : allowHosts));
   if (servers.size === 0) return { bridges: [], env: {}, close: () => {} };
 
   const folder = mkdtempSync("/tmp/coppice-net-");

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Project } from "../../protocols/plan.ts";
 import { quote } from "../../protocols/text.ts";
@@ -8,6 +9,7 @@ import { OutputCapture } from "./output.ts";
 const SERVICE_SECONDS = 60;
 const HELPER_MS = 60_000;
 const KILLED = 137;
+const QUIET_TRIES = 5;
 const START_TRIES = 4;
 // A bash of its own, since in a subshell `$$` and `kill %1` mean the wrong processes. An argument can hold only 128 KB.
 const FRESH_BASH = `exec bash --norc -c 'IFS= read -rd "" _command <&3; exec 3<&-; eval "$_command"'`;
@@ -87,6 +89,14 @@ export class Runner {
       onOutput: () => {},
     });
     return { ok: status === 0, bytes: stderr };
+  }
+
+  /** Whether no command has left a process behind, which could change files while git reads them. */
+  async isQuiet(): Promise<boolean> {
+    await this.#starting;
+    // The last command's own shell may take a moment to go.
+    for (let tries = 0; tries < QUIET_TRIES && this.#shell?.isQuiet === false; tries++) await sleep(10);
+    return this.#shell?.isQuiet ?? true;
   }
 
   /** Starts the sandbox while nobody is waiting for it. */

@@ -52,13 +52,16 @@ const IN_SESSION = [
 ];
 
 /** The platform's sandbox, once it has been seen to work. */
-export async function chooseConfinement({ sandbox, allowHosts, forwardPorts }: Settings): Promise<Confinement> {
+export async function chooseConfinement(
+  { sandbox, allowHosts, forwardPorts }: Settings,
+  barredPort?: number,
+): Promise<Confinement> {
   if (!sandbox) return UNCONFINED;
   if (process.platform !== "linux" && process.platform !== "darwin") {
     throw new Refusal(`Coppice has no sandbox for ${process.platform}. Use Linux, WSL 2 or macOS. ${WITHOUT}`);
   }
   const confinement = process.platform === "linux" ? bubblewrap : (await import("./seatbelt.ts")).seatbelt;
-  const needsSocat = confinement.isolates && Boolean(allowHosts?.length || forwardPorts?.length);
+  const needsSocat = confinement.isolates && Boolean(barredPort || allowHosts?.length || forwardPorts?.length);
   const policy = {
     cwd: "/",
     temporary: "/tmp",
@@ -105,9 +108,19 @@ export class Sandboxes {
   readonly #readable: string[];
   readonly #private: string[];
   readonly #env: Record<string, string>;
+  readonly #barredPort: number | undefined;
   #network: Promise<Network> | undefined;
+  #setUpNetwork: Promise<Network> | undefined;
 
-  constructor(repository: Repository, settings: Settings, secrets: Secrets, confinement: Confinement) {
+  /** With `barredPort`, set-up reaches the network only through a proxy that keeps it from that port. */
+  constructor(
+    repository: Repository,
+    settings: Settings,
+    secrets: Secrets,
+    confinement: Confinement,
+    barredPort?: number,
+  ) {
+    this.#barredPort = confinement.isolates ? barredPort : undefined;
     this.isolates = confinement.isolates;
     this.launch = launcher(repository.root, settings, confinement);
     this.#repository = repository;
@@ -137,7 +150,7 @@ export class Sandboxes {
   }
 
   async close(): Promise<void> {
-    (await this.#network)?.close();
+    for (const network of [this.#network, this.#setUpNetwork]) (await network)?.close();
   }
 
   async #shell(
@@ -146,7 +159,8 @@ export class Sandboxes {
     temporary: string,
   ): Promise<ShellOptions> {
     this.#network ??= openNetwork(this.#settings, this.isolates);
-    const network = isSetUp ? undefined : await this.#network;
+    if (this.#barredPort) this.#setUpNetwork ??= openNetwork({}, true, this.#barredPort);
+    const network = await (isSetUp ? this.#setUpNetwork : this.#network);
     // A sandbox that was killed leaves its folder behind.
     if (!this.isolates) await this.#repository.git.script(`${removalScript(temporary)}; mkdir ${quote(temporary)}`);
     const user = this.isolates ? account(worktree.home) : undefined;
@@ -192,7 +206,7 @@ export class Sandboxes {
         standIn(join(commonDir, "config"), safeGitConfig(this.#repository, excludes)),
         ...(user ? [standIn("/etc/passwd", user.passwd)] : []),
       ]),
-      hasNetwork: isSetUp,
+      hasNetwork: isSetUp && !network,
       bridges: network?.bridges ?? [],
     };
     const argv = [...(this.isolates ? [] : IN_SESSION), ...THROUGH_PIPE, ...this.#confinement.argv(policy)];

@@ -1,0 +1,111 @@
+import type { Saved } from "../../protocols/evidence.ts";
+import type { Report } from "../../protocols/queue.ts";
+import { featureBranch, saveBranches } from "../../state/branches.ts";
+import { findFeature } from "../../state/run-state.ts";
+import type { Finish, RunContext, Scope } from "../context.ts";
+import { type Answer, type Brief, belongsTo, type RemoteJob, seatsOf } from "./brief.ts";
+import type { Shelf } from "./shelf.ts";
+import { fetchCommits, readPiece, workRef, writePiece } from "./transfer.ts";
+
+export type Outcome = { finish: Finish } | { fault: string; finish?: Finish } | { isLost: true } | { error: unknown };
+
+/** The coordinator's side of one job that is on the queue or with a machine. */
+export class Assignment {
+  readonly job: RemoteJob;
+  readonly outcome: Promise<Outcome>;
+  /** The refs that its machine has made. */
+  readonly refs = new Set<string>();
+  holder: { claim: string; machine: string } | undefined;
+  heardAt = 0;
+  /** A report is being acted on, so the silence is not the machine's. */
+  working: Promise<unknown> | undefined;
+  readonly #context: RunContext;
+  readonly #scope: Scope;
+  readonly #shelf: Shelf;
+  readonly #brief: () => Brief;
+  #settle: (outcome: Outcome) => void = () => {};
+  #isOver = false;
+  #last: { n: number; answer: Promise<Answer> } | undefined;
+
+  constructor(context: RunContext, job: RemoteJob, scope: Scope, shelf: Shelf, brief: () => Brief) {
+    this.job = job;
+    this.#context = context;
+    this.#scope = scope;
+    this.#shelf = shelf;
+    this.#brief = brief;
+    this.outcome = new Promise((resolve) => {
+      this.#settle = resolve;
+    });
+  }
+
+  /** From here on, nothing that its machine says changes anything. */
+  end(outcome: Outcome): void {
+    this.#isOver = true;
+    this.#settle(outcome);
+  }
+
+  /** A report that comes twice is acted on once. */
+  answer(report: Report): Promise<Answer> {
+    const { claim, machine, n } = report;
+    if (!this.holder && !this.#isOver && n === 0) {
+      this.holder = { claim, machine };
+      this.#context.record({ type: "claimed", job: this.#scope.id, machine });
+    }
+    if (this.#isOver || this.holder?.claim !== claim) return Promise.resolve({ claim, n });
+    this.heardAt = performance.now();
+    if (!this.#last || n > this.#last.n) {
+      const answer = this.#take(report)
+        .catch((error): Answer => {
+          this.end({ error });
+          return { claim, n };
+        })
+        .finally(() => {
+          this.working = undefined;
+          this.heardAt = performance.now();
+        });
+      this.working = answer;
+      this.#last = { n, answer };
+    }
+    return this.#last.answer;
+  }
+
+  async #take(report: Report): Promise<Answer> {
+    const { claim, n, events, activities, pieces = [], send, delivered, question, checkpoint, result, fault } = report;
+    const context = this.#context;
+    const [id] = seatsOf(this.job);
+    for (const event of events) context.record(event);
+    for (const activity of activities) context.emit(activity);
+    if (checkpoint?.saved) await this.#keep(checkpoint.seat, checkpoint.saved);
+    if (id && result && "saved" in result && result.saved) await this.#keep(id, result.saved);
+    if (checkpoint && checkpoint.seat === id)
+      context.record({ type: "checkpoint", job: this.#scope.id, saved: checkpoint.saved });
+    for (const piece of pieces) {
+      if (!belongsTo(this.job, this.#scope.id, piece.path))
+        throw new Error(`The machine ${report.machine} sent ${piece.path}, which is not its job's.`);
+      writePiece(context.folder, piece);
+    }
+    const sent = send && (await context.inboxes.send(send.to, ...send.drafts));
+    if (id && delivered) await context.inboxes.markDelivered(id, delivered);
+    const objection = question?.type === "asked" ? await context.act(question) : undefined;
+    if (fault !== undefined) this.end({ fault, finish: result });
+    else if (result) this.end({ finish: result });
+
+    const { state } = context;
+    const inbox = id ? readPiece(context.folder, `inbox/${id}.jsonl`, report.inboxBytes) : [];
+    const news = {
+      recalled: this.#scope.recall.aborted,
+      spendUsd: state.spendUsd,
+      feature: findFeature(state, id ?? ""),
+      inbox,
+    };
+    return { claim, n, news, sent, objection, brief: n === 0 ? this.#brief() : undefined };
+  }
+
+  async #keep(seat: string, { base, commit }: Saved): Promise<void> {
+    const { repository, state } = this.#context;
+    const ref = workRef(this.#shelf.namespace, this.holder?.claim ?? "", seat);
+    if (commit !== base) this.refs.add(ref);
+    await fetchCommits(repository, this.#shelf.remote, [[commit, ref]]);
+    await saveBranches(repository, [[featureBranch(state.header, seat), commit]]);
+  }
+}

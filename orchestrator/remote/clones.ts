@@ -1,0 +1,59 @@
+import { copyFileSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { quote } from "../../protocols/text.ts";
+import { Git } from "../../state/git.ts";
+import { digestOf } from "../../state/plan-files.ts";
+import { openRepository, type Repository } from "../../state/repository.ts";
+import { plainName, removeWorktrees } from "../../state/worktrees/registry.ts";
+import type { Brief } from "./brief.ts";
+import { sitesFolder } from "./site.ts";
+import { fetchCommits } from "./transfer.ts";
+
+/** A machine's own repositories, one for each remote. They have objects and no checkout, and last from run to run. */
+export class Clones {
+  readonly #folder: string;
+  readonly #copy: { from: string; names: readonly string[] };
+  readonly #opened = new Map<string, Promise<Repository>>();
+
+  /** `copy` names the files that each worktree gets, and the folder that has them. */
+  constructor(folder: string, copy: { from: string; names: readonly string[] }) {
+    this.#folder = folder;
+    this.#copy = copy;
+  }
+
+  /** The repository for a job, with the commits that it needs. */
+  async for({ remote, name, commits, state }: Brief): Promise<Repository> {
+    const root = join(this.#folder, digestOf(remote).slice(0, 10), plainName(name));
+    const opening = this.#opened.get(root) ?? this.#open(root, state.tip.length === 40 ? "sha1" : "sha256");
+    this.#opened.set(root, opening);
+    const repository = await opening;
+    // A ref for each, so that the next fetch can say what is here already.
+    await fetchCommits(
+      repository,
+      remote,
+      commits.map(([commit, ref], i) => [commit, `${ref}:refs/fetched/${i}`]),
+    );
+    return repository;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#opened.values()].map(async (repository) => (await repository).git.close()));
+  }
+
+  async #open(root: string, format: string): Promise<Repository> {
+    mkdirSync(root, { recursive: true });
+    const git = new Git(root);
+    await git.run(["init", "--quiet", "--template=", `--object-format=${format}`]).finally(() => git.close());
+    for (const name of this.#copy.names) {
+      mkdirSync(dirname(join(root, name)), { recursive: true });
+      copyFileSync(join(this.#copy.from, name), join(root, name));
+    }
+    const repository = await openRepository(root);
+    // What a killed process left: worktrees, and branches whose work is with the coordinator.
+    await removeWorktrees(repository, sitesFolder(repository));
+    await repository.git.script(
+      `cd ${quote(repository.commonDir)} && rm -rf {logs/,}refs/heads/coppice-work && find refs -name '*.lock' -delete`,
+    );
+    return repository;
+  }
+}

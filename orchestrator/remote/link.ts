@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import { Interrupted } from "../../protocols/errors.ts";
+import type { Activity, Event } from "../../protocols/events.ts";
+import type { Report, Ticket } from "../../protocols/queue.ts";
+import type { Answer } from "./brief.ts";
+import type { Server } from "./server.ts";
+
+const RESEND_MS = 1000;
+const MAX_HEARTBEAT_MS = 1000;
+
+export type Says = Omit<Report, "job" | "claim" | "machine" | "n" | "inboxBytes" | "events" | "activities">;
+
+/** A machine's line to the coordinator, for one delivery of one job. */
+export class Link {
+  readonly claim = crypto.randomUUID();
+  readonly abort = new AbortController();
+  readonly recall = new AbortController();
+  /** They go with the next report. */
+  readonly events: Event[] = [];
+  readonly activities: Activity[] = [];
+  inboxBytes = 0;
+  /** The coordinator has given the job to another, or is gone itself. */
+  isCut = false;
+  onNews: (news: NonNullable<Answer["news"]>) => void = () => {};
+  readonly #server: Server;
+  readonly #ticket: Ticket;
+  readonly #machine: string;
+  readonly #inTurn = pLimit(1);
+  readonly #heartbeat: NodeJS.Timeout;
+  #waiting: { n: number; take: (answer: Answer) => void } | undefined;
+  #reports = 0;
+
+  constructor(server: Server, ticket: Ticket, machine: string) {
+    this.#server = server;
+    this.#ticket = ticket;
+    this.#machine = machine;
+    const beat = (): void => void (this.#inTurn.activeCount === 0 && this.report({}).catch(() => {}));
+    this.#heartbeat = setInterval(beat, Math.min(MAX_HEARTBEAT_MS, ticket.leaseMs / 4));
+  }
+
+  hear(answer: Answer): void {
+    if (answer.n === this.#waiting?.n) this.#waiting.take(answer);
+  }
+
+  /** Waits out the server's absence. Throws `Interrupted` once the job is no longer this machine's. */
+  report(says: Says): Promise<Answer> {
+    return this.#inTurn(async () => {
+      const { job } = this.#ticket;
+      const news = {
+        events: this.events.splice(0),
+        activities: this.activities.splice(0),
+        inboxBytes: this.inboxBytes,
+      };
+      const answer = await this.#send({
+        ...says,
+        ...news,
+        job,
+        claim: this.claim,
+        machine: this.#machine,
+        n: this.#reports++,
+      });
+      if (!answer?.news) {
+        this.cut();
+        throw new Interrupted();
+      }
+      if (answer.news.recalled) this.recall.abort(new Interrupted());
+      this.onNews(answer.news);
+      return answer;
+    });
+  }
+
+  stop(): void {
+    for (const controller of [this.recall, this.abort]) controller.abort(new Interrupted());
+  }
+
+  cut(): void {
+    this.isCut = true;
+    clearInterval(this.#heartbeat);
+    this.stop();
+  }
+
+  async #send(report: Report): Promise<Answer | undefined> {
+    const { coordinator, leaseMs } = this.#ticket;
+    const answered = new Promise<Answer>((take) => {
+      this.#waiting = { n: report.n, take };
+    });
+    for (let unheard = 0; !this.isCut; ) {
+      const isHeard = await this.#server.tell(coordinator, report);
+      unheard = isHeard === false ? unheard + RESEND_MS : 0;
+      // After a restart of the server, the coordinator takes a moment to listen again. A job not yet begun it offers anew.
+      if (unheard > (report.n === 0 ? 0 : leaseMs)) break;
+      const answer = await Promise.race([answered, sleep(RESEND_MS, undefined, { ref: false })]);
+      if (answer) return answer;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,76 @@
+import { mkdirSync, rmSync } from "node:fs";
+import { hostname } from "node:os";
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import { Refusal } from "../../protocols/errors.ts";
+import { parse } from "../../protocols/parse.ts";
+import { machineName, QUEUE_PACKAGES, readQueueAddress } from "../../protocols/queue.ts";
+import { resolveSettings } from "../../protocols/settings.ts";
+import { count } from "../../protocols/text.ts";
+import { becomeOwner, liveOwner } from "../../state/owner.ts";
+import { RunFolder } from "../../state/run-folder.ts";
+import { stateFolder } from "../../state/worktrees/registry.ts";
+import { loadOptional } from "../../workers/optional.ts";
+import { chooseConfinement } from "../../workers/sandbox/sandboxes.ts";
+import { type RunOptions, readFlags, readSettingsFile } from "../request.ts";
+import { Clones } from "./clones.ts";
+
+export interface WorkerOptions extends Omit<RunOptions, "goal" | "spec" | "plan" | "branch" | "onEvent"> {
+  queue: string;
+  /** The default is the host's name. */
+  name?: string;
+  /** Aborting hands the jobs in hand back, with their work saved. */
+  signal: AbortSignal;
+  onNotice?(text: string): void;
+}
+
+const slots = z.number().int().min(0).max(128).optional();
+const offerSchema = z.object({ name: machineName, workers: slots, suites: slots });
+
+/** Offers this machine to the runs on a queue. `workers` or `suites` may be 0. Its settings are those of `cwd`. */
+export async function serveQueue({
+  name = hostname(),
+  workers,
+  suites,
+  onNotice = () => {},
+  ...options
+}: WorkerOptions): Promise<void> {
+  parse(offerSchema, { name, workers, suites }, "An option");
+  const cwd = resolve(options.cwd ?? ".");
+  const own = { ...readSettingsFile(cwd), ...readFlags(options) };
+  const settings = resolveSettings(own);
+  const address = readQueueAddress(options.queue, settings);
+  const confinement = await chooseConfinement(settings, address.openPort);
+  const wanted = suites ?? own.suites ?? 1;
+  const offer = { attempts: workers ?? settings.workers, suites: confinement.isolates ? wanted : Math.min(1, wanted) };
+  if (offer.attempts + offer.suites === 0)
+    throw new Refusal("With --workers 0 and --suites 0 there is nothing to offer. Raise one of them.");
+
+  const folder = new RunFolder(join(stateFolder(), "machines", name));
+  mkdirSync(folder.path, { recursive: true });
+  const pid = await liveOwner(folder);
+  if (pid !== undefined) throw new Refusal(`Process ${pid} serves as ${name} already. Give this one another --name.`);
+  const { Machine } = await loadOptional(import("./machine.ts"), QUEUE_PACKAGES);
+  const server = await (await import("./server.ts")).Server.open(address);
+  const release = await becomeOwner(folder);
+  const clones = new Clones(folder.file("clones"), { from: cwd, names: settings.copy ?? [] });
+  try {
+    rmSync(folder.file("runs"), { recursive: true, force: true });
+    const host = {
+      name,
+      confinement,
+      folder: folder.path,
+      settings: { ...own, workers: offer.attempts || 1, suites: offer.suites || 1 },
+      connection: options.connection ?? {},
+      barredPort: address.openPort,
+    };
+    onNotice(
+      `${name} offers ${count(offer.attempts, "worker")} and ${count(offer.suites, "suite")} on ${address.shown}.`,
+    );
+    await new Machine(host, server, clones, onNotice).run(offer, options.signal);
+  } finally {
+    server.close();
+    await clones.close();
+    release();
+  }
+}
