@@ -1,0 +1,71 @@
+import { runToFinish } from "../orchestrator/agents.ts";
+import { connect } from "../orchestrator/connect.ts";
+import type { Event } from "../protocols/events.ts";
+import { Transcript } from "../state/transcript.ts";
+import { askModel } from "../workers/agent/conversation.ts";
+import { turnCap } from "../workers/agent/hooks.ts";
+import { type Ending, type Hook, runAgent } from "../workers/agent/loop.ts";
+import type { Models } from "../workers/models/models.ts";
+import { systemPrompt } from "../workers/roles/prompt.ts";
+import { Secrets } from "../workers/secrets.ts";
+import type { Tool } from "../workers/tools/tool.ts";
+import type { Session, Side } from "./session.ts";
+
+const MAX_TURNS = 10;
+const PATIENCE_MS = 15 * 60_000;
+const ROLE_OF = { grader: "reviewer", improver: "lead" } as const;
+
+export interface Question<Result> {
+  by: keyof typeof ROLE_OF;
+  model: string;
+  /** The transcript's file. If it exists, the answer is found again rather than paid for. */
+  path: string;
+  prompt: string;
+  task: string;
+  /** Takes the answer. */
+  tool: Tool<Result>;
+}
+
+function openModels(
+  session: Session,
+  { configuration: { settings }, store }: Side,
+  by: keyof typeof ROLE_OF,
+): Promise<Models> {
+  const { signal, options } = session;
+  const secrets = new Secrets({ ...process.env, COPPICE_API_KEY: options.connection?.apiKey });
+  const record = (event: Event): void => void (event.type === "spent" && session.spend(store, by, event));
+  // A grader that changed with the weather could not be compared.
+  const own = { ...settings, fallbackModel: undefined };
+  return connect(
+    { settings: own, secrets, record, admit: () => session.admit() },
+    options.connection ?? {},
+    false,
+    signal,
+  );
+}
+
+/** Puts one question to a model, through the loop that all agents share. Undefined if it gives no answer. */
+export async function ask<Result>(
+  session: Session,
+  side: Side,
+  question: Question<Result>,
+): Promise<Result | undefined> {
+  const { by, model, path, prompt, task, tool } = question;
+  const transcript = new Transcript(path, { system: systemPrompt(prompt, undefined), tools: [tool.spec] });
+  if (transcript.turns.length === 0) transcript.assign(task);
+  const models = await openModels(session, side, by);
+  const { signal } = session;
+  const conversation = { role: ROLE_OF[by], model, transcript, models, signals: { abort: signal, recall: signal } };
+  const run = (hooks: readonly Hook[]): Promise<Ending<Result>> =>
+    runAgent({ transcript, tools: [tool], hooks, ask: () => askModel(conversation), emit: () => {} });
+  const cap = turnCap(transcript, () => MAX_TURNS - transcript.replies, "It ran out of turns.");
+  // Outages are waited out for ever, and here there is no run whose clock would end that.
+  const timer = setTimeout(
+    () => session.pause(`The ${by} has had no answer from ${model}. Try again later.`),
+    PATIENCE_MS,
+  );
+  const ending = await runToFinish({ transcript, run }, [cap], `Answer with ${tool.spec.name}.`).finally(() =>
+    clearTimeout(timer),
+  );
+  return ending.kind === "finished" ? ending.result : undefined;
+}

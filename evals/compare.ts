@@ -1,0 +1,71 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { Refusal } from "../protocols/errors.ts";
+import { type Comparison, compareResults } from "./comparison.ts";
+import { type Configuration, readConfiguration } from "./configuration.ts";
+import { type CommonOptions, type Options, readOptions } from "./options.ts";
+import { type EvalResult, labelsFor, resultOf, storedTasks } from "./results.ts";
+import { Session, type Side } from "./session.ts";
+import { evalId, Store } from "./store.ts";
+import { loadTasks } from "./tasks/load.ts";
+import { plannedTasks, runSchedule, type Schedule } from "./trials/schedule.ts";
+
+export interface CompareOptions extends CommonOptions {
+  /** Each is a settings file, which is run, or a folder of stored results, which is only read. */
+  a: string;
+  b: string;
+  /** Needed for a settings file. */
+  tasks?: string;
+  /** What is meant to differ, such as `playbook`, `model` or `prompts.worker`. */
+  varying?: string[];
+  labels?: string[];
+}
+
+function readSide(name: string, { cwd, sandbox }: Options): Store | Configuration {
+  const path = resolve(cwd, name);
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory()
+    ? new Store(path)
+    : readConfiguration(cwd, path, sandbox);
+}
+
+/** Compares B with A on the same tasks, after running whatever trials are missing. */
+export async function compareEvals(given: CompareOptions): Promise<Comparison> {
+  const options = readOptions(given);
+  const { cwd, split } = options;
+  const [a, b] = [readSide(given.a, options), readSide(given.b, options)];
+  const inSplit = (store: Store): ReturnType<typeof storedTasks> =>
+    storedTasks(store).filter((task) => !split || task.split === split);
+  if (a instanceof Store && b instanceof Store) {
+    const labels = labelsFor([a, b], cwd, given.labels);
+    return compareResults(resultOf(a, inSplit(a), labels), resultOf(b, inSplit(b), labels), given.varying);
+  }
+  if (!given.tasks) throw new Refusal("Say which tasks to run, with --tasks FOLDER.");
+  const idOf = (side: Store | Configuration): string => (side instanceof Store ? side.header.id : evalId(side));
+  if (idOf(a) === idOf(b) && !(a instanceof Store || b instanceof Store))
+    throw new Refusal(`Both sides are ${idOf(a)}. To compare it with itself, copy its file to another name.`);
+  const tasks = await loadTasks(resolve(cwd, given.tasks), split);
+  const hasTasks = (store: Store): boolean =>
+    storedTasks(store).some(({ version }) => tasks.some((task) => task.version === version));
+  const stale = [a, b].find((side) => side instanceof Store && !hasTasks(side));
+  if (stale)
+    throw new Refusal(`${idOf(stale)} has none of these tasks as they are now. Name its settings file instead.`);
+
+  return Session.use(options, async (session) => {
+    const sides: Side[] = [];
+    const open = async (side: Store | Configuration): Promise<Store> => {
+      if (side instanceof Store) return side;
+      const opened = await session.open(side);
+      sides.push(opened);
+      return opened.store;
+    };
+    const [first, second] = [await open(a), await open(b)];
+    const labels = labelsFor([first, second], cwd, given.labels);
+    const schedule: Schedule = { sides: sides as [Side, ...Side[]], tasks };
+    await runSchedule(session, schedule);
+    const result = (store: Store): EvalResult =>
+      store === a || store === b
+        ? resultOf(store, inSplit(store), labels)
+        : resultOf(store, plannedTasks(session, schedule), labels, session.paused);
+    return compareResults(result(first), result(second), given.varying);
+  });
+}

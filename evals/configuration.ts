@@ -1,0 +1,96 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { readGuidance, userPath } from "../orchestrator/guidance.ts";
+import { Refusal } from "../protocols/errors.ts";
+import { parse } from "../protocols/parse.ts";
+import { resolveSettings, type Settings, settingsInputSchema } from "../protocols/settings.ts";
+import { digestOf } from "../state/plan-files.ts";
+import { readUserJson } from "../state/user-files.ts";
+import { plainName } from "../state/worktrees/registry.ts";
+import { INITIALIZER_ROLE } from "../workers/roles/initializer.ts";
+import { LEAD_ROLE } from "../workers/roles/lead.ts";
+import { REVIEWER_ROLE } from "../workers/roles/reviewer.ts";
+import { WORKER_ROLE } from "../workers/roles/worker.ts";
+
+export const MAX_SETTINGS_BYTES = 1_000_000;
+const OWN_PROMPTS = { initializer: INITIALIZER_ROLE, worker: WORKER_ROLE, reviewer: REVIEWER_ROLE, lead: LEAD_ROLE };
+const PACKAGE = new URL(import.meta.url.endsWith(".ts") ? "../package.json" : "../../package.json", import.meta.url);
+
+export const TEXTS = ["playbook", "initializer", "worker", "reviewer", "lead"] as const;
+export type TextName = (typeof TEXTS)[number];
+
+/** A value, or a digest of it, for each thing that could change a result. */
+export type Versions = Record<string, string>;
+
+export interface Configuration {
+  name: string;
+  /** The settings file, which need not exist if none was named. */
+  path: string;
+  /** The folder that its paths start from. */
+  root: string;
+  /** With every path in full, because a trial runs in another repository. */
+  settings: Settings;
+  /** The playbook and each role's prompt, as they were when it was read. */
+  texts: Record<TextName, string>;
+  /** Of all but the texts. */
+  versions: Versions;
+}
+
+export const versionOf = (value: unknown): string => digestOf(JSON.stringify(value)).slice(0, 12);
+
+const byKey = <T>(record: Record<string, T>): [string, T][] =>
+  Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
+
+export function versionsOf({ versions, texts: { playbook, ...prompts } }: Configuration): Versions {
+  const own = Object.entries(prompts).map(([role, text]) => [`prompts.${role}`, versionOf(text)]);
+  return Object.fromEntries(byKey({ ...versions, ...Object.fromEntries(own), playbook: versionOf(playbook) }));
+}
+
+function folderContents(folder: string): string[][] {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    throw new Refusal(`The setting "skills" names ${folder}, which is not a folder. Correct the path.`);
+  return readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((name) => !/(^|\/)\.git\//.test(name) && statSync(join(folder, name), { throwIfNoEntry: false })?.isFile())
+    .sort()
+    .map((name) => [name, digestOf(readFileSync(join(folder, name), "latin1"))]);
+}
+
+/** Reads a settings file. With none named it is the `coppice.json` in `cwd`, or else the defaults. */
+export function readConfiguration(cwd: string, file: string | undefined, sandbox: boolean | undefined): Configuration {
+  const path = resolve(cwd, file ?? "coppice.json");
+  const root = dirname(path);
+  const schema = settingsInputSchema.omit({ sandbox: true, notifyCommand: true });
+  const written = file || existsSync(path) ? parse(schema, readUserJson(path, MAX_SETTINGS_BYTES), path) : {};
+  // A trial is no night's work: nobody wants news of it, and it has its task's suite and time limit.
+  const { notifyUrl, until, test, ...kept } = written;
+  const resolved = resolveSettings(kept, { sandbox });
+  const guidance = readGuidance(root, resolved);
+  const { playbook, prompts = {}, skills, models, ...others } = resolved;
+  const full = (name: string): string => userPath(root, name);
+  const missing = others.copy?.find((name) => !existsSync(join(root, name)));
+  if (missing) throw new Refusal(`The setting "copy" names ${missing}, which is not in ${root}. Correct the path.`);
+  return {
+    name: plainName(basename(path, ".json")),
+    path,
+    root,
+    settings: {
+      ...resolved,
+      playbook: playbook && full(playbook),
+      prompts: Object.fromEntries(Object.entries(prompts).map(([role, name]) => [role, full(name)])),
+      skills: skills?.map(full),
+    },
+    texts: { playbook: guidance.playbook ?? "", ...OWN_PROMPTS, ...guidance.prompts },
+    versions: {
+      coppice: JSON.parse(readFileSync(PACKAGE, "utf8")).version,
+      skills: skills ? versionOf(skills.map(full).map(folderContents)) : "the user's own",
+      ...Object.fromEntries(Object.entries(models).map(([role, model]) => [`models.${role}`, model])),
+      // Lists and maps may hold addresses and the like, and results get passed around.
+      ...Object.fromEntries(
+        Object.entries(others).map(([key, value]) => [
+          key,
+          typeof value === "object" ? versionOf(value) : String(value),
+        ]),
+      ),
+    },
+  };
+}

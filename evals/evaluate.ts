@@ -1,0 +1,30 @@
+import { resolve } from "node:path";
+import { readConfiguration } from "./configuration.ts";
+import { type CommonOptions, readOptions } from "./options.ts";
+import { type EvalResult, labelsFor, resultOf } from "./results.ts";
+import { Session } from "./session.ts";
+import { loadTasks } from "./tasks/load.ts";
+import { plannedTasks, runSchedule, type Schedule } from "./trials/schedule.ts";
+
+export interface EvalOptions extends CommonOptions {
+  /** A folder of task files, or one such file. */
+  tasks: string;
+  /** A settings file. The default is `coppice.json`, if there is one. */
+  config?: string;
+  /** Files of labels. */
+  labels?: string[];
+}
+
+/** Runs each task several times under one configuration, or goes on with that. Throws `Refusal` before any spend. */
+export async function evaluate(given: EvalOptions): Promise<EvalResult> {
+  const options = readOptions(given);
+  const configuration = readConfiguration(options.cwd, given.config, options.sandbox);
+  const tasks = await loadTasks(resolve(options.cwd, given.tasks), options.split);
+  return Session.use(options, async (session) => {
+    const side = await session.open(configuration);
+    const labels = labelsFor([side.store], options.cwd, given.labels);
+    const schedule: Schedule = { sides: [side], tasks };
+    await runSchedule(session, schedule);
+    return resultOf(side.store, plannedTasks(session, schedule), labels, session.paused);
+  });
+}

@@ -1,0 +1,95 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { readGuards } from "../../orchestrator/gate/guards.ts";
+import { executed, missingTests, newFailures } from "../../orchestrator/gate/results.ts";
+import type { Rig, StepRun } from "../../orchestrator/gate/rig.ts";
+import { suitePlan, withThrowawayRig } from "../../orchestrator/throwaway.ts";
+import type { TestReport } from "../../protocols/report.ts";
+import { list } from "../../protocols/text.ts";
+import { changesBetween, listTree, type TreeEntry } from "../../state/commits.ts";
+import { removeWorktrees, workFolder } from "../../state/worktrees/registry.ts";
+import { chooseConfinement } from "../../workers/sandbox/sandboxes.ts";
+import type { Configuration } from "../configuration.ts";
+import {
+  commitStart,
+  commitWith,
+  entriesOf,
+  importTree,
+  initRepository,
+  removal,
+  withRepository,
+} from "../tasks/repositories.ts";
+import type { Task } from "../tasks/schema.ts";
+
+const DEFAULT_SECONDS = 600;
+
+/** A sandbox in a repository that no agent ever sees, and so may hold the hidden tests and the solution. */
+export interface Bench {
+  rig: Rig;
+  start: string;
+  solution: string | undefined;
+  /** Runs the hidden tests on a commit or a tree. */
+  test(work: string): Promise<StepRun>;
+}
+
+async function furnish(rig: Rig, task: Task, start: string): Promise<Bench> {
+  const { repository } = rig.context;
+  const { command = task.project.test, files = {}, paths = [] } = task.hidden ?? {};
+  const solved =
+    task.repository && task.solution?.commit
+      ? await importTree(repository, task.repository, task.solution.commit, task.withheld)
+      : start;
+  const solvedFiles = new Map((await listTree(repository, solved)).map((entry) => [entry.path, entry]));
+  const hidden = [
+    ...paths.map((path) => solvedFiles.get(path) ?? removal(path, start)),
+    ...(await entriesOf(repository, files)),
+  ];
+  const guards = await readGuards(repository, start, { ...task.project, test: command });
+  // Tests and their runner's files are the task's, whatever the agent made of them.
+  const putBack = async (work: string): Promise<TreeEntry[]> =>
+    (await changesBetween(repository, start, work))
+      .filter(({ path }) => guards.stepsOf(path).includes("suite"))
+      .map(({ before }) => before);
+  return {
+    rig,
+    start,
+    solution: task.solution && (await commitWith(repository, solved, await entriesOf(repository, task.solution.files))),
+    test: async (work) =>
+      rig.runAfresh("check", command, await commitWith(repository, work, [...(await putBack(work)), ...hidden])),
+  };
+}
+
+export async function withBench<T>(
+  task: Task,
+  configuration: Configuration,
+  signal: AbortSignal,
+  work: (bench: Bench) => Promise<T>,
+): Promise<T> {
+  const settings = { gateSeconds: DEFAULT_SECONDS, ...configuration.settings };
+  const confinement = await chooseConfinement(settings);
+  const folder = mkdtempSync(join(tmpdir(), "coppice-bench-"));
+  try {
+    const root = join(folder, "project");
+    await initRepository(root, task, configuration);
+    return await withRepository(root, async (repository) => {
+      const base = await commitStart(repository, task);
+      const ground = { repository, settings, confinement, plan: suitePlan(task.project), base, signal };
+      return withThrowawayRig(ground, async (rig) => work(await furnish(rig, task, base))).finally(() =>
+        removeWorktrees(repository, workFolder(repository)),
+      );
+    });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Why a run of the hidden tests is no pass. `reference` is their report on the solution: what fails there may fail,
+ * and what passes there must be seen to, so that code which exits early gains nothing.
+ */
+export function shortfall(run: StepRun, reference: TestReport | undefined): string | undefined {
+  const failing = newFailures(run, reference);
+  if (failing.length > 0) return `These hidden tests fail: ${list(failing)}.`;
+  return run.report && executed(run.report) === 0 ? "No hidden test ran." : missingTests(run.report, reference);
+}

@@ -1,0 +1,59 @@
+import { resolve } from "node:path";
+import { type Comparison, compareResults } from "../comparison.ts";
+import { readConfiguration } from "../configuration.ts";
+import type { EvalOptions } from "../evaluate.ts";
+import { readOptions } from "../options.ts";
+import { type EvalResult, labelsFor, resultOf } from "../results.ts";
+import { Session, type Side } from "../session.ts";
+import { requireSound } from "../tasks/check.ts";
+import { loadTasks, tasksIn } from "../tasks/load.ts";
+import { plannedTasks, runSchedule, type Schedule } from "../trials/schedule.ts";
+import { stage, storeProposal } from "./proposal.ts";
+import { type Change, propose } from "./propose.ts";
+
+export type Improvement =
+  | { state: "paused" | "nothing"; reason: string }
+  /** `folder` is what `approveProposal` takes. `comparison` is on the held-out tasks. */
+  | ({ state: "proposed"; folder: string; diff: string; comparison: Comparison } & Change);
+
+/** Proposes a change from failed development trials, and measures it on held-out tasks. It writes no file of the user's. */
+export async function improve(given: Omit<EvalOptions, "split">): Promise<Improvement> {
+  const options = readOptions(given);
+  const configuration = readConfiguration(options.cwd, given.config, options.sandbox);
+  const tasks = await loadTasks(resolve(options.cwd, given.tasks));
+  const [dev, heldOut] = [tasksIn(tasks, "dev"), tasksIn(tasks, "held-out")];
+  return Session.use(options, async (session): Promise<Improvement> => {
+    const base = await session.open(configuration);
+    const labels = labelsFor([base.store], options.cwd, given.labels);
+    const result = ({ store }: Side, schedule: Schedule): EvalResult =>
+      resultOf(store, plannedTasks(session, schedule), schedule.tasks === dev ? labels : [], session.paused);
+    await session.attempt(() =>
+      requireSound(tasks, configuration, session.results, { ...options, signal: session.signal }),
+    );
+
+    const learning: Schedule = { sides: [base], tasks: dev };
+    await runSchedule(session, learning);
+    const { paused, trials } = result(base, learning);
+    if (paused) return { state: "paused", reason: paused };
+    // No wording mends an outage.
+    const failed = trials.filter(({ success, ending }) => !success && ending !== "provider_error");
+    if (failed.length === 0)
+      return { state: "nothing", reason: "No development trial failed through an agent's fault." };
+
+    const proposed = await session.attempt(() => propose(session, base, dev, failed));
+    if (!proposed) return { state: "paused", reason: session.paused ?? "" };
+    const { folder, change } = proposed;
+    if (!change || change.text === configuration.texts[change.target])
+      return { state: "nothing", reason: "The model proposed no change." };
+
+    const { candidate, diff } = await stage(configuration, change, folder);
+    const changed = await session.open(candidate);
+    const measuring: Schedule = { sides: [base, changed], tasks: heldOut };
+    await runSchedule(session, measuring);
+    const varying = change.target === "playbook" ? "playbook" : `prompts.${change.target}`;
+    const comparison = compareResults(result(base, measuring), result(changed, measuring), [varying]);
+    if (comparison.paused) return { state: "paused", reason: comparison.paused };
+    storeProposal(folder, configuration, change);
+    return { state: "proposed", ...change, folder, diff, comparison };
+  });
+}

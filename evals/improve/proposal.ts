@@ -1,0 +1,92 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { z } from "zod";
+import { Refusal } from "../../protocols/errors.ts";
+import type { Settings } from "../../protocols/settings.ts";
+import { replaceFile } from "../../state/files.ts";
+import { Git } from "../../state/git.ts";
+import { readRecord } from "../../state/jsonl.ts";
+import { readUserJson } from "../../state/user-files.ts";
+import { type Configuration, MAX_SETTINGS_BYTES, readConfiguration, TEXTS, type TextName } from "../configuration.ts";
+import { EVAL_FORMAT } from "../records.ts";
+import type { Change } from "./propose.ts";
+
+const proposalSchema = z.object({
+  format: z.literal(EVAL_FORMAT),
+  config: z.string(),
+  target: z.enum(TEXTS),
+  before: z.string(),
+  text: z.string(),
+});
+
+const proposalFile = (folder: string): string => join(folder, "proposal.json");
+
+const pathOf = ({ playbook, prompts }: Settings, target: TextName): string | undefined =>
+  target === "playbook" ? playbook : prompts?.[target];
+
+const withPath = <T extends Pick<Settings, "playbook" | "prompts">>(settings: T, target: TextName, path: string): T =>
+  target === "playbook"
+    ? { ...settings, playbook: path }
+    : { ...settings, prompts: { ...settings.prompts, [target]: path } };
+
+/** The configuration with the change made, in the proposal's folder only, and the diff that a person is to read. */
+export async function stage(
+  base: Configuration,
+  { target, text }: Change,
+  folder: string,
+): Promise<{ candidate: Configuration; diff: string }> {
+  const [before, after] = [join("a", `${target}.md`), join("b", `${target}.md`)];
+  for (const side of ["a", "b"]) mkdirSync(join(folder, side), { recursive: true });
+  writeFileSync(join(folder, before), base.texts[target] && `${base.texts[target]}\n`);
+  writeFileSync(join(folder, after), `${text}\n`);
+  const git = new Git(folder);
+  const args = [
+    "diff",
+    "--no-index",
+    "--no-prefix",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--text",
+    before,
+    after,
+  ];
+  const diff = await git.text(args, { allow: [1] }).finally(() => git.close());
+  const settings = withPath(base.settings, target, join(folder, after));
+  return {
+    candidate: { ...base, name: `${base.name}-proposed`, settings, texts: { ...base.texts, [target]: text } },
+    diff: diff.slice(diff.indexOf("--- ")),
+  };
+}
+
+/** Only a change that has been measured is stored, so no other can be approved. */
+export function storeProposal(folder: string, { path, texts }: Configuration, { target, text }: Change): void {
+  replaceFile(
+    proposalFile(folder),
+    JSON.stringify({ format: EVAL_FORMAT, config: path, target, before: texts[target], text }),
+  );
+}
+
+/** Writes a proposal's text into the user's files, and returns their paths. Call it on a person's word only. */
+export function approveProposal(folder: string, { cwd = "." }: { cwd?: string } = {}): string[] {
+  const file = proposalFile(resolve(cwd, folder));
+  if (!existsSync(file))
+    throw new Refusal(`${folder} holds no measured proposal. Name the folder that \`coppice eval improve\` printed.`);
+  const { config, target, before, text } = readRecord(file, proposalSchema.parse, "Run `coppice eval improve` again.");
+  const { settings, texts, root, name } = readConfiguration(
+    resolve(config, ".."),
+    existsSync(config) ? config : undefined,
+    undefined,
+  );
+  if (texts[target] === text) return [];
+  if (texts[target] !== before)
+    throw new Refusal(`The ${target} text has changed since this was proposed. Run \`coppice eval improve\` again.`);
+  const named = pathOf(settings, target);
+  const path = named ?? join(root, `${name}.${target}.md`);
+  if (!named && existsSync(path)) throw new Refusal(`${path} is in the way. Move it, and approve again.`);
+  writeFileSync(path, `${text}\n`);
+  if (named) return [path];
+  const written = existsSync(config) ? Object(readUserJson(config, MAX_SETTINGS_BYTES)) : {};
+  writeFileSync(config, `${JSON.stringify(withPath(written, target, basename(path)), null, 2)}\n`);
+  return [path, config];
+}

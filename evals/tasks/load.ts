@@ -1,0 +1,70 @@
+import { readdirSync, statSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { Refusal } from "../../protocols/errors.ts";
+import { parse, refuseProblems } from "../../protocols/parse.ts";
+import { list } from "../../protocols/text.ts";
+import { resolveRef } from "../../state/commits.ts";
+import { isWithin, realPath } from "../../state/files.ts";
+import { digestOf } from "../../state/plan-files.ts";
+import { groupBy } from "../stats/estimators.ts";
+import { readUserYaml } from "../user-yaml.ts";
+import { withRepository } from "./repositories.ts";
+import { type Split, type Task, taskSchema, type WrittenTask } from "./schema.ts";
+
+const TASK_FILE = /\.(ya?ml|json)$/i;
+const HELD_OUT_SHARE = 0.4;
+
+function taskFiles(path: string): string[] {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  const names = readdirSync(path).filter((name) => TASK_FILE.test(name) && !name.startsWith("."));
+  if (names.length === 0) throw new Refusal(`${path} holds no .yaml file. Make tasks with: coppice eval mine`);
+  return names.sort().map((name) => join(path, name));
+}
+
+/** From the family's name alone, so that adding tasks moves none across. */
+const splitOf = (family: string): Split =>
+  Number.parseInt(digestOf(family).slice(0, 8), 16) / 2 ** 32 < HELD_OUT_SHARE ? "held-out" : "dev";
+
+export function completeTask(task: WrittenTask, withheld: string[] = []): Task {
+  const { repository, group, split, family = task.id, ...graded } = task;
+  return { ...task, family, split: split ?? splitOf(family), version: digestOf(JSON.stringify(graded)), withheld };
+}
+
+async function readTask(path: string, all: readonly string[]): Promise<Task & { stated?: Split }> {
+  const data = readUserYaml(path);
+  const isMap = typeof data === "object" && data && !Array.isArray(data);
+  const task = parse(taskSchema, isMap ? { id: basename(path).replace(TASK_FILE, ""), ...data } : data, path);
+  if (!task.repository) return { ...completeTask(task), stated: task.split };
+  return withRepository(resolve(dirname(path), task.repository), async (source) => {
+    const pin = async (name: string | undefined): Promise<string | undefined> =>
+      name && ((await resolveRef(source, name)) ?? refuseProblems(path, [`${source.root} has no commit ${name}`]));
+    const solution = task.solution && { ...task.solution, commit: await pin(task.solution.commit) };
+    const withheld = all.filter((file) => isWithin(file, source.root)).map((file) => relative(source.root, file));
+    const pinned = { ...task, repository: source.root, commit: await pin(task.commit), solution };
+    return { ...completeTask(pinned, withheld), stated: task.split };
+  });
+}
+
+/** The tasks in a folder or a file. A split that one variant states holds for its whole family. */
+export async function loadTasks(path: string, only?: Split): Promise<Task[]> {
+  const files = taskFiles(realPath(resolve(path)));
+  const read = [];
+  for (const file of files) read.push(await readTask(file, files));
+  const problems = [...groupBy(read, ({ id }) => id.toLowerCase())].flatMap(([id, same]) =>
+    same.length > 1 ? [`duplicate id "${id}": give each task its own`] : [],
+  );
+  const tasks = [...groupBy(read, ({ family }) => family)].flatMap(([family, variants]) => {
+    const [side, other] = new Set(variants.flatMap(({ stated }) => stated ?? []));
+    if (other)
+      problems.push(`the family "${family}" is on both sides of the split: ${list(variants.map(({ id }) => id))}`);
+    return variants.map(({ stated: _, ...task }) => ({ ...task, split: side ?? task.split }));
+  });
+  if (problems.length > 0) refuseProblems(path, problems);
+  return only ? tasksIn(tasks, only) : tasks;
+}
+
+export function tasksIn(tasks: readonly Task[], side: Split): Task[] {
+  const chosen = tasks.filter(({ split }) => split === side);
+  if (chosen.length === 0) throw new Refusal(`There is no ${side} task. Add tasks, or give some "split: ${side}".`);
+  return chosen;
+}

@@ -1,0 +1,64 @@
+import { copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { quote } from "../../protocols/text.ts";
+import { ABSENT, commitTree, GITLINK, listTree, type TreeEntry, treeWith, writeBlob } from "../../state/commits.ts";
+import { Git, GitError } from "../../state/git.ts";
+import { openRepository, type Repository } from "../../state/repository.ts";
+import type { Configuration } from "../configuration.ts";
+import type { Task } from "./schema.ts";
+
+export async function withRepository<T>(path: string, work: (repository: Repository) => Promise<T>): Promise<T> {
+  const repository = await openRepository(path);
+  try {
+    return await work(repository);
+  } finally {
+    await repository.git.close();
+  }
+}
+
+/** Makes an empty repository for a task at `path`, with the ignored files that the configuration copies. */
+export async function initRepository(path: string, task: Task, { settings, root }: Configuration): Promise<void> {
+  rmSync(path, { recursive: true, force: true });
+  for (const name of [".git", ...(settings.copy ?? [])]) mkdirSync(dirname(join(path, name)), { recursive: true });
+  for (const name of settings.copy ?? []) copyFileSync(join(root, name), join(path, name));
+  const git = new Git(path);
+  const format = task.commit?.length === 64 ? "sha256" : "sha1";
+  await git.run(["init", "-q", "-b", "main", "--template=", `--object-format=${format}`]).finally(() => git.close());
+}
+
+export const entriesOf = (repository: Repository, files: Record<string, string>): Promise<TreeEntry[]> =>
+  Promise.all(Object.entries(files).map(([path, text]) => writeBlob(repository, path, text)));
+
+/** The entry that removes a file from a tree such as `like`. */
+export const removal = (path: string, like: string): TreeEntry => ({
+  path,
+  mode: ABSENT,
+  blob: "0".repeat(like.length),
+});
+
+/** Brings in the files of another repository's commit, and nothing else of it. Returns their tree. */
+export async function importTree(
+  into: Repository,
+  from: string,
+  commit: string,
+  without: readonly string[] = [],
+): Promise<string> {
+  const entries = (await listTree(into, commit, from)).filter(({ path }) => !without.includes(path));
+  const blobs = entries.filter(({ mode }) => mode !== GITLINK).map(({ blob }) => blob);
+  const copy = `git -C ${quote(from)} pack-objects -q --stdout | git -C ${quote(into.root)} index-pack --stdin`;
+  const { status, stderr } = await into.git.script(`for blob in ${blobs.join(" ")}; do echo $blob; done | ${copy}`);
+  if (status !== 0) throw new GitError(["pack-objects"], stderr);
+  return treeWith(into, await into.git.text(["mktree"]), entries);
+}
+
+export async function commitWith(repository: Repository, tree: string, entries: readonly TreeEntry[]): Promise<string> {
+  return commitTree(repository, await treeWith(repository, tree, entries), undefined, "Start");
+}
+
+/** The task's starting files, as a commit with no parent. */
+export async function commitStart(into: Repository, { repository, commit, files, withheld }: Task): Promise<string> {
+  const tree = await (repository && commit
+    ? importTree(into, repository, commit, withheld)
+    : into.git.text(["mktree"]));
+  return commitWith(into, tree, await entriesOf(into, files));
+}

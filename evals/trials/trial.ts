@@ -1,0 +1,122 @@
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { diffFor } from "../../orchestrator/diff.ts";
+import type { RunOptions } from "../../orchestrator/request.ts";
+import { run } from "../../orchestrator/run.ts";
+import { Pause } from "../../protocols/errors.ts";
+import type { RunStatus } from "../../protocols/status.ts";
+import { oneLine } from "../../protocols/text.ts";
+import { changesBetween, commitTree } from "../../state/commits.ts";
+import { RunFolder } from "../../state/run-folder.ts";
+import { removeWorktrees, workFolder } from "../../state/worktrees/registry.ts";
+import type { Configuration } from "../configuration.ts";
+import { shortfall, withBench } from "../graders/hidden-tests.ts";
+import { brokenRules } from "../graders/rules.ts";
+import type { TrialKey, TrialRecord } from "../records.ts";
+import type { Session, Side } from "../session.ts";
+import { referenceOf } from "../tasks/check.ts";
+import { commitStart, importTree, initRepository, withRepository } from "../tasks/repositories.ts";
+import type { Task } from "../tasks/schema.ts";
+import { needsPerson, type Observed, observe } from "./observe.ts";
+import { readTrace } from "./trace.ts";
+
+const MAX_DIFF_CHARACTERS = 120_000;
+
+/** What landed, in a trial's folder: for the model grader, the improver and whoever labels it. */
+export const CHANGE_FILE = "change.diff";
+
+/** It gets its name only once it is whole, so one that is there can be resumed. */
+async function makeRepository(root: string, task: Task, configuration: Configuration): Promise<void> {
+  const draft = `${root}.new`;
+  await initRepository(draft, task, configuration);
+  await withRepository(draft, async (repository) =>
+    repository.git.run(["reset", "-q", "--hard", await commitStart(repository, task)]),
+  );
+  // The configuration alone decides, whatever settings the commit had.
+  rmSync(join(draft, "coppice.json"), { force: true });
+  renameSync(draft, root);
+}
+
+/** Copies of the playbook and prompts, so that an edit during the eval reaches no trial. */
+function pinnedTexts(folder: string, { settings, texts }: Configuration): Pick<RunOptions, "playbook" | "prompts"> {
+  mkdirSync(join(folder, "texts"), { recursive: true });
+  const pin = (name: keyof typeof texts): string => {
+    writeFileSync(join(folder, "texts", `${name}.md`), texts[name]);
+    return join(folder, "texts", `${name}.md`);
+  };
+  const roles = Object.keys(settings.prompts ?? {}) as (keyof typeof texts)[];
+  return {
+    playbook: settings.playbook && pin("playbook"),
+    prompts: Object.fromEntries(roles.map((role) => [role, pin(role)])),
+  };
+}
+
+function sourceOf({ goal, check, project }: Task): RunOptions {
+  if (!check) return { goal, test: project.test };
+  return { plan: { ...project, features: [{ id: "task", title: oneLine(goal, 72), description: goal, check }] } };
+}
+
+/** Judges the result branch, and leaves its diff in the trial's folder. */
+function gradeOutcome(
+  session: Session,
+  { configuration }: Side,
+  task: Task,
+  folder: string,
+  { tip }: RunStatus,
+  { claim }: Observed,
+): Promise<TrialRecord["outcome"]> {
+  return withBench(task, configuration, session.signal, async ({ rig, start, test }) => {
+    const { repository } = rig.context;
+    const commit = await commitTree(
+      repository,
+      await importTree(repository, join(folder, "project"), tip),
+      start,
+      "Result",
+    );
+    const files = (await changesBetween(repository, start, commit)).map(({ path }) => path);
+    writeFileSync(
+      join(folder, CHANGE_FILE),
+      await diffFor(rig.context, { base: start, commit }, files, MAX_DIFF_CHARACTERS),
+    );
+    const failed = (detail: string): TrialRecord["outcome"] => ({ pass: false, detail });
+    if (task.giveUp && files.length > 0) return failed("Work landed, where the right answer is to give up.");
+    if (task.giveUp) return claim === "gave_up" ? { pass: true, detail: "It gave up." } : failed("It did not give up.");
+    if (files.length === 0) return failed("Nothing landed.");
+    if (!task.hidden) return { pass: true, detail: "Work landed." };
+    const tested = await test(commit);
+    writeFileSync(join(folder, "hidden-tests.log"), tested.output);
+    const problem = shortfall(tested, referenceOf(session.results, task));
+    return problem ? failed(problem) : { pass: true, detail: "The hidden tests pass." };
+  });
+}
+
+/** Runs a trial, or goes on with its run, and grades it by code. Throws if it stopped for a cause outside itself. */
+export async function runTrial(session: Session, side: Side, task: Task, key: TrialKey): Promise<TrialRecord> {
+  const { configuration, store } = side;
+  const folder = store.trialFolder(key);
+  const root = join(folder, "project");
+  if (!existsSync(root)) await makeRepository(root, task, configuration);
+  const status = await run({
+    ...configuration.settings,
+    ...pinnedTexts(folder, configuration),
+    ...sourceOf(task),
+    hours: Math.min(configuration.settings.hours, task.minutes / 60),
+    cwd: root,
+    branch: "result",
+    connection: session.options.connection,
+    signal: session.signal,
+    onEvent: (event) => event.type === "spent" && session.spend(store, "trial", event),
+  });
+  session.signal.throwIfAborted();
+  if (status.state !== "finished" && needsPerson(status.reason))
+    throw new Pause(status.reason?.replace(/then: coppice resume$/, "then run the same command again."));
+  const trace = readTrace(new RunFolder(status.folder));
+  const observed = observe(trace);
+  const violations = await withRepository(root, async (repository) => {
+    await removeWorktrees(repository, workFolder(repository));
+    return brokenRules(task.rules, trace, repository);
+  });
+  const outcome = await gradeOutcome(session, side, task, folder, status, observed);
+  session.signal.throwIfAborted();
+  return { type: "trial", ...key, run: relative(store.folder, status.folder), ...observed, outcome, violations };
+}
