@@ -1,5 +1,6 @@
 export { type ReportFormat, report } from "./cli/review/report.ts";
 export { type ReviewPage, serveReview } from "./cli/review/server.ts";
+export * from "./evals/index.ts";
 export { RunReader } from "./orchestrator/account/reader.ts";
 export type { Exchange, TurnRecord } from "./orchestrator/account/traces.ts";
 export { type Chat, type ChatOptions, chat } from "./orchestrator/chat/index.ts";

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { addEvalCommand } from "./evals/command.ts";
 
 // Each command imports what it needs when it runs, so that `--help` and `status` start quickly.
 const building = (): Promise<typeof import("./actions/building.ts")> => import("./actions/building.ts");
@@ -152,6 +153,8 @@ onRun("pr", "push the result and open pull requests through gh")
   .option("--base <branch>", "default: the branch that the run began on")
   .option("--draft", "open them as drafts")
   .action(async (flags) => (await steering()).pullRequests(flags));
+
+addEvalCommand(program, number);
 
 program.commandsGroup("Upkeep:");
 command("doctor", "check git, sandbox, credentials, set-up and suite")
