@@ -4,8 +4,7 @@ import { exactTest } from "../evals/stats/exact-test.ts";
 import { boundedEstimate, criticalT, unboundedEstimate } from "../evals/stats/intervals.ts";
 
 const ROUNDS = 1000;
-/** 95%, less three standard errors of the simulation. */
-const LEAST_COVERAGE = 0.93;
+const LEAST_COVERAGE = 0.95;
 
 /** Mulberry32. */
 function seeded(seed) {
@@ -141,7 +140,8 @@ test("intervals are no wider than they need be when there are many tasks", () =>
     upTo(100).map((i) => ({ family: String(i), value: i % 2 })),
     0,
   );
-  expect(high - low).toBeCloseTo(0.2, 2);
+  // The exact binomial interval for 50 of 100 is 0.203 wide.
+  expect(high - low).toBeLessThan(0.21);
 });
 
 test("the verdict seldom cries wolf, and mostly finds a drop of 30 points on 20 tasks", () => {

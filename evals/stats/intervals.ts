@@ -17,11 +17,11 @@ export interface Observation {
 
 /** P(|T| < sqrt(freedom) * tan(angle)) for Student's T, by its finite series. */
 function withinAngle(angle: number, freedom: number): number {
-  const odd = freedom % 2;
+  const [odd, cosine] = [freedom % 2, Math.cos(angle)];
   let series = 0;
-  for (let power = odd, term = Math.cos(angle) ** odd; power <= freedom - 2; power += 2) {
+  for (let power = odd, term = cosine ** odd; power <= freedom - 2; power += 2) {
     series += term;
-    term *= (Math.cos(angle) ** 2 * (power + 1)) / (power + 2);
+    term *= (cosine * cosine * (power + 1)) / (power + 2);
   }
   return odd ? (2 / Math.PI) * (angle + Math.sin(angle) * series) : Math.sin(angle) * series;
 }
@@ -45,13 +45,13 @@ export const familyMeans = (observations: readonly Observation[]): number[] =>
   [...groupBy(observations, ({ family }) => family).values()].map((tasks) => mean(tasks.map(({ value }) => value)));
 
 /**
- * For a rate (`least` is 0) or a difference of rates (-1). One made-up family at each end of the range keeps the
- * interval honest where a plain one shrinks to a point: with few tasks, or when all of them agree.
+ * For a rate (`least` is 0) or a difference of rates (-1). Each bound supposes one more family, at its own end of the
+ * range. That keeps it honest where a plain one shrinks to a point: with few tasks, or when all of them agree.
  */
 export function boundedEstimate(observations: readonly Observation[], least: 0 | -1): Estimate | null {
   const values = familyMeans(observations);
   if (values.length === 0) return null;
-  const { low, high } = tInterval([...values, least, 1]);
+  const [{ low }, { high }] = [tInterval([...values, least]), tInterval([...values, 1])];
   return { value: mean(values), low: Math.max(least, low), high: Math.min(1, high) };
 }
 
