@@ -70,8 +70,8 @@ test("timeouts and provider errors stay in the denominator, and an unknown cost 
   const { options } = await workshop({
     tasks: {
       fine: task(),
-      slow: task({ goal: "be slow", minutes: 0.03 }),
-      down: task({ goal: "be down", minutes: 0.06 }),
+      slow: task({ goal: "be slow", minutes: 0.02 }),
+      down: task({ goal: "be down" }),
     },
     files: { "coppice.json": '{"model": "unheard-of"}' },
     steps: (text) => [text.includes("be slow") ? "sleep 600" : SOLVE],
@@ -83,8 +83,7 @@ test("timeouts and provider errors stay in the denominator, and an unknown cost 
   const { overall, paused } = await evaluate({ ...options, parallel: 3 });
   expect(paused).toBeUndefined();
   expect(overall).toMatchObject({ trials: 3, successes: 1, usdPerSuccess: null });
-  // On a busy machine the clock may end the third before its first request.
-  expect(overall.endings.timeout + (overall.endings.provider_error ?? 0)).toBe(2);
+  expect(overall.endings).toEqual({ finished: 1, timeout: 1, provider_error: 1 });
   expect(overall.unknownCosts).toBeGreaterThan(0);
 });
 

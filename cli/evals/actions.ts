@@ -77,10 +77,12 @@ export async function mine(flags: evals.MineOptions & Output): Promise<void> {
   const mining = await watched(evals.mineTasks, flags);
   const { tasks, rejected, looked, isStopped } = mining;
   const summary = `${count(tasks.length, "task")} in ${flags.out}, from ${count(looked, "commit")}; ${rejected.length} more did not hold up.`;
-  const advice =
-    tasks.length > 0
-      ? "Each goal is a commit's message. Read them, and add what the hidden tests take for granted."
-      : paragraphs(rejected[0]?.problem, "Check --test and --init, or look further back with --commits.");
+  const advice = paragraphs(
+    // When most fail, the cause is mostly one: a wrong command, or a dependency that set-up leaves out.
+    rejected.length > tasks.length && `The first of those: ${rejected[0]?.problem}`,
+    tasks.length <= rejected.length && "Check --test and --init, or look further back with --commits.",
+    tasks.length > 0 && "Each goal is a commit's message. Read them, and add what the hidden tests take for granted.",
+  );
   print(flags, mining, paragraphs(summary, isStopped ? "Stopped. Go on with the same command." : advice));
   if (isStopped) process.exitCode = EXIT.paused;
   else if (tasks.length === 0) process.exitCode = EXIT.someDoNot;
