@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { VERSION } from "../state/version.ts";
 import { addEvalCommand } from "./evals/command.ts";
 
 // Each command imports what it needs when it runs, so that `--help` and `status` start quickly.
@@ -18,7 +18,7 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 
 export const program = new Command("coppice")
   .description("Builds a goal overnight with parallel coding agents, onto a branch where every feature was tested.")
-  .version(JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version)
+  .version(VERSION)
   .showHelpAfterError("Add --help to see what is accepted.")
   .addHelpText("after", "\nExit status of a run: 0 all pass, 1 some do not, 2 refused before any spend, 3 paused.")
   .configureHelp({

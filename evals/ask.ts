@@ -7,6 +7,8 @@ import { turnCap } from "../workers/agent/hooks.ts";
 import { type Ending, type Hook, runAgent } from "../workers/agent/loop.ts";
 import type { Models } from "../workers/models/models.ts";
 import { systemPrompt } from "../workers/roles/prompt.ts";
+import { launcher } from "../workers/sandbox/programs.ts";
+import { chooseConfinement } from "../workers/sandbox/sandboxes.ts";
 import { Secrets } from "../workers/secrets.ts";
 import type { Tool } from "../workers/tools/tool.ts";
 import type { Session, Side } from "./session.ts";
@@ -26,20 +28,22 @@ export interface Question<Result> {
   tool: Tool<Result>;
 }
 
-function openModels(
+async function openModels(
   session: Session,
-  { configuration: { settings }, store }: Side,
-  by: keyof typeof ROLE_OF,
+  { configuration: { settings, root }, store }: Side,
+  { by, model }: Pick<Question<unknown>, "by" | "model">,
 ): Promise<Models> {
-  const { signal, options } = session;
-  const secrets = new Secrets({ ...process.env, COPPICE_API_KEY: options.connection?.apiKey });
+  const {
+    signal,
+    options: { connection = {} },
+  } = session;
+  const secrets = new Secrets({ ...process.env, COPPICE_API_KEY: connection.apiKey });
   const record = (event: Event): void => void (event.type === "spent" && session.spend(store, by, event));
   // A grader that changed with the weather could not be compared.
   const own = { ...settings, fallbackModel: undefined };
+  const launch = launcher(root, own, await chooseConfinement(own));
   return connect(
-    { settings: own, secrets, record, admit: () => session.admit() },
-    options.connection ?? {},
-    false,
+    { settings: own, secrets, record, admit: () => session.admit(), connection, launch, wanted: [model] },
     signal,
   );
 }
@@ -53,11 +57,13 @@ export async function ask<Result>(
   const { by, model, path, prompt, task, tool } = question;
   const transcript = new Transcript(path, { system: systemPrompt(prompt, undefined), tools: [tool.spec] });
   if (transcript.turns.length === 0) transcript.assign(task);
-  const models = await openModels(session, side, by);
+  const models = await openModels(session, side, question);
   const { signal } = session;
   const conversation = { role: ROLE_OF[by], model, transcript, models, signals: { abort: signal, recall: signal } };
-  const run = (hooks: readonly Hook[]): Promise<Ending<Result>> =>
-    runAgent({ transcript, tools: [tool], hooks, ask: () => askModel(conversation), emit: () => {} });
+  const run = (hooks: readonly Hook[], goesOn?: () => Promise<boolean>): Promise<Ending<Result>> =>
+    runAgent({ transcript, tools: [tool], hooks, goesOn, ask: () => askModel(conversation), emit: () => {} }).finally(
+      () => models.end(path),
+    );
   const cap = turnCap(transcript, () => MAX_TURNS - transcript.replies, "It ran out of turns.");
   // Outages are waited out for ever, and here there is no run whose clock would end that.
   const timer = setTimeout(

@@ -1,20 +1,18 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { readGuidance, userPath } from "../orchestrator/guidance.ts";
+import { readOwnPrompts, userPath } from "../orchestrator/guidance.ts";
+import { readSettingsAt } from "../orchestrator/request.ts";
 import { Refusal } from "../protocols/errors.ts";
-import { parse } from "../protocols/parse.ts";
-import { resolveSettings, type Settings, settingsInputSchema } from "../protocols/settings.ts";
+import { resolveSettings, type Settings } from "../protocols/settings.ts";
 import { digestOf } from "../state/plan-files.ts";
-import { readUserJson } from "../state/user-files.ts";
+import { VERSION } from "../state/version.ts";
 import { plainName } from "../state/worktrees/registry.ts";
 import { INITIALIZER_ROLE } from "../workers/roles/initializer.ts";
 import { LEAD_ROLE } from "../workers/roles/lead.ts";
 import { REVIEWER_ROLE } from "../workers/roles/reviewer.ts";
 import { WORKER_ROLE } from "../workers/roles/worker.ts";
 
-export const MAX_SETTINGS_BYTES = 1_000_000;
 const OWN_PROMPTS = { initializer: INITIALIZER_ROLE, worker: WORKER_ROLE, reviewer: REVIEWER_ROLE, lead: LEAD_ROLE };
-const PACKAGE = new URL(import.meta.url.endsWith(".ts") ? "../package.json" : "../../package.json", import.meta.url);
 
 export const TEXTS = ["playbook", "initializer", "worker", "reviewer", "lead"] as const;
 export type TextName = (typeof TEXTS)[number];
@@ -59,12 +57,11 @@ function folderContents(folder: string): string[][] {
 export function readConfiguration(cwd: string, file: string | undefined, sandbox: boolean | undefined): Configuration {
   const path = resolve(cwd, file ?? "coppice.json");
   const root = dirname(path);
-  const schema = settingsInputSchema.omit({ sandbox: true, notifyCommand: true });
-  const written = file || existsSync(path) ? parse(schema, readUserJson(path, MAX_SETTINGS_BYTES), path) : {};
+  const written = file || existsSync(path) ? readSettingsAt(path) : {};
   // A trial is no night's work: nobody wants news of it, and it has its task's suite and time limit.
-  const { notifyUrl, until, test, ...kept } = written;
+  const { notifyUrl, traceUrl, until, test, ...kept } = written;
   const resolved = resolveSettings(kept, { sandbox });
-  const guidance = readGuidance(root, resolved);
+  const guidance = readOwnPrompts(root, resolved);
   const { playbook, prompts = {}, skills, models, ...others } = resolved;
   const full = (name: string): string => userPath(root, name);
   const missing = others.copy?.find((name) => !existsSync(join(root, name)));
@@ -81,7 +78,7 @@ export function readConfiguration(cwd: string, file: string | undefined, sandbox
     },
     texts: { playbook: guidance.playbook ?? "", ...OWN_PROMPTS, ...guidance.prompts },
     versions: {
-      coppice: JSON.parse(readFileSync(PACKAGE, "utf8")).version,
+      coppice: VERSION,
       skills: skills ? versionOf(skills.map(full).map(folderContents)) : "the user's own",
       ...Object.fromEntries(Object.entries(models).map(([role, model]) => [`models.${role}`, model])),
       // Lists and maps may hold addresses and the like, and results get passed around.

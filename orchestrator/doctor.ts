@@ -9,6 +9,8 @@ import { replayJournal } from "../state/journal.ts";
 import { planOf } from "../state/plan-files.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
 import { listRunFolders } from "../state/run-folder.ts";
+import type { Confinement } from "../workers/sandbox/policy.ts";
+import { launcher } from "../workers/sandbox/programs.ts";
 import { chooseConfinement } from "../workers/sandbox/sandboxes.ts";
 import { Secrets } from "../workers/secrets.ts";
 import { connect } from "./connect.ts";
@@ -24,14 +26,17 @@ export interface Diagnosis {
   detail: string;
 }
 
+/** Where the sandbox does not work, no outside agent is started. */
+const NOTHING_RUNS: Confinement = { isolates: false, argv: () => ["false"] };
+
 /** The commands to try: the given plan's, the latest run's, or the usual ones. */
-function findPlan(
+async function findPlan(
   { root, commonDir }: Repository,
   options: RunOptions,
   cwd: string,
   test: string | undefined,
-): Plan | undefined {
-  if (options.plan) return readSource({ plan: options.plan }, cwd, test).plan;
+): Promise<Plan | undefined> {
+  if (options.plan) return (await readSource({ plan: options.plan }, cwd, test)).plan;
   const [latest] = listRunFolders(commonDir);
   const earlier = latest && planOf(replayJournal(latest).state);
   if (earlier) return { ...earlier, test: test ?? earlier.test };
@@ -91,13 +96,24 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
     const confinement = await attempt("sandbox", settings.sandbox ? "works" : "turned off", () =>
       chooseConfinement(settings),
     );
-    const models = { settings, secrets: new Secrets(process.env), record: () => {}, admit: () => {} };
-    await attempt("credentials", "the API is reachable, and did not turn them down", () =>
-      connect(models, connection, false, signal),
+    const launch = launcher(repository?.root ?? cwd, settings, confinement ?? NOTHING_RUNS);
+    const models = {
+      settings,
+      connection,
+      launch,
+      secrets: new Secrets(process.env),
+      record: () => {},
+      admit: () => {},
+    };
+    await attempt("credentials", "each provider is reachable, and did not turn them down", () =>
+      connect(models, signal),
     );
     if (!repository || !confinement) return found;
     await attempt("suite", undefined, async () => {
-      const [plan, base] = [findPlan(repository, options, cwd, settings.test), await resolveRef(repository, "HEAD")];
+      const [plan, base] = [
+        await findPlan(repository, options, cwd, settings.test),
+        await resolveRef(repository, "HEAD"),
+      ];
       const skipped: Diagnosis = {
         name: "suite",
         result: "skipped",

@@ -31,6 +31,18 @@ export interface Guidance {
 
 export const userPath = (root: string, path: string): string => resolve(root, path.replace(/^~(?=\/)/, homedir()));
 
+export function readOwnPrompts(
+  root: string,
+  { playbook, prompts = {} }: Settings,
+  redact = (text: string): string => text,
+): Pick<Guidance, "playbook" | "prompts"> {
+  const read = (path: string): string => redact(readUserText(userPath(root, path), MAX_PROMPT_BYTES).trim());
+  return {
+    playbook: playbook && read(playbook),
+    prompts: Object.fromEntries(Object.entries(prompts).map(([role, path]) => [role, read(path)])),
+  };
+}
+
 export async function readGuidance(
   repository: Repository,
   tree: readonly TreeEntry[],
@@ -38,8 +50,6 @@ export async function readGuidance(
   secrets: Secrets,
 ): Promise<Guidance> {
   const { root, commonDir } = repository;
-  const { playbook, prompts = {} } = settings;
-  const read = (path: string): string => secrets.redact(readUserText(userPath(root, path), MAX_PROMPT_BYTES).trim());
   const folders = settings.skills?.map((path) => userPath(root, path));
   const missing = folders?.find((folder) => !existsSync(folder));
   if (missing) throw new Refusal(`The setting "skills" names ${missing}, which does not exist. Correct or remove it.`);
@@ -49,8 +59,7 @@ export async function readGuidance(
   if (lessons.length > MAX_MEMORY)
     notices.push(`${memory.path} is over ${MAX_MEMORY} characters. Agents find the rest only by searching.`);
   return {
-    playbook: playbook && read(playbook),
-    prompts: Object.fromEntries(Object.entries(prompts).map(([role, path]) => [role, read(path)])),
+    ...readOwnPrompts(root, settings, (text) => secrets.redact(text)),
     skills: skills.map((skill) => ({
       ...skill,
       description: secrets.redact(skill.description),

@@ -16,7 +16,7 @@ import type { Connection } from "../workers/models/anthropic.ts";
 
 const MAX_GOAL_BYTES = 300_000;
 const MAX_CONTEXT = 60_000;
-const MAX_SETTINGS_BYTES = 1_000_000;
+export const MAX_SETTINGS_BYTES = 1_000_000;
 
 interface CommonOptions extends SettingsInput {
   /** Any folder in the repository. The default is the current one. */
@@ -60,16 +60,20 @@ export function readFlags(options: RunOptions & ResumeOptions): SettingsInput {
   return parse(settingsInputSchema, withoutUndefined(flags), "An option");
 }
 
-/** Running anything outside the sandbox is a choice for the command line, not for a file that came with a repository. */
+/** What runs outside the sandbox, or sends out code or a log-in, is a choice for the command line, and not for a file that came with a repository. */
+const settingsFileSchema = settingsInputSchema.omit({
+  sandbox: true,
+  notifyCommand: true,
+  agentLogin: true,
+  traceContent: true,
+});
+
+export const readSettingsAt = (path: string): SettingsInput =>
+  parse(settingsFileSchema, readUserJson(path, MAX_SETTINGS_BYTES), path);
+
 export function readSettingsFile(root: string): SettingsInput {
   const path = join(root, "coppice.json");
-  return existsSync(path)
-    ? parse(
-        settingsInputSchema.omit({ sandbox: true, notifyCommand: true, agentLogin: true, traceContent: true }),
-        readUserJson(path, MAX_SETTINGS_BYTES),
-        path,
-      )
-    : {};
+  return existsSync(path) ? readSettingsAt(path) : {};
 }
 
 function fromTasks({ context, tasks, notices }: TaskFile, name: string): Source {

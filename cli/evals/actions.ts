@@ -5,8 +5,7 @@ import { Refusal } from "../../protocols/errors.ts";
 import { count, list, oneLine, paragraphs, quote } from "../../protocols/text.ts";
 import { EXIT } from "../exit.ts";
 import { say } from "../view/say.ts";
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+import { untilSignalled } from "../watch.ts";
 
 interface Output {
   json?: boolean;
@@ -29,14 +28,7 @@ async function watched<Options extends Output, Result>(
   const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
   if (flags.report && (isFolder(flags.report) || !isFolder(dirname(flags.report))))
     throw new Refusal(`Cannot write ${flags.report}. Give --report a file in a folder that exists.`);
-  const stopping = new AbortController();
-  const stop = (): void => (stopping.signal.aborted ? process.exit(EXIT.paused) : stopping.abort());
-  for (const signal of SIGNALS) process.on(signal, stop);
-  try {
-    return await work({ ...flags, signal: stopping.signal, onEvent: showProgress });
-  } finally {
-    for (const signal of SIGNALS) process.off(signal, stop);
-  }
+  return untilSignalled((signal) => work({ ...flags, signal, onEvent: showProgress }));
 }
 
 const print = ({ json }: Output, value: unknown, text: string): void =>

@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { z } from "zod";
+import { MAX_SETTINGS_BYTES } from "../../orchestrator/request.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Settings } from "../../protocols/settings.ts";
 import { replaceFile } from "../../state/files.ts";
 import { Git } from "../../state/git.ts";
 import { readRecord } from "../../state/jsonl.ts";
 import { readUserJson } from "../../state/user-files.ts";
-import { type Configuration, MAX_SETTINGS_BYTES, readConfiguration, TEXTS, type TextName } from "../configuration.ts";
+import { type Configuration, readConfiguration, TEXTS, type TextName } from "../configuration.ts";
 import { EVAL_FORMAT } from "../records.ts";
 import type { Change } from "./propose.ts";
 

@@ -13,7 +13,9 @@ export type Observed = Omit<TrialRecord, keyof TrialKey | "type" | "run" | "outc
 
 /** A pause that a person must mend and that would meet every other trial too, so it says nothing of this one. */
 export const needsPerson = (reason = ""): boolean =>
-  /^(The API (turned down|cannot)|The disk|Set-up used to work|Stopped on request)|Mend that, then/.test(reason);
+  /^(A request to .* was turned down|The MCP server|The disk|Set-up used to work|Stopped on request)|cannot be (used|reached): |Mend that, then/.test(
+    reason,
+  );
 
 const isRejection = (text = ""): boolean => text.startsWith("The API rejected");
 

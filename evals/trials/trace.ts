@@ -1,9 +1,7 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { conversationsOf } from "../../orchestrator/account/traces.ts";
 import type { Entry } from "../../protocols/events.ts";
 import type { Role } from "../../protocols/settings.ts";
 import { type Block, type TranscriptLine, transcriptLineSchema } from "../../protocols/transcript.ts";
-import { unlessMissing } from "../../state/files.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { replayLog } from "../../state/jsonl.ts";
 import type { RunFolder } from "../../state/run-folder.ts";
@@ -26,7 +24,7 @@ export interface Trace {
 }
 
 export const blocksOf = ({ lines }: Conversation): Block[] =>
-  lines.flatMap((line) => ("content" in line ? line.content : []));
+  lines.flatMap((line) => (line.type === "user" || line.type === "assistant" ? line.content : []));
 
 function readConversation(role: Role, name: string, path: string): Conversation {
   const lines: TranscriptLine[] = [];
@@ -34,15 +32,19 @@ function readConversation(role: Role, name: string, path: string): Conversation 
   return { role, name, path, lines };
 }
 
+function roleOf(name: string): Role {
+  if (name === "lead" || name === "initializer") return name;
+  return name.startsWith("reviews/") ? "reviewer" : name.includes("/") ? "explorer" : "worker";
+}
+
 export function readConversations(folder: RunFolder): Conversation[] {
-  const namesIn = (part: string): string[] => unlessMissing(() => readdirSync(folder.file(part)).sort()) ?? [];
-  const roleOf = (name: string): Role => (name === "lead" || name === "initializer" ? name : "worker");
-  return [
-    ...namesIn("agents").map((name) =>
-      readConversation(roleOf(name), name, join(folder.agent(name), "transcript.jsonl")),
-    ),
-    ...namesIn("reviews").map((name) => readConversation("reviewer", name, folder.file("reviews", name))),
-  ];
+  const all = [...conversationsOf(folder)].map(([name, path]) => readConversation(roleOf(name), name, path));
+  // The winner of a race goes on in a copy of its transcript, which must not count twice.
+  const opening = ({ lines }: Conversation): string => JSON.stringify(lines.find(({ type }) => type === "assistant"));
+  const isCopied = (entrant: Conversation): boolean =>
+    /\+\d+$/.test(entrant.name) &&
+    all.some((other) => other.name === entrant.name.split("+")[0] && opening(other) === opening(entrant));
+  return all.filter((conversation) => !isCopied(conversation));
 }
 
 export function readTrace(folder: RunFolder): Trace {

@@ -6,6 +6,7 @@ import { LANES, type Lane, type QueueAddress, reportSchema, type Ticket } from "
 import type { SettingsInput } from "../../protocols/settings.ts";
 import { oneLine } from "../../protocols/text.ts";
 import { findFeature } from "../../state/run-state.ts";
+import { VERSION } from "../../state/version.ts";
 import type { Finish, RunContext, Scope } from "../context.ts";
 import type { Kit } from "../equip.ts";
 import { perform } from "../jobs/index.ts";
@@ -13,7 +14,7 @@ import { reportLoss } from "../recover.ts";
 import { Assignment, type Outcome } from "./assignment.ts";
 import { briefFor, commitsFor, type RemoteJob } from "./brief.ts";
 import { Roster } from "./roster.ts";
-import { PRESENCE_MS, QUEUE_PREFIX, Server, VERSION } from "./server.ts";
+import { PRESENCE_MS, QUEUE_PREFIX, Server } from "./server.ts";
 import { Shelf } from "./shelf.ts";
 
 const LEASE_SECONDS = 30;

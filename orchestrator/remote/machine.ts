@@ -4,12 +4,13 @@ import { Worker } from "bullmq";
 import { Interrupted } from "../../protocols/errors.ts";
 import { type Lane, presenceSchema, type Ticket, ticketSchema } from "../../protocols/queue.ts";
 import { list, oneLine } from "../../protocols/text.ts";
+import { VERSION } from "../../state/version.ts";
 import { proverCount } from "../caps.ts";
 import { reasonFor } from "../opening.ts";
 import type { Answer, Brief } from "./brief.ts";
 import type { Clones } from "./clones.ts";
 import { Link } from "./link.ts";
-import { PRESENCE_MS, QUEUE_PREFIX, type Server, VERSION } from "./server.ts";
+import { PRESENCE_MS, QUEUE_PREFIX, type Server } from "./server.ts";
 import { type Host, Site } from "./site.ts";
 
 const IDLE_MS = 15 * 60_000;

@@ -1,6 +1,6 @@
 import { type Lane, type Presence, presenceSchema } from "../../protocols/queue.ts";
 import { count, oneLine } from "../../protocols/text.ts";
-import { VERSION } from "./server.ts";
+import { VERSION } from "../../state/version.ts";
 
 const offers = ({ attempts, suites }: Presence, lane: Lane): boolean => (lane === "attempts" ? attempts : suites) > 0;
 

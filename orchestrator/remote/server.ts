@@ -1,16 +1,13 @@
-import { readFileSync } from "node:fs";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { Redis } from "ioredis";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { QueueAddress } from "../../protocols/queue.ts";
 import { oneLine } from "../../protocols/text.ts";
+import { VERSION } from "../../state/version.ts";
 
 const CONNECT_MS = 10_000;
 const MAX_MESSAGE_BYTES = 500_000_000;
 
-export const VERSION: string = JSON.parse(
-  readFileSync(new URL(`${import.meta.url.endsWith(".ts") ? "" : "../"}../../package.json`, import.meta.url), "utf8"),
-).version;
 /** Each version has queues of its own, so none takes another's job. */
 export const QUEUE_PREFIX = `coppice-${VERSION}`;
 export const PRESENCE_MS = 2000;
