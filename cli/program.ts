@@ -32,7 +32,7 @@ const onRun = (usage: string, description: string): Command =>
 
 const withSettings = (target: Command): Command =>
   target
-    .option("--workers <n>", "coding agents at work at once (default 4)", number)
+    .option("--workers <n>", "coding agents at work at once (default 4, or all on a queue)", number)
     .option("--model <id>", "the model for every role")
     .option("--agent <agent>", "an ACP agent in place of the models: claude, codex, gemini or a command")
     .option("--agent-env <name>", "pass this variable to the agent (may be repeated)", collect)
@@ -42,16 +42,12 @@ const withSettings = (target: Command): Command =>
     .option("--until <hh:mm>", "pause at this time of day")
     .option("--hours <n>", "pause after running this long (default 12)", number)
     .option("--attempts <n>", "tries for each feature (default 3)", number)
-    .option("--suites <n>", "test suites that may run at once (default 2)", number)
+    .option("--suites <n>", "test suites that may run at once (default 2, or all on a queue)", number)
     .option("--test <command>", "the project's test command, in place of the plan's")
     .option("--notify-url <url>", "post here when the run ends, pauses or has a question")
     .option("--notify-command <command>", "run this then, with the news in $COPPICE_TEXT")
-    .addOption(
-      new Option("--queue <url>", "send attempts and gate runs to the machines on this server").env(
-        "COPPICE_QUEUE_URL",
-      ),
-    )
-    .option("--remote <name>", "with --queue: the git remote that commits travel through")
+    .option("--queue <url>", "with --remote: send work to the machines on this server (default $COPPICE_QUEUE_URL)")
+    .option("--remote <name>", "the git remote through which commits reach other machines")
     .option("--trace-url <url>", "export spans to this OTLP/HTTP endpoint")
     .option("--trace-content", "put prompts, replies and tool results in the spans")
     .option("--no-sandbox", "let agents' commands run with your own rights");

@@ -22,12 +22,18 @@ export interface EvalResult {
   spend: { usd: number; estimated: boolean };
 }
 
-/** Every task that the eval has been given, as it last was. */
+/** Every task that the eval has been given, as it last was, with all the trials that it has had in that form. */
 export function storedTasks(store: Store): PlannedTask[] {
-  return [
-    ...new Map(store.linesOf("opened").flatMap(({ tasks }) => tasks.map((task) => [task.id, task] as const))).values(),
-  ];
+  const all = groupBy(plannedEver(store), ({ id }) => id);
+  return [...all.values()].flatMap((forms) =>
+    forms.slice(-1).map((last) => ({
+      ...last,
+      trials: Math.max(...forms.filter(({ version }) => version === last.version).map(({ trials }) => trials)),
+    })),
+  );
 }
+
+const plannedEver = (store: Store): PlannedTask[] => store.linesOf("opened").flatMap(({ tasks }) => tasks);
 
 function gradedTrials(
   store: Store,
@@ -35,7 +41,9 @@ function gradedTrials(
   files: readonly Labels[],
 ): GradedTrial[] {
   const labels = files.flatMap(({ by, labels }) =>
-    labels.filter(({ task }) => task === id).map((label) => ({ ...label, by })),
+    labels
+      .filter((label) => label.task === id && (label.version ?? version) === version)
+      .map((label) => ({ ...label, by })),
   );
   return upTo(trials).flatMap((trial) => {
     const key = { task: id, version, trial };
@@ -94,7 +102,7 @@ export function resultOf(
 export const labelsFor = (stores: readonly Store[], cwd: string, paths: readonly string[] = []): Labels[] =>
   readLabels(
     paths.map((path) => resolve(cwd, path)),
-    new Map(stores.map((store) => [store.header.id, storedTasks(store)])),
+    new Map(stores.map((store) => [store.header.id, plannedEver(store)])),
   );
 
 /** Reads stored results. It runs nothing and spends nothing. */

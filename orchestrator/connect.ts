@@ -1,14 +1,13 @@
 import type { Feature } from "../protocols/plan.ts";
 import { AGENT, type Settings } from "../protocols/settings.ts";
 import { dollars, list } from "../protocols/text.ts";
+import { NO_USAGE } from "../protocols/transcript.ts";
 import type { Connection } from "../workers/models/anthropic.ts";
 import type { Models, ModelsOptions } from "../workers/models/models.ts";
 import { Providers } from "../workers/models/providers.ts";
 import { routeOf } from "../workers/models/routes.ts";
 import { programOf } from "../workers/outside/known.ts";
 import type { Launch } from "../workers/sandbox/programs.ts";
-
-const NO_USAGE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 export const ownModel = ({ agent, model }: Feature): string | undefined => (agent ? AGENT + agent : model);
 

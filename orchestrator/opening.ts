@@ -61,6 +61,7 @@ interface Owned extends Claim {
   repository: Repository;
   journal: Journal;
   beganAt: number;
+  isBuilding: boolean;
 }
 
 async function operate<T>(
@@ -81,7 +82,8 @@ async function operate<T>(
   };
   const file = readSettingsFile(repository.root);
   const settings = resolveSettings(file, flags);
-  const queue = options.queue === undefined ? undefined : readQueueAddress(options.queue, settings);
+  const url = owned.isBuilding && (options.queue || (settings.remote && process.env.COPPICE_QUEUE_URL));
+  const queue = url ? readQueueAddress(url, settings) : undefined;
   const [confinement, survey] = await Promise.all([
     chooseConfinement(settings, queue?.openPort),
     surveyRepository(repository, journal.state.header.base, settings, options.connection?.apiKey),
@@ -128,10 +130,10 @@ async function operate<T>(
   }
 }
 
-/** Owns a run while `work` lasts: with `isNamedBySource` the one that the goal or plan means, made if need be. */
+/** Owns a run while `work` lasts: with `isNamedBySource` the one that the goal or plan means, made if need be. Only a start that `isBuilding` uses a queue. */
 export async function withRun<T>(
   options: RunOptions & ResumeOptions,
-  isNamedBySource: boolean,
+  { isNamedBySource, isBuilding }: { isNamedBySource: boolean; isBuilding: boolean },
   work: (run: OpenRun) => Promise<T>,
 ): Promise<T> {
   const { test } = readFlags(options);
@@ -148,7 +150,7 @@ export async function withRun<T>(
       ? claimFor(repository, source, options.branch)
       : claim(repository, async () => ({ folder: chooseRun(repository.commonDir, options.run), isNew: false })));
     journal = new Journal(claimed.folder);
-    return await operate({ ...claimed, repository, journal, beganAt }, options, source, work);
+    return await operate({ ...claimed, repository, journal, beganAt, isBuilding }, options, source, work);
   } catch (error) {
     // A run that was refused before it began leaves nothing behind, so the next try starts from the user's new commit.
     if (error instanceof Refusal && claimed && journal && journal.state.requests === 0 && !journal.state.branchAt) {
@@ -177,7 +179,7 @@ export function withIdleRun<T>(
   work: (context: RunContext, scope: Scope) => Promise<T>,
 ): Promise<T> {
   const { signal = new AbortController().signal } = options;
-  return withRun(options, false, async (run) => {
+  return withRun(options, { isNamedBySource: false, isBuilding: false }, async (run) => {
     try {
       return await work(run.context, { id: run.context.state.seq, abort: signal, recall: signal, defer: () => {} });
     } finally {

@@ -21,7 +21,11 @@ function nextTimeOfDay(until: string): number {
   return date.getTime() > Date.now() ? date.getTime() : date.setDate(date.getDate() + 1);
 }
 
-function limitsFor({ context: { settings, state }, isolates }: OpenRun, mode: Mode, options: ResumeOptions): Limits {
+function limitsFor(
+  { context: { settings, state }, isolates, coordinator }: OpenRun,
+  mode: Mode,
+  options: ResumeOptions,
+): Limits {
   const { until, suites } = settings;
   // The same command after a crash at 07:05 must not buy another day.
   const isSameNight = until === state.limits.until && (state.outcome?.state ?? "paused") === "paused";
@@ -31,7 +35,7 @@ function limitsFor({ context: { settings, state }, isolates }: OpenRun, mode: Mo
     ...settings,
     suites: isolates ? suites : 1,
     deadline,
-    queued: options.queue !== undefined || undefined,
+    queued: coordinator && true,
     planOnly: mode === "plan",
     gateOnly: mode === "gate" || undefined,
   });
@@ -48,7 +52,7 @@ function introduction({ header, limits, spendUsd, features }: RunState, settings
   const spent = spendUsd > 0 ? `, of which ${dollars(spendUsd)} is spent` : "";
   return [
     `Run ${header.id}: from ${header.unborn ? "an empty repository" : short(header.base)} to the branch ${header.branch}.`,
-    `Budget ${dollars(limits.budget)}${spent}; ${end}; ${limits.workers} at work at once; ${byModel.join(", ")}.`,
+    `Budget ${dollars(limits.budget)}${spent}; ${end}; ${limits.queued ? "workers on other machines" : `${limits.workers} at work at once`}; ${byModel.join(", ")}.`,
     ...billingNotices(
       settings,
       modelsInUse(
@@ -96,7 +100,9 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   const notices = [...(mode === "gate" ? [] : introduction(context.state, context.settings)), ...run.notices];
   for (const text of notices) context.record({ type: "notice", text });
 
-  await run.coordinator?.begin(context);
+  await run.coordinator?.begin(context, options.signal ?? new AbortController().signal).catch((error) => {
+    if (!options.signal?.aborted) throw error;
+  });
   const halted = await drive(run, options.signal);
   const reason = halted && context.secrets.redact(reasonFor(halted.error));
   try {
@@ -110,7 +116,11 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
 }
 
 const begin = (mode: Mode, options: RunOptions & ResumeOptions): Promise<RunStatus> =>
-  withRun(options, mode === "run" || mode === "plan", (run) => operate(run, mode, options));
+  withRun(
+    options,
+    { isNamedBySource: mode === "run" || mode === "plan", isBuilding: mode === "run" || mode === "resume" },
+    (run) => operate(run, mode, options),
+  );
 
 /**
  * Plans and builds, or goes on with the run that the same options began.

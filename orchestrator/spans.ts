@@ -50,23 +50,20 @@ export class Spans {
   readonly #jobs = new Map<number, { span: Span; key: string }>();
   /** Requests whose content is yet to come. */
   readonly #open = new Map<string, { span: Span; at: number }>();
-  #isClosed = false;
+  #onFailure: ((text: string) => void) | undefined;
 
   constructor(settings: Settings, run: string, onFailure: (text: string) => void) {
     const url = settings.traceUrl?.replace(/\/?(v1\/traces)?$/, "/v1/traces");
     const exporter = new OTLPTraceExporter({ url, timeoutMillis: PATIENCE_MS });
-    let hasFailed = false;
     const reporting = {
       shutdown: () => exporter.shutdown(),
       export: (...[spans, done]: Parameters<typeof exporter.export>) =>
         exporter.export(spans, (result) => {
-          // The run's journal may be closed by now.
-          if (result.error && !hasFailed && !this.#isClosed)
-            onFailure("The trace collector does not answer as it should. The run goes on, and spans are dropped.");
-          hasFailed ||= Boolean(result.error);
+          if (result.error) this.#fail();
           done(result);
         }),
     };
+    this.#onFailure = onFailure;
     const resource = resourceFromAttributes({ "service.name": "coppice" }).merge(
       detectResources({ detectors: [envDetector] }),
     );
@@ -76,7 +73,13 @@ export class Spans {
     this.#tracer = this.#provider.getTracer("coppice");
     this.#root = this.#tracer.startSpan(
       "invoke_workflow coppice",
-      { attributes: { "gen_ai.operation.name": "invoke_workflow", "coppice.run": run } },
+      {
+        attributes: {
+          "gen_ai.operation.name": "invoke_workflow",
+          "gen_ai.workflow.name": "coppice",
+          "coppice.run": run,
+        },
+      },
       ROOT_CONTEXT,
     );
   }
@@ -102,8 +105,21 @@ export class Spans {
   async close(): Promise<void> {
     for (const { span, at } of this.#open.values()) span.end(at);
     for (const { span } of [...this.#jobs.values(), { span: this.#root }]) span.end();
-    await Promise.race([this.#provider.shutdown().catch(() => {}), sleep(PATIENCE_MS, undefined, { ref: false })]);
-    this.#isClosed = true;
+    const isSent = await Promise.race([
+      this.#provider.shutdown().then(
+        () => true,
+        () => false,
+      ),
+      sleep(PATIENCE_MS, false, { ref: false }),
+    ]);
+    if (!isSent) this.#fail();
+    this.#onFailure = undefined;
+  }
+
+  /** Says so once, and not after the run's journal has closed. */
+  #fail(): void {
+    this.#onFailure?.("The trace collector does not answer as it should, so spans are dropped.");
+    this.#onFailure = undefined;
   }
 
   #start(name: string, startTime: number, attributes: Attributes, speaker?: Speaker, kind = SpanKind.INTERNAL): Span {

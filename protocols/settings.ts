@@ -91,6 +91,7 @@ export const settingsInputSchema = z
     env: variables,
     setupEnv: variables,
     readPaths: z.array(outerPath),
+    hidePaths: z.array(outerPath),
     allowHosts: z.array(
       z.string().regex(/^(\*\.)?[\w.-]+(:\d+)?$/, "must be a host such as example.com or *.example.com:443"),
     ),

@@ -8,6 +8,7 @@ export const usageSchema = z.object({
   cacheWrite: z.number(),
 });
 export type Usage = z.output<typeof usageSchema>;
+export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 /** What one request took. `queuedMs` is spent waiting in Coppice, and `ms` with the provider. */
 export const meterSchema = z.object({ usage: usageSchema, usd: z.number(), queuedMs: z.number(), ms: z.number() });

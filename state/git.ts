@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import { Pause } from "../protocols/errors.ts";
 import { clip, quote } from "../protocols/text.ts";
 import { requireDiskSpace, unlessMissing } from "./files.ts";
-import { Shell } from "./shell.ts";
+import { Shell, ShellEnded } from "./shell.ts";
 
 const TIMEOUT_MS = 20 * 60_000;
 
@@ -50,6 +50,7 @@ export interface GitOptions {
   allow?: readonly number[];
   /** Standard output past this is dropped. */
   maxBytes?: number;
+  signal?: AbortSignal;
 }
 
 export interface GitResult {
@@ -84,12 +85,13 @@ export class Git {
   }
 
   async run(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
-    const { cwd = this.#cwd, env = {}, stdin = "", allow = [], maxBytes } = options;
+    const { cwd = this.#cwd, env = {}, stdin = "", allow = [], maxBytes, signal } = options;
     const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `);
     const format = typeof stdin === "string" ? "%s" : "%s\\0";
     const feed = stdin.length > 0 ? `printf '${format}' ${[stdin].flat().map(quote).join(" ")} | ` : "";
     const script = `${feed}${variables.join("")}exec git ${["-C", cwd, ...args].map(quote).join(" ")}`;
-    const result = await this.script(script, maxBytes);
+    const result = await this.script(script, maxBytes, signal);
+    signal?.throwIfAborted();
     if (result.status === 0) return result;
     // Git has many ways to say that a disk is full, and some look like answers.
     if (result.stderr) for (const folder of [cwd, this.#cwd]) unlessMissing(() => requireDiskSpace(folder));
@@ -98,7 +100,7 @@ export class Git {
   }
 
   /** Runs a line of Coppice's own in one of git's shells. */
-  script(script: string, maxBytes = Number.POSITIVE_INFINITY): Promise<GitResult> {
+  script(script: string, maxBytes = Number.POSITIVE_INFINITY, signal?: AbortSignal): Promise<GitResult> {
     return this.#limit(async () => {
       const chunks: Buffer[] = [];
       let size = 0;
@@ -107,8 +109,11 @@ export class Git {
         size += chunk.length;
       };
       const shell = this.#idle.pop() ?? this.#open();
-      const { status, stderr } = await shell.run(script, { onOutput, timeoutMs: TIMEOUT_MS });
-      if (this.#isClosed) await shell.close();
+      const { status, stderr } = await shell.run(script, { onOutput, signal, timeoutMs: TIMEOUT_MS }).catch((error) => {
+        if (!(error instanceof ShellEnded)) throw error;
+        return { status: -1, stderr: error.message || "it was stopped" };
+      });
+      if (this.#isClosed || !shell.isAlive || signal?.aborted) await shell.close();
       else this.#idle.push(shell);
       return { status, stdout: Buffer.concat(chunks).toString(), stderr: stderr.toString().trim() };
     });

@@ -45,7 +45,10 @@ export async function recall(
 ): Promise<Recollection[]> {
   const { path, archive } = new Memory(commonDir);
   const lines = Object.entries({ memory: path, archive }).flatMap(([source, file]) =>
-    (readIfPresent(file) ?? "").split("\n").map((line) => ({ source, text: oneLine(line, 1000) })),
+    (readIfPresent(file) ?? "")
+      .normalize()
+      .split(/[\r\n]+/)
+      .map((line) => ({ source, text: oneLine(line, 1000) })),
   );
   const lessons = rank(lines, query, ({ text }) => text).slice(0, MAX_FOUND);
   const words = wordsOf(query).sort((a, b) => b.length - a.length);

@@ -100,10 +100,12 @@ function readUntil(stream: Readable, marker: Buffer, onData: (chunk: Buffer) => 
 export class Shell {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #exited: Promise<void>;
+  readonly #isTrusted: boolean;
   #isAlive = true;
   #startError = "";
 
   constructor({ argv: [file = "bash", ...args], env, prelude = "", isTrusted }: ShellOptions) {
+    this.#isTrusted = isTrusted === true;
     // Detached, so that Ctrl-C reaches only Coppice, which then saves the work.
     this.#child = spawn(file, args, { env, cwd: "/", detached: true, stdio: Array(isTrusted ? 4 : 3).fill("pipe") });
     const { stdin, stdout, stderr } = this.#child;
@@ -148,6 +150,7 @@ export class Shell {
     const stop = (): void => {
       if (isStopping) return;
       isStopping = true;
+      if (this.#isTrusted) this.#child.kill("SIGKILL");
       // The order is repeated, because the reporter ignores it until the script has started.
       timers.push(
         setInterval(() => stdin.write("kill -WINCH $! 2>/dev/null\n"), INSIST_MS),

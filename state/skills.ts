@@ -23,14 +23,19 @@ export interface Skill {
 
 async function parseSkill(path: string, text: string): Promise<Skill | undefined> {
   const [, front = "", body = ""] = text.match(/^\s*---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$)([\s\S]*)/) ?? [];
-  const fields = Object((await import("yaml")).parseDocument(front).toJS());
+  const parsed = (await import("yaml")).parseDocument(front);
   // "description: Use when: …" is not YAML, but it is common and other agents take it.
-  const description =
-    typeof fields.description === "string" ? fields.description : front.match(/^description:(.+)/im)?.[1];
+  const field = (key: string): string | undefined => {
+    const value = parsed.errors.length === 0 && parsed.get(key);
+    return value && typeof value !== "object"
+      ? String(value)
+      : front.match(new RegExp(`^${key}:(.+)`, "im"))?.[1]?.trim();
+  };
+  const description = field("description");
   if (!description?.trim()) throw new Refusal("it must begin with a description between two lines of ---");
-  if (fields["disable-model-invocation"] === true) return undefined;
+  if (field("disable-model-invocation") === "true") return undefined;
   const folder = dirname(path);
-  return { name: oneLine(String(fields.name ?? basename(folder)), 64), description, body: body.trim(), folder };
+  return { name: oneLine(field("name") ?? basename(folder), 64), description, body: body.trim(), folder };
 }
 
 const filesIn = (parent: string): string[] =>

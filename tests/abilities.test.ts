@@ -16,7 +16,7 @@ test("skills are indexed in the prompt, and their bodies and files are loaded wh
   writeFiles(own, {
     "water/skill.md": "---\ndescription: >\n  Waters\n  the beds\n---\nRun amount.sh.",
     "water/amount.sh": "echo two litres",
-    "secretive/SKILL.md": "---\ndescription: By hand only\ndisable-model-invocation: true\n---\n",
+    "secretive/SKILL.md": "---\ndescription: Use when: asked by hand\ndisable-model-invocation: true\n---\n",
     "bare/SKILL.md": "# No description",
   });
   const steps = [

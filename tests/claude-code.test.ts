@@ -20,7 +20,11 @@ function reply({ tools = [], messages }) {
   if (has("submit_plan"))
     return use(
       "submit_plan",
-      planOf([feature("a", { description: "See @~/.claude/settings.json and @a/../../home/.claude/settings.json" })]),
+      planOf([
+        feature("a", {
+          description: 'Import "@/ui". See @~/.claude/settings.json and @a/../../home/.claude/settings.json',
+        }),
+      ]),
     );
   if (has("submit_review")) return use("submit_review", { approve: true });
   if (!has("give_up") || has("retry")) return say("All is well.");
@@ -60,6 +64,7 @@ test.skipIf(!hasAdapter)(
     expect(bodies.flatMap(({ tools = [] }) => tools).filter(({ name }) => !name.startsWith("mcp__coppice__"))).toEqual(
       [],
     );
+    expect(JSON.stringify(bodies)).toContain("@/ui");
     if (hasSandbox) expect(JSON.stringify(bodies)).not.toContain(KEY);
 
     const status = JSON.parse((await cli(root, ["status", "--json"])).stdout);

@@ -8,6 +8,8 @@ import { build, FILES, feature, writeFiles } from "./support/project.ts";
 
 const started = ({ response }) => response.writeHead(200, { "content-type": "text/event-stream" });
 const [START] = streamOf("model", { ...say("x"), usage: { input: 1000 } });
+/** With this, one worker asks ahead of the others. */
+const LONG_PREFIX = { ...FILES, "AGENTS.md": "Keep functions short.\n".repeat(1000) };
 const FAULTS = {
   "a rate limit": (asked) => apiError(asked, 429, "rate_limit_error", "Slow down"),
   overload: (asked) => apiError(asked, 529, "overloaded_error", "Overloaded"),
@@ -52,6 +54,7 @@ test("retry-after holds back every agent", async () => {
   const times = [];
   const limit = (asked) => apiError(asked, 429, "rate_limit_error", "Slow down", { headers: { "retry-after": "2" } });
   await night({
+    files: LONG_PREFIX,
     features: [feature("a"), feature("b")],
     intercept: failing(() => times.push(Date.now()) === 1, limit),
   });
@@ -132,8 +135,7 @@ test("a long prefix is written to the cache by one worker before the others ask"
     await sleep(300);
     hasBegun = true;
   };
-  const files = { ...FILES, "AGENTS.md": "Keep functions short.\n".repeat(1000) };
-  const { states } = await night({ files, features: ["a", "b", "c"].map((id) => feature(id)), intercept });
+  const { states } = await night({ files: LONG_PREFIX, features: ["a", "b", "c"].map((id) => feature(id)), intercept });
   expect(Object.values(states)).toEqual(["passed", "passed", "passed"]);
   expect(early).toHaveLength(1);
 });

@@ -112,6 +112,12 @@ describe.skipIf(!hasRedis)("with a queue", () => {
       answerLate();
       await fleet.startRedis();
     },
+    async "the git remote is away"({ fleet, run, machine, answerLate }) {
+      fleet.git.kill("SIGKILL");
+      answerLate();
+      await until(() => (run.output.stdout + machine.output.stdout).includes("git remote is away"));
+      await fleet.startGit();
+    },
     async "the coordinator is killed"({ run, restart }) {
       run.child.kill("SIGKILL");
       await run.done;
@@ -154,7 +160,7 @@ describe.skipIf(!hasRedis)("with a queue", () => {
     await fleet.startMachine("broken", model, { settings: { env: ["BROKEN"] }, env: { BROKEN: "1" } });
     expect(await fleet.startRun(plan, model).done).toMatchObject({
       code: 3,
-      stdout: expect.stringMatching(/broken cannot do its trial: What has landed does not pass there/),
+      stdout: expect.stringMatching(/broken cannot do its (trial|prove): What has landed does not pass there/),
     });
     const run = fleet.startRun(plan, model);
     await fleet.startMachine("sound", model);
@@ -227,6 +233,25 @@ describe.skipIf(!hasRedis)("with a queue", () => {
     });
     await fleet.startMachine("one", model, { env });
     await expectAllLandedOnce(fleet, run, ["a"]);
+  });
+
+  test("Ctrl-C ends both sides while the server is down and the remote is frozen", async () => {
+    const fleet = await fleetFor();
+    const reached = latch();
+    const model = await modelFor({ intercept: () => reached.open() ?? "handled" });
+    const machine = await fleet.startMachine("one", model);
+    const run = fleet.startRun(planOf([feature("a")]), model);
+    await reached.opened;
+    fleet.git.kill("SIGSTOP");
+    fleet.redis.kill("SIGKILL");
+    await until(() => run.output.stdout.includes("server is away"));
+    for (const { child } of [machine, run]) child.kill("SIGINT");
+    expect(await machine.done).toMatchObject({ code: 0, stderr: "" });
+    expect(await run.done).toMatchObject({
+      code: 3,
+      stderr: "",
+      stdout: expect.stringContaining("still on the remote"),
+    });
   });
 
   test("bad input is refused before any spend, without the password", async () => {

@@ -341,3 +341,13 @@ describe("in a run", () => {
     await eventually(() => expect(idle.count()).toBe(0));
   });
 });
+
+test.skipIf(!hasSandbox)("a hidden folder is not shown for the sake of its tools on PATH", async () => {
+  const answers = scratchFolder();
+  writeFiles(answers, { "bin/tool": "", "lib/solution.js": "the-answer" });
+  vi.stubEnv("PATH", `${answers}/bin:${process.env.PATH}`);
+  const seen = async (options) =>
+    (await night({ workers: { a: [[`cat ${answers}/lib/*`, build("a")]] }, options })).model.results("worker")[0];
+  expect(await seen({})).toBe("the-answer");
+  expect(await seen({ hidePaths: [answers] })).not.toContain("the-answer");
+});

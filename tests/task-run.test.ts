@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { withChecks } from "../workers/roles/checks.ts";
 import { call } from "./support/model.ts";
 import { modelFor } from "./support/night.ts";
 import { build, cli, makeRepository, put, testCase, writeFiles } from "./support/project.ts";
@@ -48,4 +49,33 @@ test("a task file keeps its words and order, gains checks, and has its done mark
   const asked = model.requests.length;
   expect((await cli(root, args, { model })).code).toBe(0);
   expect(model.requests).toHaveLength(asked);
+});
+
+test("a folded task hands its dependencies to its host, unless that would make a cycle", () => {
+  const fold = (graph, from, into) => {
+    const tasks = Object.entries(graph).map(([id, dependsOn]) => ({
+      id,
+      title: id,
+      description: "",
+      steps: [],
+      dependsOn,
+      markedDone: id !== from,
+    }));
+    const features = withChecks(
+      tasks,
+      tasks.map(({ id }) => ({ id, dependsOn: [], ...(id === from ? { foldInto: into } : { check: "true" }) })),
+    );
+    expect(features.filter(({ markedDone }) => !markedDone).map(({ id }) => id)).toEqual([into]);
+    return Object.fromEntries(features.map(({ id, dependsOn }) => [id, dependsOn]));
+  };
+  expect(fold({ db: [], types: ["db"], api: [], ui: ["types"] }, "types", "api")).toEqual({
+    db: [],
+    api: ["db"],
+    ui: ["api"],
+  });
+  expect(fold({ db: [], tests: ["db"], model: ["tests"], api: ["model"] }, "tests", "api")).toEqual({
+    db: [],
+    model: ["db"],
+    api: ["model", "db"],
+  });
 });

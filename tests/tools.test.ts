@@ -271,5 +271,5 @@ test("a worker runs set-up, asks the lead, gives up and is asked to try again", 
   // The API caches no prefix under 1,024 tokens, and every token is paid for in each request.
   const { system, tools } = model.to("worker")[0].body;
   expect(estimateTokens([tools, system])).toBeGreaterThan(1050);
-  expect(estimateTokens([tools, system])).toBeLessThan(1300);
+  expect(estimateTokens([tools, system])).toBeLessThan(1400);
 });

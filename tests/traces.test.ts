@@ -103,6 +103,10 @@ test("spans follow the GenAI conventions, and hold no content unless it is asked
 });
 
 test("a collector that never answers does not keep a run from ending", async () => {
-  const { states } = await night({ features: [feature("a")], options: { traceUrl: await serve(() => undefined) } });
+  const { states, journal } = await night({
+    features: [feature("a")],
+    options: { traceUrl: await serve(() => undefined) },
+  });
   expect(states.a).toBe("passed");
+  expect(journal.filter(({ text }) => text?.includes("spans are dropped"))).toHaveLength(1);
 });

@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline";
 import { type ChatOptions, chat } from "../../orchestrator/chat/index.ts";
 import { Pause } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/events.ts";
@@ -8,6 +7,7 @@ import { EXIT } from "../exit.ts";
 import { createNarrator } from "../view/lines.ts";
 import { say } from "../view/say.ts";
 import { summary } from "../view/summary.ts";
+import { openTyping } from "../view/typing.ts";
 import { untilSignalled } from "../watch.ts";
 
 /** The rest of a run's news is there for the asking. */
@@ -18,27 +18,20 @@ type Flags = Omit<ChatOptions, "confirm">;
 export const converse = (flags: Flags): Promise<void> => untilSignalled((signal) => talk(flags, signal));
 
 async function talk({ sandbox, ...flags }: Flags, signal: AbortSignal): Promise<void> {
-  const terminal = createInterface({ input: process.stdin, output: process.stdout, signal });
-  const lines = terminal[Symbol.asyncIterator]();
-  // On a terminal, readline takes Ctrl-C for itself.
-  terminal.on("SIGINT", () => process.emit("SIGINT"));
-
-  async function read(prompt: string): Promise<string | undefined> {
-    terminal.setPrompt(prompt);
-    process.stdout.write(prompt);
-    return (await lines.next()).value;
-  }
+  const terminal = openTyping(signal);
   const narrate = createNarrator();
   let isLive = false;
+  let isPaused = false;
   function onEvent(event: RunEvent, status: () => RunStatus): void {
     const line = narrate(event);
     if (event.type === "opened" || event.type === "end") isLive = event.type === "opened";
+    if (event.type === "end") isPaused = event.outcome.state === "paused";
     if (event.type === "end") say(summary(status(), true));
     else if (line && NEWS.includes(event.type)) say(`  ${line}`);
   }
   async function confirm(question: string): Promise<boolean> {
     process.stdout.write(printable(question));
-    return /^y(es)?$/i.test((await read("Go ahead? [y/N] "))?.trim() ?? "");
+    return /^y(es)?$/i.test((await terminal.answer("Go ahead? [y/N] "))?.trim() ?? "");
   }
 
   const options = { ...flags, sandbox: sandbox ? undefined : false, signal, confirm, onEvent };
@@ -48,7 +41,7 @@ async function talk({ sandbox, ...flags }: Flags, signal: AbortSignal): Promise<
   });
   try {
     say("Tell the lead what you want built, or ask about a run. Ctrl-D ends the conversation.");
-    for (let line = await read("> "); line !== undefined; line = await read("> ")) {
+    for (let line = await terminal.message("> "); line !== undefined; line = await terminal.message("> ")) {
       if (line.trim()) say(`${await conversation.say(line)}\n`);
     }
   } catch (error) {
@@ -61,5 +54,6 @@ async function talk({ sandbox, ...flags }: Flags, signal: AbortSignal): Promise<
       `\nThe conversation cost ${dollars(conversation.spendUsd)}.${isLive && !signal.aborted ? " The run goes on; Ctrl-C pauses it." : ""}`,
     );
     await conversation.close();
+    if (isPaused) process.exitCode = EXIT.paused;
   }
 }

@@ -23,7 +23,7 @@ const signed =
 export const points: Show = (share) => signed(0)(100 * share);
 const orNone = (value: number | null, show: Show): string => (value === null ? "-" : show(value));
 export const interval = (estimate: Estimate | null, show: Show): string =>
-  estimate ? `${show(estimate.value)} (${show(estimate.low)} to ${show(estimate.high)})` : "unknown";
+  estimate ? `${show(estimate.value)} (${show(estimate.low)} to ${show(estimate.high)})` : "too few tasks, or unknown";
 const counts = (all: Record<string, number>): string =>
   Object.entries(all)
     .map(([name, amount]) => `${amount} ${name}`)

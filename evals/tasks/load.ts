@@ -49,7 +49,7 @@ async function readTask(path: string, all: readonly string[]): Promise<Task & { 
 export async function loadTasks(path: string, only?: Split): Promise<Task[]> {
   const files = taskFiles(realPath(resolve(path)));
   const read = [];
-  for (const file of files) read.push(await readTask(file, files));
+  for (const file of files) read.push({ ...(await readTask(file, files)), path: file });
   const problems = [...groupBy(read, ({ id }) => id.toLowerCase())].flatMap(([id, same]) =>
     same.length > 1 ? [`duplicate id "${id}": give each task its own`] : [],
   );

@@ -78,4 +78,6 @@ export interface Task extends WrittenTask {
   version: string;
   /** Task files that lie in the repository. They hold hidden tests, so no trial gets them. */
   withheld: string[];
+  /** Its file, once it has one. */
+  path?: string;
 }

@@ -1,12 +1,14 @@
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join, relative } from "node:path";
 import { diffFor } from "../../orchestrator/diff.ts";
 import type { RunOptions } from "../../orchestrator/request.ts";
 import { run } from "../../orchestrator/run.ts";
 import { Pause } from "../../protocols/errors.ts";
 import type { RunStatus } from "../../protocols/status.ts";
-import { oneLine } from "../../protocols/text.ts";
+import { oneLine, paragraphs } from "../../protocols/text.ts";
 import { changesBetween, commitTree } from "../../state/commits.ts";
+import { isWithin } from "../../state/files.ts";
 import { RunFolder } from "../../state/run-folder.ts";
 import { removeWorktrees, workFolder } from "../../state/worktrees/registry.ts";
 import type { Configuration } from "../configuration.ts";
@@ -52,7 +54,10 @@ function pinnedTexts(folder: string, { settings, texts }: Configuration): Pick<R
 }
 
 function sourceOf({ goal, check, project }: Task): RunOptions {
-  if (!check) return { goal, test: project.test };
+  const { test, ...commands } = project;
+  const told =
+    Object.values(commands).some(Boolean) && `The project's own commands, for the plan: ${JSON.stringify(commands)}`;
+  if (!check) return { goal: paragraphs(goal, told), test };
   return { plan: { ...project, features: [{ id: "task", title: oneLine(goal, 72), description: goal, check }] } };
 }
 
@@ -101,6 +106,13 @@ export async function runTrial(session: Session, side: Side, task: Task, key: Tr
     ...pinnedTexts(folder, configuration),
     ...sourceOf(task),
     hours: Math.min(configuration.settings.hours, task.minutes / 60),
+    // The answers may lie beside tools on PATH. A task that is kept in the home folder itself has only its own file hidden.
+    hidePaths: [
+      ...(configuration.settings.hidePaths ?? []),
+      ...[task.repository, task.path, task.path && dirname(task.path)].flatMap((path) =>
+        path && !isWithin(homedir(), path) ? path : [],
+      ),
+    ],
     cwd: root,
     branch: "result",
     connection: session.options.connection,

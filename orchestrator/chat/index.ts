@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readdirSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, Pause, Refusal } from "../../protocols/errors.ts";
@@ -48,7 +48,8 @@ function chatFolder({ commonDir }: Repository, isContinued: boolean): string {
   const parent = join(commonDir, "coppice", "chats");
   const latest = isContinued
     ? unlessMissing(() => readdirSync(parent))
-        ?.sort()
+        ?.filter((name) => existsSync(join(parent, name, "spent.jsonl")))
+        .sort()
         .at(-1)
     : undefined;
   if (isContinued && !latest) throw new Refusal("There is no conversation to go on with. Leave out --continue.");

@@ -4,8 +4,9 @@ import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { findFeature } from "../../state/run-state.ts";
 import type { Finish, RunContext, Scope } from "../context.ts";
 import { type Answer, type Brief, belongsTo, type RemoteJob, seatsOf } from "./brief.ts";
+import { workRef } from "./git-remote.ts";
+import { readPiece, writePiece } from "./pieces.ts";
 import type { Shelf } from "./shelf.ts";
-import { fetchCommits, readPiece, workRef, writePiece } from "./transfer.ts";
 
 export type Outcome = { finish: Finish } | { fault: string; finish?: Finish } | { isLost: true } | { error: unknown };
 
@@ -105,7 +106,7 @@ export class Assignment {
     const { repository, state } = this.#context;
     const ref = workRef(this.#shelf.namespace, this.holder?.claim ?? "", seat);
     if (commit !== base) this.refs.add(ref);
-    await fetchCommits(repository, this.#shelf.remote, [[commit, ref]]);
+    await this.#shelf.remote.fetch([[commit, ref]], this.#scope.abort);
     await saveBranches(repository, [[featureBranch(state.header, seat), commit]]);
   }
 }

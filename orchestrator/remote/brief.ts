@@ -7,7 +7,7 @@ import { branchTip, featureBranch } from "../../state/branches.ts";
 import { type FeatureState, findFeature, type RunState } from "../../state/run-state.ts";
 import type { RunContext } from "../context.ts";
 import type { Guidance } from "../guidance.ts";
-import { readPiece } from "./transfer.ts";
+import { readPiece } from "./pieces.ts";
 
 export type RemoteJob = Extract<Job, { kind: keyof typeof LANES }>;
 

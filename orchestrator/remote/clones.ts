@@ -6,38 +6,43 @@ import { digestOf } from "../../state/plan-files.ts";
 import { openRepository, type Repository } from "../../state/repository.ts";
 import { plainName, removeWorktrees } from "../../state/worktrees/registry.ts";
 import type { Brief } from "./brief.ts";
+import { GitRemote } from "./git-remote.ts";
 import { sitesFolder } from "./site.ts";
-import { fetchCommits } from "./transfer.ts";
 
 /** A machine's own repositories, one for each remote. They have objects and no checkout, and last from run to run. */
 export class Clones {
   readonly #folder: string;
   readonly #copy: { from: string; names: readonly string[] };
-  readonly #opened = new Map<string, Promise<Repository>>();
+  readonly #opened = new Map<string, Promise<GitRemote>>();
+  readonly #tell: (text: string) => void;
 
   /** `copy` names the files that each worktree gets, and the folder that has them. */
-  constructor(folder: string, copy: { from: string; names: readonly string[] }) {
+  constructor(folder: string, copy: { from: string; names: readonly string[] }, tell: (text: string) => void) {
+    this.#tell = tell;
     this.#folder = folder;
     this.#copy = copy;
   }
 
-  /** The repository for a job, with the commits that it needs. */
-  async for({ remote, name, commits, state }: Brief): Promise<Repository> {
-    const root = join(this.#folder, digestOf(remote).slice(0, 10), plainName(name));
-    const opening = this.#opened.get(root) ?? this.#open(root, state.tip.length === 40 ? "sha1" : "sha256");
+  /** The repository for a job, with the commits that it needs, and the way to its remote. */
+  async for({ remote: url, name, commits, state }: Brief, signal: AbortSignal): Promise<GitRemote> {
+    const root = join(this.#folder, digestOf(url).slice(0, 10), plainName(name));
+    const opening =
+      this.#opened.get(root) ??
+      this.#open(root, state.tip.length === 40 ? "sha1" : "sha256").then(
+        (repository) => new GitRemote(repository, url, this.#tell),
+      );
     this.#opened.set(root, opening);
-    const repository = await opening;
+    const remote = await opening;
     // A ref for each, so that the next fetch can say what is here already.
-    await fetchCommits(
-      repository,
-      remote,
+    await remote.fetch(
       commits.map(([commit, ref], i) => [commit, `${ref}:refs/fetched/${i}`]),
+      signal,
     );
-    return repository;
+    return remote;
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#opened.values()].map(async (repository) => (await repository).git.close()));
+    await Promise.allSettled([...this.#opened.values()].map(async (remote) => (await remote).repository.git.close()));
   }
 
   async #open(root: string, format: string): Promise<Repository> {

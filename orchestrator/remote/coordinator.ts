@@ -18,6 +18,7 @@ import { PRESENCE_MS, QUEUE_PREFIX, Server } from "./server.ts";
 import { Shelf } from "./shelf.ts";
 
 const LEASE_SECONDS = 30;
+const SWEEP_MS = 10_000;
 const TICK_MS = 500;
 const INTERRUPTED: Finish = { type: "interrupted" };
 
@@ -27,21 +28,20 @@ const isRemote = (job: Job): job is RemoteJob => job.kind in LANES;
 export class Coordinator {
   readonly #id = crypto.randomUUID();
   readonly #server: Server;
-  readonly #shelf: Shelf;
   readonly #leaseMs: number;
   readonly #given: SettingsInput;
   readonly #queues = new Map<Lane, Queue<Ticket>>();
   readonly #assignments = new Map<number, Assignment>();
   readonly #awaited = new Set<string>();
   #roster = new Roster(() => {});
-  #remote = "";
+  #opened: { shelf: Shelf; tell: (text: string) => void } | undefined;
+  #tickedAt = 0;
   #clock: NodeJS.Timeout | undefined;
   #ticks = 0;
   #upSince = 0;
 
-  private constructor(server: Server, { repository, folder, settings }: Kit, given: SettingsInput) {
+  private constructor(server: Server, { settings }: Kit, given: SettingsInput) {
     this.#server = server;
-    this.#shelf = new Shelf(repository, settings.remote ?? "", folder.id);
     this.#leaseMs = (settings.leaseSeconds ?? LEASE_SECONDS) * 1000;
     this.#given = given;
     for (const lane of new Set(Object.values(LANES)))
@@ -60,10 +60,10 @@ export class Coordinator {
     return new Coordinator(await Server.open(address), kit, given);
   }
 
-  async begin(context: RunContext): Promise<void> {
-    await this.#shelf.open(context.state.tip);
-    this.#remote = await this.#shelf.address();
-    this.#roster = new Roster((text) => context.record({ type: "notice", text }));
+  async begin(context: RunContext, signal: AbortSignal): Promise<void> {
+    const tell = (text: string): void => context.record({ type: "notice", text });
+    this.#opened = { shelf: await Shelf.open(context, signal), tell };
+    this.#roster = new Roster(tell);
     await this.#server.listen(this.#id, (message) => {
       const report = reportSchema.parse(message);
       const answer = this.#assignments.get(report.job)?.answer(report) ?? { claim: report.claim, n: report.n };
@@ -86,15 +86,15 @@ export class Coordinator {
   }
 
   readonly execute = async (context: RunContext, job: Job, scope: Scope): Promise<Finish> => {
-    if (!isRemote(job)) return perform(context, job, scope);
+    if (!isRemote(job) || !this.#opened) return perform(context, job, scope);
     const { state } = context;
-    const shelf = this.#shelf;
+    const { shelf } = this.#opened;
     const { commits, branches } = await commitsFor(context, job);
-    await shelf.put(commits);
+    await shelf.put(commits, scope.abort);
     const refs = commits.map((commit): [string, string] => [commit, shelf.refOf(commit)]);
     const assignment = new Assignment(context, job, scope, shelf, () => ({
       ...briefFor(context, state, job),
-      remote: this.#remote,
+      remote: shelf.address,
       namespace: shelf.namespace,
       commits: refs,
       branches,
@@ -122,7 +122,10 @@ export class Coordinator {
   async close(): Promise<void> {
     clearInterval(this.#clock);
     const closing = Promise.allSettled([...this.#queues.values()].map((queue) => queue.close()));
-    if (this.#remote) await this.#shelf.sweep().catch(() => {});
+    const { shelf, tell } = this.#opened ?? {};
+    await shelf
+      ?.sweep(AbortSignal.timeout(SWEEP_MS))
+      .catch(() => tell?.(`The refs under ${shelf.namespace} are still on the remote. The next start removes them.`));
     await Promise.race([closing, sleep(PRESENCE_MS, undefined, { ref: false })]);
     this.#server.close();
   }
@@ -167,8 +170,9 @@ export class Coordinator {
   #tick(context: RunContext): void {
     const now = performance.now();
     const isRound = this.#ticks++ % (PRESENCE_MS / TICK_MS) === 0;
-    // While the server is away nobody can be heard, so no lease runs out.
-    if (!this.#server.isUp) this.#upSince = now;
+    // Nobody can be heard while the server is away or this process is held up, so no lease runs out then.
+    if (!this.#server.isUp || now - this.#tickedAt > this.#leaseMs) this.#upSince = now;
+    this.#tickedAt = now;
     this.#await(context, "The queue's server is away. Waiting for it.", !this.#server.isUp);
     const silentSince = now - this.#upSince > this.#leaseMs ? now - this.#leaseMs : Number.NEGATIVE_INFINITY;
     for (const [id, assignment] of this.#assignments) {

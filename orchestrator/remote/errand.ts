@@ -11,9 +11,11 @@ import { testCommit } from "../gate/test-commit.ts";
 import { perform } from "../jobs/index.ts";
 import { reasonFor } from "../opening.ts";
 import { type Brief, belongsTo, seatsOf } from "./brief.ts";
+import { type GitRemote, workRef } from "./git-remote.ts";
 import type { Link, Says } from "./link.ts";
-import { push, readPiece, workRef, writePiece } from "./transfer.ts";
+import { readPiece, writePiece } from "./pieces.ts";
 
+const CLEANING_MS = 3000;
 const MAX_REPORT_CHARACTERS = 8_000_000;
 
 /** A machine's side of one job: the ordinary job, with what it writes sent to the coordinator. */
@@ -24,22 +26,24 @@ export class Errand {
   fault: unknown;
   readonly #brief: Brief;
   readonly #context: RunContext;
+  readonly #remote: GitRemote;
   readonly #id: number;
   readonly #sent = new Map<string, number>();
   /** For each seat, the digest of the edits that the coordinator has. Undefined while it is behind. */
   readonly #saved = new Map<string, string | undefined>();
   readonly #refs = new Set<string>();
 
-  constructor(context: RunContext, link: Link, brief: Brief, id: number) {
+  constructor(context: RunContext, remote: GitRemote, link: Link, brief: Brief, id: number) {
     this.link = link;
     this.#context = context;
+    this.#remote = remote;
     this.#brief = brief;
     this.#id = id;
     this.state = { ...brief.state, positions: new Map(brief.state.features.map(({ spec }, i) => [spec.id, i])) };
   }
 
-  /** `isProven` says that the suite has passed on this machine before. Resolves to how the job ended. */
-  async run(isProven: boolean): Promise<Finish | undefined> {
+  /** `isProven` says that the suite has passed on this machine before. Resolves to whether it has by the end. */
+  async run(isProven: boolean): Promise<boolean> {
     const { link } = this;
     const releases: (() => void)[] = [];
     const scope: Scope = {
@@ -48,13 +52,14 @@ export class Errand {
       recall: link.recall.signal,
       defer: (release) => releases.push(release),
     };
+    let isFit = isProven;
     let finish: Finish = { type: "interrupted" };
     try {
       try {
         await this.#unpack();
         const performed = await perform(this.#context, this.#brief.job, scope);
-        if (!isProven) await this.#requireFitness(scope, performed);
-        if ("saved" in performed && performed.saved && !link.isCut)
+        isFit ||= await this.#showsFitness(scope, performed);
+        if ("saved" in performed && performed.saved && !link.ended.aborted)
           await this.#push(seatsOf(this.#brief.job)[0] ?? "", performed.saved);
         finish = performed;
       } catch (error) {
@@ -63,20 +68,20 @@ export class Errand {
       const isWhole = this.#brief.job.kind !== "attempt" || "saved" in finish;
       const fault = this.fault === undefined ? undefined : reasonFor(this.fault);
       await this.#upload(isWhole ? this.#ownFiles() : [], { result: { ...finish, job: this.#id }, fault });
-      return finish;
     } catch (error) {
       if (!(error instanceof Interrupted)) throw error;
       // The coordinator may have swept the remote before the last push arrived.
-      await push(
-        this.#context.repository,
-        this.#brief.remote,
-        [...this.#refs].map((ref) => `:${ref}`),
-      ).catch(() => {});
-      return undefined;
+      await this.#remote
+        .push(
+          [...this.#refs].map((ref) => `:${ref}`),
+          AbortSignal.timeout(CLEANING_MS),
+        )
+        .catch(() => {});
     } finally {
       for (const release of releases) release();
       for (const path of this.#ownFiles()) if (!path.endsWith(".json")) rmSync(this.#context.folder.file(path));
     }
+    return isFit;
   }
 
   /** A transcript and the edits that it tells of travel together, so another machine can go on from either. */
@@ -108,22 +113,21 @@ export class Errand {
     };
   }
 
-  /** A machine that lacks something would fail good work, so its first verdict against any waits for the tip to pass here. */
-  async #requireFitness(scope: Scope, finish: Finish): Promise<void> {
-    const blames =
-      this.#brief.job.kind === "trial"
-        ? finish.type === "failed"
-        : finish.type === "audited" && finish.broken.length > 0;
-    const failure = blames && (await testCommit(this.#context, scope, this.state.tip, []));
+  /** On a machine that lacks something all tests fail, so no failure counts until the tip has passed there. */
+  async #showsFitness(scope: Scope, finish: Finish): Promise<boolean> {
+    if (finish.type === "tried") return true;
+    if (this.#brief.job.kind === "attempt" || (finish.type === "audited" && finish.broken.length === 0)) return false;
+    const failure = await testCommit(this.#context, scope, this.state.tip, []);
     if (failure) throw new Pause(paragraphs(`What has landed does not pass there. ${failure.summary}`, failure.output));
+    return true;
   }
 
   async #push(seat: string, { base, commit }: Saved): Promise<void> {
     if (commit === base) return;
-    const { remote, namespace } = this.#brief;
+    const { namespace } = this.#brief;
     const ref = workRef(namespace, this.link.claim, seat);
     this.#refs.add(ref);
-    await push(this.#context.repository, remote, [`${commit}:${ref}`]);
+    await this.#remote.push([`${commit}:${ref}`], this.link.ended);
   }
 
   #filesIn(folder: string): string[] {

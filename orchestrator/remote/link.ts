@@ -7,6 +7,8 @@ import type { Answer } from "./brief.ts";
 import type { Server } from "./server.ts";
 
 const RESEND_MS = 1000;
+/** A coordinator that is frozen must not hold slots that other runs could use. */
+const PATIENT_LEASES = 3;
 const MAX_HEARTBEAT_MS = 1000;
 
 export type Says = Omit<Report, "job" | "claim" | "machine" | "n" | "inboxBytes" | "events" | "activities">;
@@ -20,9 +22,8 @@ export class Link {
   readonly events: Event[] = [];
   readonly activities: Activity[] = [];
   inboxBytes = 0;
-  /** The coordinator has given the job to another, or is gone itself. */
-  isCut = false;
   onNews: (news: NonNullable<Answer["news"]>) => void = () => {};
+  readonly #cut = new AbortController();
   readonly #server: Server;
   readonly #ticket: Ticket;
   readonly #machine: string;
@@ -37,6 +38,11 @@ export class Link {
     this.#machine = machine;
     const beat = (): void => void (this.#inTurn.activeCount === 0 && this.report({}).catch(() => {}));
     this.#heartbeat = setInterval(beat, Math.min(MAX_HEARTBEAT_MS, ticket.leaseMs / 4));
+  }
+
+  /** Aborted once the coordinator has given the job to another, or is gone itself. */
+  get ended(): AbortSignal {
+    return this.#cut.signal;
   }
 
   hear(answer: Answer): void {
@@ -75,7 +81,7 @@ export class Link {
   }
 
   cut(): void {
-    this.isCut = true;
+    this.#cut.abort(new Interrupted());
     clearInterval(this.#heartbeat);
     this.stop();
   }
@@ -85,9 +91,10 @@ export class Link {
     const answered = new Promise<Answer>((take) => {
       this.#waiting = { n: report.n, take };
     });
-    for (let unheard = 0; !this.isCut; ) {
+    for (let unheard = 0, unanswered = 0; !this.ended.aborted && unanswered < PATIENT_LEASES * leaseMs; ) {
       const isHeard = await this.#server.tell(coordinator, report);
       unheard = isHeard === false ? unheard + RESEND_MS : 0;
+      unanswered = isHeard ? unanswered + RESEND_MS : 0;
       // After a restart of the server, the coordinator takes a moment to listen again. A job not yet begun it offers anew.
       if (unheard > (report.n === 0 ? 0 : leaseMs)) break;
       const answer = await Promise.race([answered, sleep(RESEND_MS, undefined, { ref: false })]);

@@ -143,15 +143,15 @@ export class Machine {
   async #serve(link: Link, ticket: Ticket, brief: Brief): Promise<unknown> {
     const { job, state } = brief;
     this.#tell(`${state.header.id}: ${job.kind} of ${"feature" in job ? job.feature : list(job.features)}`);
-    const repository = await this.#clones.for(brief);
-    const opening = this.#sites.get(ticket.coordinator) ?? Site.open(this.#host, repository, brief);
+    const remote = await this.#clones.for(brief, link.ended);
+    const opening = this.#sites.get(ticket.coordinator) ?? Site.open(this.#host, remote.repository, brief);
     this.#sites.set(ticket.coordinator, opening);
     const site = await opening.catch((error) => {
       this.#sites.delete(ticket.coordinator);
       throw error;
     });
     site.jobs++;
-    return site.serve(link, brief, ticket.job).finally(() => {
+    return site.serve(remote, link, brief, ticket.job).finally(() => {
       site.jobs--;
       site.idleSince = performance.now();
     });

@@ -53,7 +53,7 @@ export async function serveQueue({
   const { Machine } = await loadOptional(import("./machine.ts"), QUEUE_PACKAGES);
   const server = await (await import("./server.ts")).Server.open(address);
   const release = await becomeOwner(folder);
-  const clones = new Clones(folder.file("clones"), { from: cwd, names: settings.copy ?? [] });
+  const clones = new Clones(folder.file("clones"), { from: cwd, names: settings.copy ?? [] }, onNotice);
   try {
     rmSync(folder.file("runs"), { recursive: true, force: true });
     const host = {

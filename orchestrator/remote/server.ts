@@ -18,6 +18,7 @@ export class Server {
   readonly connection: Redis;
   readonly #publisher: Redis;
   readonly #subscriber: Redis;
+  readonly #clients: Redis[];
   readonly #listeners = new Map<string, (message: unknown) => void>();
 
   private constructor(url: string) {
@@ -30,6 +31,14 @@ export class Server {
       commandTimeout: CONNECT_MS,
     });
     this.#subscriber = new Redis(url, { ...options, maxRetriesPerRequest: null });
+    this.#clients = [this.connection, this.#publisher, this.#subscriber];
+    // BullMQ makes connections of its own, and cannot close them while the server is away.
+    const duplicate = this.connection.duplicate.bind(this.connection);
+    this.connection.duplicate = ((...args: Parameters<Redis["duplicate"]>) => {
+      const client = duplicate(...args).on("error", () => {});
+      this.#clients.push(client);
+      return client;
+    }) as Redis["duplicate"];
     this.#subscriber.on("messageBuffer", (channel: Buffer, data: Buffer) => {
       try {
         this.#listeners.get(channel.toString())?.(
@@ -76,9 +85,5 @@ export class Server {
 
   close(): void {
     for (const client of this.#clients) client.disconnect();
-  }
-
-  get #clients(): Redis[] {
-    return [this.connection, this.#publisher, this.#subscriber];
   }
 }

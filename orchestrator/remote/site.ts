@@ -17,6 +17,7 @@ import { equip, type Hub, type Kit } from "../equip.ts";
 import { surveyRepository } from "../survey.ts";
 import { type Brief, SHARED_SETTINGS, seatsOf } from "./brief.ts";
 import { Errand } from "./errand.ts";
+import type { GitRemote } from "./git-remote.ts";
 import type { Link } from "./link.ts";
 
 /** What a machine's owner has decided. Nothing from the queue changes it. */
@@ -108,13 +109,12 @@ export class Site {
   }
 
   /** Resolves to the reason, if this machine turned out unable to do the job. */
-  async serve(link: Link, brief: Brief, id: number): Promise<unknown> {
-    const errand = new Errand(this.#context, link, brief, id);
+  async serve(remote: GitRemote, link: Link, brief: Brief, id: number): Promise<unknown> {
+    const errand = new Errand(this.#context, remote, link, brief, id);
     const [seat] = seatsOf(brief.job);
     const inTurn = this.#seats.get(seat ?? "") ?? pLimit(1);
     if (seat) this.#seats.set(seat, inTurn);
-    const finish = await inTurn(() => errands.run(errand, () => errand.run(this.#isProven)));
-    this.#isProven ||= brief.job.kind === "trial" && (finish?.type === "tried" || finish?.type === "failed");
+    if (await inTurn(() => errands.run(errand, () => errand.run(this.#isProven)))) this.#isProven = true;
     return errand.fault;
   }
 

@@ -58,13 +58,15 @@ export async function makeFleet({
     `git init -q --bare ${served}/garden.git && git remote add origin git://127.0.0.1:${gitPort}/garden.git`,
   );
   const daemon = join(repository.sh("git --exec-path"), "git-daemon");
-  await listen(gitPort, daemon, [
-    `--base-path=${served}`,
-    "--export-all",
-    "--enable=receive-pack",
-    "--listen=127.0.0.1",
-    `--port=${gitPort}`,
-  ]);
+  const startGit = () =>
+    listen(gitPort, daemon, [
+      `--base-path=${served}`,
+      "--export-all",
+      "--reuseaddr",
+      "--enable=receive-pack",
+      "--listen=127.0.0.1",
+      `--port=${gitPort}`,
+    ]);
   const url = `${scheme}://${password && `:${encodeURIComponent(password)}@`}127.0.0.1:${redisPort}`;
 
   function start(cwd, args, options) {
@@ -77,6 +79,8 @@ export async function makeFleet({
     url,
     redisPort,
     startRedis,
+    startGit,
+    git: await startGit(),
     redis: await startRedis(),
     remoteRefs: () => repository.sh("git ls-remote origin"),
     async startMachine(name, model, { args = ["--workers", "1"], settings = {}, env = {} } = {}) {

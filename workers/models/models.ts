@@ -22,6 +22,7 @@ export const MAX_OUTPUT_TOKENS = 32_000;
 const MAX_BACKOFF_MS = 60_000;
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const FAILURES_BEFORE_FALLBACK = 4;
+const FAILURES_BEFORE_GIVING_UP = 20;
 const FALLBACK_MS = 5 * 60_000;
 const NOTICE_EVERY_MS = 60_000;
 /** The cache lasts five minutes from its last use. */
@@ -144,7 +145,8 @@ export class Models {
     const { fault } = error;
     const hasAnswered = this.#answered.has(model);
     // What has worked and now makes no sense, such as a proxy's web page, is down for a while.
-    const remedy = !(fault === "unusable" && hasAnswered) && (await providers.of(model)).provider.remedies[fault];
+    const isOutage = fault === "unusable" && hasAnswered && failures < FAILURES_BEFORE_GIVING_UP;
+    const remedy = !isOutage && (await providers.of(model)).provider.remedies[fault];
     if (!remedy) return this.#noteOutage(failures, model, this.#cause(error));
     const problem = `A request to ${model} was turned down: ${this.#cause(error)}`;
     if (isFallback) {
@@ -210,8 +212,18 @@ export class Models {
       usage = input;
       begin();
     };
-    const charge = (used: Usage, reply?: ModelReply): Meter => {
-      const { usd, estimated } = reply?.price ?? priceOf(model, used, settings);
+    const charge = (reported: Usage, reply?: ModelReply): Meter => {
+      // A server that reports no usage must not mean an unlimited budget.
+      const isGuess = Object.values(reported).every((tokens) => !tokens);
+      const used = isGuess
+        ? {
+            ...reported,
+            input: estimateTokens([request.prefix, request.turns]),
+            output: estimateTokens(reply?.content ?? []),
+          }
+        : reported;
+      const { usd, estimated: isUnpriced } = reply?.price ?? priceOf(model, used, settings);
+      const estimated = isUnpriced || (isGuess && usd > 0);
       const meter = {
         usage: used,
         usd,

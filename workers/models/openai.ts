@@ -2,7 +2,7 @@ import OpenAI from "openai";
 import type { ChatCompletionChunk, ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Usage } from "../../protocols/transcript.ts";
-import { type Block, callsIn, estimateTokens, type Turn, textBlock, textOf } from "../../protocols/transcript.ts";
+import { type Block, callsIn, NO_USAGE, type Turn, textBlock, textOf } from "../../protocols/transcript.ts";
 import {
   faultOfStatus,
   ModelError,
@@ -56,28 +56,27 @@ function usageOf({ prompt_tokens, completion_tokens, prompt_tokens_details }: Op
   return { input: prompt_tokens - cacheRead, output: completion_tokens, cacheRead, cacheWrite: 0 };
 }
 
-async function collect(
-  chunks: AsyncIterable<ChatCompletionChunk>,
-  onChunk: () => void,
-): Promise<Omit<ModelReply, "usage"> & { usage?: Usage }> {
-  const calls = new Map<number, { name: string; json: string }>();
+async function collect(chunks: AsyncIterable<ChatCompletionChunk>, onChunk: () => void): Promise<ModelReply> {
+  const calls: { index?: number; id?: string; name: string; json: string }[] = [];
   let text = "";
   let finish: string | undefined;
-  let usage: Usage | undefined;
+  let usage = NO_USAGE;
   for await (const chunk of chunks) {
     onChunk();
     const [choice] = chunk.choices ?? [];
     text += choice?.delta?.content ?? "";
     finish = choice?.finish_reason ?? finish;
     if (chunk.usage) usage = usageOf(chunk.usage);
-    for (const { index = calls.size, function: part } of choice?.delta?.tool_calls ?? []) {
-      const { name = "", json = "" } = calls.get(index) ?? {};
-      calls.set(index, { name: part?.name || name, json: json + (part?.arguments ?? "") });
+    for (const { index, id, function: part } of choice?.delta?.tool_calls ?? []) {
+      // Some servers give every call the same index.
+      const open = calls.findLast((call) => call.index === index && (!id || call.id === id));
+      if (open) open.json += part?.arguments ?? "";
+      else calls.push({ index, id, name: part?.name ?? "", json: part?.arguments ?? "" });
     }
   }
   if (!finish) throw new Error("The stream ended before the reply did.");
   // Servers give ids of many shapes, or the same one each turn. These suit every provider that may take over.
-  const parsed = [...calls.values()].map(({ name, json }) => ({ name, input: parseInput(json) }));
+  const parsed = calls.map(({ name, json }) => ({ name, input: parseInput(json) }));
   const uses = parsed.map(
     ({ name, input = {} }): Block => ({
       type: "tool_use",
@@ -139,8 +138,6 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
       ];
       const silence = new AbortController();
       const timer = setTimeout(() => silence.abort(), SILENCE_MS);
-      // A server that reports no usage must not mean an unlimited budget.
-      const guess = { input: estimateTokens([messages, tools]), output: 0, cacheRead: 0, cacheWrite: 0 };
       try {
         // No limit on the reply is sent: servers disagree on its name, and reject one above their own.
         const chunks = await client.chat.completions.create(
@@ -156,9 +153,8 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
             headers: { "x-coppice-role": role, ...(feature && { "x-coppice-feature": feature }) },
           },
         );
-        onStart(guess);
-        const reply = await collect(chunks, () => timer.refresh());
-        return { ...reply, usage: reply.usage ?? { ...guess, output: estimateTokens(reply.content) } };
+        onStart(NO_USAGE);
+        return await collect(chunks, () => timer.refresh());
       } catch (error) {
         signal.throwIfAborted();
         throw toModelError(error);

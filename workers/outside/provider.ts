@@ -59,6 +59,7 @@ function faultOf(error: unknown, complaint: string): ModelError {
       ? `${error.message} ${JSON.stringify(error.data) ?? ""}`
       : complaint || messageOf(error);
   if (/authenticat|not logged in|\/login|api key/i.test(message)) return new ModelError("credentials", message);
+  if (/billing|credit balance/i.test(message)) return new ModelError("spend_limit", message);
   return new ModelError(/limit|overloaded|quota|capacity/i.test(message) ? "rate_limit" : "unusable", message);
 }
 
@@ -106,8 +107,9 @@ export function agentProvider(agent: string, settings: Settings, launch: Launch)
     end,
     remedies: {
       credentials: "Log in with the agent's own program, or pass it a key with --agent-env NAME",
+      spend_limit: "Add credit to the agent's account",
       unusable: from
-        ? `Install it with: npm install --global ${from}`
+        ? `See that it works by itself. It is installed with: npm install --global ${from}`
         : 'It must speak ACP, and be on PATH or under the setting "readPaths"',
     },
 

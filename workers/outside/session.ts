@@ -17,7 +17,10 @@ const CLAUDE_OPTIONS = {
 };
 
 /** Agents attach the file that a prompt names after "@". That could be their log-in, and prompts quote untrusted text. */
-const withoutMentions = (text: string): string => text.replace(/@(?=[~/"]|\S{0,1000}?\.\.)/g, "＠");
+function withoutMentions(text: string): string {
+  const safe = text.replace(/(?<![\w"'`(/])@(?=[~/"]|\S{0,1000}?\.\.)/g, "＠");
+  return safe === text ? text : `${safe}\n\n[Above, ＠ stands for the ordinary at sign.]`;
+}
 
 type Step = { call: Block; answer: (result: CallToolResult) => void } | { stop: acp.StopReason } | { error: unknown };
 

@@ -52,10 +52,21 @@ export function withChecks(tasks: readonly Task[], additions: readonly z.output<
     )}.`;
     throw new ToolError("plan_does_not_work", problem, "Mend that, and submit the whole plan again.");
   }
-  // What waited for a folded task waits for what that one waited for.
-  const needs = new Map<string, string[]>();
-  for (const { id, dependsOn } of dependencyOrder(tasks))
-    needs.set(id, [...new Set(dependsOn.flatMap((other) => (stands(other) ? other : (needs.get(other) ?? []))))]);
+  const needs = new Map(tasks.filter(({ id }) => stands(id)).map(({ id }) => [id, new Set<string>()]));
+  const waitsFor = (from: string, to: string): boolean => {
+    const reached = new Set([from]);
+    for (const id of reached) for (const next of needs.get(id) ?? []) reached.add(next);
+    return reached.has(to);
+  };
+  const edges = dependencyOrder(tasks).flatMap(({ id, dependsOn }) => dependsOn.map((other) => ({ id, other })));
+  const isPlain = ({ id, other }: (typeof edges)[number]): boolean => stands(id) && stands(other);
+  for (const { id, other } of edges.filter(isPlain)) needs.get(id)?.add(other);
+  // A folded task's dependencies, in both directions, become its host's. Where that would make a cycle, they skip it.
+  const link = (id: string, other: string): void => {
+    if (!waitsFor(hostOf(other), id)) needs.get(id)?.add(hostOf(other));
+    else if (!stands(other)) for (const edge of edges) if (edge.id === other) link(id, edge.other);
+  };
+  for (const edge of edges) if (!isPlain(edge)) link(hostOf(edge.id), edge.other);
 
   return tasks
     .filter(({ id }) => stands(id))
@@ -74,7 +85,7 @@ export function withChecks(tasks: readonly Task[], additions: readonly z.output<
         ),
         check,
         steps: task.steps.length > 0 ? task.steps : undefined,
-        markedDone: task.markedDone || undefined,
+        markedDone: [task, ...folded].every(({ markedDone }) => markedDone) || undefined,
       };
     });
 }

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import type { Settings } from "../../protocols/settings.ts";
 import { isWithin, readIfPresent, realPath } from "../../state/files.ts";
 import type { Repository } from "../../state/repository.ts";
 
@@ -53,15 +54,26 @@ function installationOf(bin: string): string[] {
   return isWhole ? [prefix] : [bin, ...PREFIX_FOLDERS.map((name) => join(prefix, name))];
 }
 
-/** PATH without the user's checkout, whose tools would test the wrong code. */
-export const searchPath = (root: string): string[] =>
-  (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder) && !isWithin(realPath(folder), root));
+/** The user's checkout, whose tools would test the wrong code, and what else they have hidden. */
+export const offLimits = (root: string, { hidePaths = [] }: Settings): string[] => [
+  root,
+  ...hidePaths.map(inHome).map(realPath),
+];
 
-export function toolchainPaths(root: string): string[] {
-  const folders = searchPath(root).filter((folder) => existsSync(folder));
+export const searchPath = (hidden: readonly string[]): string[] =>
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !hidden.some((path) => isWithin(realPath(folder), path)));
+
+export function toolchainPaths(hidden: readonly string[]): string[] {
+  const folders = searchPath(hidden).filter((folder) => existsSync(folder));
   const paths = [...folders, ...folders.map(realPath)].map((folder) => resolve(folder)).flatMap(installationOf);
   const all = [...new Set([...paths, ...Object.values(managerHomes())])].filter(
-    (path) => existsSync(path) && path !== "/" && !isWithin(homedir(), path),
+    (path) =>
+      existsSync(path) &&
+      path !== "/" &&
+      !isWithin(homedir(), path) &&
+      !hidden.some((folder) => isWithin(path, folder)),
   );
   return all.filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
 }

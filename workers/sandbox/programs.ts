@@ -7,7 +7,15 @@ import type { Readable, Writable } from "node:stream";
 import type { Settings } from "../../protocols/settings.ts";
 import { isWithin } from "../../state/files.ts";
 import { certificatePaths, commandEnvironment } from "./environment.ts";
-import { copyPackageConfigs, inHome, managerHomes, privatePaths, searchPath, toolchainPaths } from "./host.ts";
+import {
+  copyPackageConfigs,
+  inHome,
+  managerHomes,
+  offLimits,
+  privatePaths,
+  searchPath,
+  toolchainPaths,
+} from "./host.ts";
 import type { Confinement } from "./policy.ts";
 
 const MAX_COMPLAINT = 2000;
@@ -42,6 +50,7 @@ export const shortFolder = (): string => realpathSync(mkdtempSync("/tmp/coppice-
  * apart from the code that agents write: no worktree is in their sandbox, nor the user's checkout.
  */
 export function launcher(root: string, settings: Settings, confinement: Confinement): Launch {
+  const hidden = offLimits(root, settings);
   return ({ command, passed = [], env: own, owned = [] }) => {
     const folder = shortFolder();
     const [home = "", cwd = "", temporary = ""] = ["home", "empty", "tmp"].map((name) => join(folder, name));
@@ -57,7 +66,7 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
     const env = {
       ...commandEnvironment({ setupEnv: [...passed] }, join(folder, "caches"), true),
       ...managerHomes(),
-      PATH: searchPath(root).join(delimiter),
+      PATH: searchPath(hidden).join(delimiter),
       HOME: home,
       TMPDIR: temporary,
       ...own,
@@ -67,8 +76,8 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
       cwd,
       temporary,
       writable: [folder, ...present],
-      readable: [...toolchainPaths(root), process.execPath, ...named, ...certificatePaths(env)],
-      hidden: [root, ...privatePaths()].filter((path) => !named.includes(path) && !present.includes(path)),
+      readable: [...toolchainPaths(hidden), process.execPath, ...named, ...certificatePaths(env)],
+      hidden: [...hidden, ...privatePaths()].filter((path) => !named.includes(path) && !present.includes(path)),
       replaced: new Map(),
       hasNetwork: true,
       bridges: [],

@@ -20,6 +20,7 @@ import {
   gitPaths,
   inHome,
   managerHomes,
+  offLimits,
   privatePaths,
   safeGitConfig,
   searchPath,
@@ -66,7 +67,7 @@ export async function chooseConfinement(
     cwd: "/",
     temporary: "/tmp",
     writable: [],
-    readable: toolchainPaths("/nonexistent"),
+    readable: toolchainPaths([]),
     hidden: [],
     replaced: new Map(),
     hasNetwork: false,
@@ -129,9 +130,10 @@ export class Sandboxes {
     this.#confinement = confinement;
     this.#caches = join(workFolder(repository), "caches");
     const named = (settings.readPaths ?? []).map(inHome);
-    this.#private = privatePaths().filter((path) => !named.includes(path));
-    this.#readable = [...toolchainPaths(repository.root), ...gitPaths(repository), ...named];
-    this.#env = { PATH: searchPath(repository.root).join(delimiter), ...managerHomes() };
+    const hidden = offLimits(repository.root, settings);
+    this.#private = [...hidden, ...privatePaths().filter((path) => !named.includes(path))];
+    this.#readable = [...toolchainPaths(hidden), ...gitPaths(repository), ...named];
+    this.#env = { PATH: searchPath(hidden).join(delimiter), ...managerHomes() };
     const cargoConfig = join(cachePath(this.#caches, "CARGO_HOME"), "config.toml");
     if (!existsSync(this.#caches)) copyWithoutCredentials(join(homedir(), ".cargo", "config.toml"), cargoConfig);
     mkdirSync(this.#caches, { recursive: true });
@@ -174,7 +176,7 @@ export class Sandboxes {
       HOME: worktree.home,
       ...(this.isolates ? { TMPDIR: "/tmp" } : { TMPDIR: temporary, PORT: String(await freePort()) }),
     };
-    const { root, commonDir } = this.#repository;
+    const { commonDir } = this.#repository;
     const excludes = join(worktree.folder, ".exclude");
     const standIn = (path: string, text: string): [string, string] => {
       const source = join(worktree.folder, `.shown-${basename(path)}`);
@@ -201,7 +203,7 @@ export class Sandboxes {
         join(worktree.path, ".git"),
         ...(isSetUp ? [] : [this.#caches]),
       ],
-      hidden: [root, commonDir, workFolder(this.#repository), ...this.#private],
+      hidden: [commonDir, workFolder(this.#repository), ...this.#private],
       replaced: new Map([
         standIn(join(commonDir, "config"), safeGitConfig(this.#repository, excludes)),
         ...(user ? [standIn("/etc/passwd", user.passwd)] : []),
