@@ -158,8 +158,7 @@ test.skipIf(!hasLfs)("LFS files are whole in worktrees and pointers in commits, 
   const absent = `version https://git-lfs.github.com/spec/v1\noid sha256:${"1".repeat(64)}\nsize 5`;
   repository.sh(`git lfs install --local --skip-repo; echo photo > old.bin; ${put("absent.bin", absent)}
     git config -f .lfsconfig lfs.url ${store.url}; git add -A; git commit -qm photos
-    rm -f .git/hooks/p{re-push,ost-checkout,ost-commit,ost-merge}; git config core.hooksPath ../hooks
-    git config --unset lfs.repositoryformatversion || true`);
+    rm -f .git/hooks/p{re-push,ost-checkout,ost-commit,ost-merge}; git config core.hooksPath ../hooks`);
   const { sh, others } = await lands(
     {
       ...repository,
