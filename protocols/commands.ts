@@ -30,6 +30,8 @@ export const batchSchema = z.object({
   features: ids,
   /** Features ahead whose checks this batch is suspected of breaking. */
   also: ids,
+  /** It is part of a batch in which these tests failed, and were seen to fail again. */
+  confirmed: ids.optional(),
   passed: trialSchema.optional(),
   failure: failureSchema.optional(),
 });

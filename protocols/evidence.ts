@@ -43,6 +43,8 @@ export const failureSchema = z.object({
   log: z.string().optional(),
   /** The feature whose check failed. */
   feature: z.string().optional(),
+  /** The tests that failed in every run of the suite. */
+  tests: names.optional(),
   /** The files in conflict, or the tests whose change needs a person's yes. */
   files: names.optional(),
 });

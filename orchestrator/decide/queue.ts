@@ -12,17 +12,29 @@ const commitOf = (state: RunState, { features }: Batch): string =>
 const batchSize = ({ failureRate }: RunState): number =>
   Math.max(1, Math.min(MAX_BATCH, Math.round(0.5 / failureRate)));
 
+/** Tests are mostly named after what they test, so the first candidate with a file of such a name is the likeliest cause. */
+function likelyCause(state: RunState, { features, failure, confirmed }: Batch): number {
+  if (confirmed || !failure?.tests) return -1;
+  const words = new Set(
+    `${failure.tests} ${failure.output?.match(/[\w-]+(?=[._](test|spec)\.)/g)}`.toLowerCase().split(/[^a-z0-9]+/),
+  );
+  const isNamed = (path: string): boolean => words.has(path.replace(/^.*\/|\..*$/g, "").toLowerCase() || "/");
+  return features.findIndex((id) => featureOf(state, id).submission?.files.some(isNamed));
+}
+
 /**
- * Divides a batch that failed. Its last commit is known to fail, so the last candidate keeps the failure,
- * and takes the blame if the parts ahead of it pass. For a neighbour's check, which may be flaky, it is tried again.
+ * Divides a batch that failed: around a suspect if there is one, or else into halves, and halves of the rest.
+ * Its last commit is known to fail, so the last candidate keeps the failure, and takes the blame if the parts ahead
+ * of it pass. For a neighbour's check, which may be flaky, it is tried again.
  */
-function bisect({ features, also, failure }: Batch): Batch[] {
+function bisect(state: RunState, batch: Batch): Batch[] {
+  const { features, also, failure } = batch;
   const checked = failure?.feature;
-  const suspect = features.indexOf(checked ?? "");
+  const own = features.indexOf(checked ?? "");
+  const suspect = own >= 0 ? own : likelyCause(state, batch);
   const last = features.length - 1;
-  const isOwnCheck = suspect >= 0;
   const cuts = [0];
-  if (isOwnCheck) cuts.push(suspect, suspect + 1);
+  if (suspect >= 0) cuts.push(suspect, suspect + 1);
   else
     for (let rest = features.length; rest > 1; rest = Math.floor(rest / 2))
       cuts.push(features.length - Math.floor(rest / 2));
@@ -30,8 +42,9 @@ function bisect({ features, also, failure }: Batch): Batch[] {
     .filter((from) => from <= last)
     .map((from, i, starts) => ({
       features: features.slice(from, starts[i + 1]),
-      also: checked && from > suspect ? [...new Set([...also, checked])] : also,
-      failure: from === last && (!isOwnCheck || suspect === last) ? failure : undefined,
+      also: checked && from > own ? [...new Set([...also, checked])] : also,
+      confirmed: failure?.tests,
+      failure: from === last && (own < 0 || own === last) ? failure : undefined,
     }));
 }
 
@@ -40,7 +53,7 @@ function handleFailure(state: RunState): Command | undefined {
   const batch = state.batches[from];
   if (!batch) return undefined;
   const [feature, ...others] = batch.features;
-  if (!feature || others.length > 0) return { type: "regroup", from, batches: bisect(batch) };
+  if (!feature || others.length > 0) return { type: "regroup", from, batches: bisect(state, batch) };
   // A feature whose own check fails is most likely at fault, so those behind need not wait to find out.
   if (batch.failure?.feature === feature || state.batches.slice(0, from).every(({ passed }) => passed)) {
     return { type: "withdraw", feature, failure: batch.failure };

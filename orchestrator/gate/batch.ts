@@ -1,5 +1,6 @@
 import type { Feature } from "../../protocols/plan.ts";
 import type { TestReport } from "../../protocols/report.ts";
+import { sameMembers } from "../../state/reduce/queue.ts";
 import type { RunFolder } from "../../state/run-folder.ts";
 import { type FeatureState, featureOf, type Permit, permitOf, type RunState } from "../../state/run-state.ts";
 import { matcher } from "./conventions.ts";
@@ -16,6 +17,8 @@ export class Batch {
   readonly members: FeatureState[];
   /** Leave to change tests, landed or about to land. */
   readonly permits: Permit[];
+  /** Tests that were seen to fail again and again in the batch that this is part of. */
+  readonly confirmed: readonly string[] | undefined;
   readonly #state: RunState;
   readonly #folder: RunFolder;
   /** The candidates from the tip to the end of the batch. */
@@ -24,6 +27,7 @@ export class Batch {
 
   constructor(state: RunState, folder: RunFolder, features: readonly string[]) {
     const chain = state.queue.slice(0, state.queue.findIndex(({ feature }) => feature === features.at(-1)) + 1);
+    this.confirmed = state.batches.find((batch) => sameMembers(batch, { features }))?.confirmed;
     this.#state = state;
     this.#folder = folder;
     this.#chain = chain.map(({ feature }) => featureOf(state, feature));

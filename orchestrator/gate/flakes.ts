@@ -5,6 +5,8 @@ import { failureOf } from "./failure.ts";
 import { newFailures, WHOLE_SUITE } from "./results.ts";
 import type { Rig, StepRun } from "./rig.ts";
 
+const MAX_NAMES = 50;
+
 /** At least `min` runs, then more while they are quick, up to `max`. */
 export interface Repeats {
   min: number;
@@ -100,18 +102,20 @@ async function isOldFlake(
   return !unexplained.some(recurs);
 }
 
-/** Runs the suite on the commit that the rig is on, and tells a regression from an old flake and from a new one. */
+/** Runs the suite on the commit that the rig is on, and tells a regression from an old flake and from a new one. A failure of a `confirmed` test needs no rerun. */
 export async function judgeSuite(
   rig: Rig,
   commit: string,
   reference: TestReport | undefined,
   repeats: Repeats,
+  confirmed: readonly string[] = [],
 ): Promise<SuiteVerdict> {
   const suite = new SuiteRuns(rig, commit, reference);
   const isKnown = (name: string): boolean => rig.context.state.flaky.includes(name);
   const first = await suite.once(false);
   await suite.repeat(repeats, () => suite.runs.some(({ failing }) => !failing.every(isKnown)));
-  if (!first.timedOut && !first.loadError) {
+  const isBelieved = first.failing.some((name) => confirmed.includes(name));
+  if (!first.timedOut && !first.loadError && !isBelieved) {
     await suite.repeat(CONFIRM, () => suite.persistent.length === 0);
     await suite.repeat(KNOWN_FLAKE, () => suite.persistent.length === 0 || !suite.persistent.every(isKnown));
   }
@@ -121,7 +125,10 @@ export async function judgeSuite(
     return {
       run,
       flaky: [],
-      failure: failureOf("suite", `The suite fails${names.length > 0 ? `: ${list(names)}` : ""}.`, run),
+      failure: {
+        ...failureOf("suite", `The suite fails${names.length > 0 ? `: ${list(names)}` : ""}.`, run),
+        tests: persistent.filter((name) => !isKnown(name)).slice(0, MAX_NAMES),
+      },
     };
   }
   const unknown = erratic.filter((name) => !isKnown(name));

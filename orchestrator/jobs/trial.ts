@@ -60,7 +60,7 @@ async function runGate(
   const { records, failure } = await runStaticSteps(rig, JUDGING_STEPS);
   if (failure) return failure;
   const repeats = checked.some(({ hasWavered }) => hasWavered) ? WATCHFUL : batch.suiteRepeats;
-  const suite = await judgeSuite(rig, commit, loadResults(folder, state.reference?.results), repeats);
+  const suite = await judgeSuite(rig, commit, loadResults(folder, state.reference?.results), repeats, batch.confirmed);
   const failedSuite = suite.failure ?? lostTests(batch, guards, suite.run, stood?.files ?? []);
   if (failedSuite) return failedSuite;
 

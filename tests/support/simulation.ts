@@ -226,7 +226,8 @@ export class Simulation {
     const ownCheck = works.find(({ feature, flaw }) => flaw === "check" && checked.includes(feature));
     if (ownCheck) return failed("check", { feature: ownCheck.feature });
     const flawed = works.find(({ flaw }) => flaw);
-    if (flawed) return failed(flawed.flaw === "check" ? "suite" : flawed.flaw);
+    // The name of the test that fails points to a file, which may be anyone's.
+    if (flawed) return failed(flawed.flaw === "check" ? "suite" : flawed.flaw, { tests: [this.#pick(["x", "w"])] });
     this.#tested.set(commit, checked);
     return { type: "tried", trial: { commit, checks: [], flaky: [] } };
   }
