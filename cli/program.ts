@@ -1,20 +1,13 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { VERSION } from "../state/version.ts";
 import { addEvalCommand } from "./evals/command.ts";
+import { number, repeated } from "./values.ts";
 
 // Each command imports what it needs when it runs, so that `--help` and `status` start quickly.
 const building = (): Promise<typeof import("./actions/building.ts")> => import("./actions/building.ts");
 const looking = (): Promise<typeof import("./actions/looking.ts")> => import("./actions/looking.ts");
 const steering = (): Promise<typeof import("./actions/steering.ts")> => import("./actions/steering.ts");
 const statuses = (): Promise<typeof import("./actions/statuses.ts")> => import("./actions/statuses.ts");
-
-function number(text: string): number {
-  const value = Number(text.replace(/^\$/, ""));
-  if (!text.trim() || !Number.isFinite(value)) throw new InvalidArgumentError("It must be a number.");
-  return value;
-}
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export const program = new Command("coppice")
   .description("Builds a goal overnight with parallel coding agents, onto a branch where every feature was tested.")
@@ -35,8 +28,8 @@ const withSettings = (target: Command): Command =>
     .option("--workers <n>", "coding agents at work at once (default 4, or all on a queue)", number)
     .option("--model <id>", "the model for every role")
     .option("--agent <agent>", "an ACP agent in place of the models: claude, codex, gemini or a command")
-    .option("--agent-env <name>", "pass this variable to the agent (may be repeated)", collect)
-    .option("--agent-login <path>", "where an agent that is given by command keeps its log-in", collect)
+    .option("--agent-env <name>", "pass this variable to the agent (may be repeated)", repeated)
+    .option("--agent-login <path>", "where an agent that is given by command keeps its log-in", repeated)
     .option("--best-of <n>", "race this many attempts at each hard feature", number)
     .option("--budget <usd>", "the most that the whole run may spend (default 100)", number)
     .option("--until <hh:mm>", "pause at this time of day")
@@ -150,7 +143,7 @@ onRun("pr", "push the result and open pull requests through gh")
   .option("--draft", "open them as drafts")
   .action(async (flags) => (await steering()).pullRequests(flags));
 
-addEvalCommand(program, number);
+addEvalCommand(program);
 
 program.commandsGroup("Upkeep:");
 command("doctor", "check git, sandbox, credentials, set-up and suite")

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
+import { number, repeated } from "../values.ts";
 
 const actions = (): Promise<typeof import("./actions.ts")> => import("./actions.ts");
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** Adds `coppice eval`. `number` reads an option's value, as for the other commands. */
-export function addEvalCommand(program: Command, number: (text: string) => number): void {
+/** Adds `coppice eval`. */
+export function addEvalCommand(program: Command): void {
   const evals = program
     .command("eval")
     .helpGroup("Measure:")

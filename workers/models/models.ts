@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Pause, Refusal } from "../../protocols/errors.ts";
 import type { Event } from "../../protocols/events.ts";
 import type { Settings } from "../../protocols/settings.ts";
@@ -13,6 +12,7 @@ import {
   withoutThinking,
 } from "../../protocols/transcript.ts";
 import type { Secrets } from "../secrets.ts";
+import { HeadStart } from "./head-start.ts";
 import { priceOf } from "./prices.ts";
 import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from "./provider.ts";
 import type { Providers } from "./providers.ts";
@@ -25,11 +25,6 @@ const FAILURES_BEFORE_FALLBACK = 4;
 const FAILURES_BEFORE_GIVING_UP = 20;
 const FALLBACK_MS = 5 * 60_000;
 const NOTICE_EVERY_MS = 60_000;
-/** The cache lasts five minutes from its last use. */
-const CACHE_MS = 4 * 60_000;
-const MAX_HEAD_START_MS = 5000;
-/** Some models cache nothing shorter, and on the others waiting for it would save about a cent a worker. */
-const PREFIX_WORTH_A_WAIT = 4096;
 
 export interface Signals {
   /** Ends the request at once. */
@@ -54,7 +49,7 @@ export class Models {
   readonly #options: ModelsOptions;
   readonly #throttle = new Throttle();
   readonly #facts = new Map<string, Promise<ModelFacts>>();
-  readonly #warmed = new Map<string, { begun: Promise<void>; at: number }>();
+  readonly #headStart = new HeadStart();
   readonly #answered = new Set<string>();
   #fallback: string | undefined;
   #fallbackUntil = 0;
@@ -176,23 +171,6 @@ export class Models {
     }
   }
 
-  /** A cache entry is readable once its response has begun, so the first worker goes ahead of the rest. */
-  async #awaitWarmPrefix({ role, model, prefix }: ModelRequest): Promise<() => void> {
-    if (role !== "worker" || estimateTokens(prefix) < PREFIX_WORTH_A_WAIT) return () => {};
-    const at = performance.now();
-    const warm = this.#warmed.get(model);
-    let begin = (): void => {};
-    const begun =
-      warm && at - warm.at < CACHE_MS
-        ? warm.begun
-        : new Promise<void>((resolve) => {
-            begin = resolve;
-          });
-    this.#warmed.set(model, { begun, at });
-    if (begun === warm?.begun) await Promise.race([begun, sleep(MAX_HEAD_START_MS, undefined, { ref: false })]);
-    return begin;
-  }
-
   async #send(request: ModelRequest, { abort, recall }: Signals, askedAt: number): Promise<Metered> {
     const { providers, settings, record, admit } = this.#options;
     const { role, feature, model } = request;
@@ -201,7 +179,7 @@ export class Models {
       MAX_OUTPUT_TOKENS,
       (await this.#describe(model)).maxOutputTokens ?? MAX_OUTPUT_TOKENS,
     );
-    const begin = await this.#awaitWarmPrefix(request);
+    const begin = await this.#headStart.wait(request);
     const sentAt = await this.#throttle.enter(recall).catch((error) => {
       begin();
       throw error;
