@@ -50,7 +50,7 @@ function readSnapshot(folder: RunFolder): StatusSnapshot | undefined {
   }
 }
 
-export async function readStatusOf(folder: RunFolder): Promise<RunStatus> {
+async function readStatusOf(folder: RunFolder): Promise<RunStatus> {
   const isLive = (await liveOwner(folder)) !== undefined;
   const snapshot = readSnapshot(folder);
   let status = isLive || snapshot?.journalBytes === sizeOf(folder.journal) ? snapshot?.status : undefined;

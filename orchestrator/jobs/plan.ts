@@ -27,7 +27,7 @@ import { saveWork } from "./save.ts";
 const MAX_TURNS = 150;
 const MAX_FILES_LISTED = 200;
 const COMMAND_MS = 10 * 60_000;
-export const SCAFFOLD = { id: "scaffold", title: "Set up the project and its tests" };
+const SCAFFOLD = { id: "scaffold", title: "Set up the project and its tests" };
 
 interface Planned {
   plan: Plan;

@@ -18,7 +18,7 @@ import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from 
 import type { Providers } from "./providers.ts";
 import { pause, Throttle } from "./throttle.ts";
 
-export const MAX_OUTPUT_TOKENS = 32_000;
+const MAX_OUTPUT_TOKENS = 32_000;
 const MAX_BACKOFF_MS = 60_000;
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const FAILURES_BEFORE_FALLBACK = 4;
