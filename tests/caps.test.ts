@@ -7,15 +7,17 @@ import { build, feature } from "./support/project.ts";
 const PRICED = { model: "house-model", prices: { "house-model": { input: 1, output: 0 } } };
 const dollarStep = (command) => ({ ...call("bash", { command }), usage: { input: 0, cacheWrite: 0, output: 1 } });
 const A_DOLLAR_A_STEP = { model: "house-model", prices: { "house-model": { input: 0, output: 1e6 } } };
+// A reply that reports no usage at all is charged by estimate.
+const FREE = { input: 1 };
 const free = (asked) =>
   asked.role === "worker"
     ? undefined
-    : { ...(asked.role === "reviewer" ? call("submit_review", { approve: true }) : { content: [] }), usage: {} };
+    : { ...(asked.role === "reviewer" ? call("submit_review", { approve: true }) : { content: [] }), usage: FREE };
 const costly = (id) => [
   [
     ...["one", "two", "three", "four"].map((word) => dollarStep(`echo ${word}`)),
     dollarStep(build(id)),
-    { content: [], usage: {} },
+    { content: [], usage: FREE },
   ],
 ];
 
@@ -35,7 +37,7 @@ test("the budget is checked before each request, holds across a restart, and can
 });
 
 test("a feature that reaches its own budget fails, and the others go on", async () => {
-  const workers = { a: costly("a"), b: [[dollarStep(build("b")), { content: [], usage: {} }]] };
+  const workers = { a: costly("a"), b: [[dollarStep(build("b")), { content: [], usage: FREE }]] };
   const { of } = await night({ workers, intercept: free, options: { ...A_DOLLAR_A_STEP, featureBudget: 2 } });
   expect(of.a).toMatchObject({ state: "failed", spendUsd: 2, failure: { kind: "limit" } });
   expect(of.b.passes).toBe(true);
@@ -77,7 +79,7 @@ test("a model with no known price is an estimate, and says so before any spend",
 test("prices count each kind of token", () => {
   const usage = { input: 1e6, output: 1e6, cacheRead: 1e6, cacheWrite: 1e6 };
   expect(priceOf("claude-sonnet-5-5", usage)).toEqual({ usd: expect.closeTo(2 + 10 + 0.1 + 2.5), estimated: false });
-  expect(priceOf("house-model", usage, PRICED.prices)).toEqual({ usd: expect.closeTo(2.35), estimated: false });
+  expect(priceOf("house-model", usage, PRICED)).toEqual({ usd: expect.closeTo(2.35), estimated: false });
   expect(priceOf("house-model", usage)).toEqual({ usd: expect.closeTo(15 + 75 + 1.5 + 18.75), estimated: true });
 });
 
