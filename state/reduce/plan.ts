@@ -8,6 +8,7 @@ import { leaveGate, withBatches } from "./queue.ts";
 
 const ATTEMPTS_PER_RETRY = 2;
 
+/** Names every field. A spread that adds one gives each feature its own shape in V8, which slows every scan in `decide`. */
 const UNSTARTED = {
   phase: "pending",
   chain: 1,
@@ -20,7 +21,30 @@ const UNSTARTED = {
   regressions: 0,
   spendUsd: 0,
   turns: 0,
-} as const;
+  repairing: undefined,
+  questions: undefined,
+  unsaved: undefined,
+  base: undefined,
+  baseGone: undefined,
+  midAttempt: undefined,
+  redefined: undefined,
+  saved: undefined,
+  submission: undefined,
+  proof: undefined,
+  review: undefined,
+  failure: undefined,
+  failedBefore: undefined,
+  finding: undefined,
+  advice: undefined,
+  revision: undefined,
+  earlierSummary: undefined,
+  behind: undefined,
+  watched: undefined,
+  doubted: undefined,
+  approved: undefined,
+  landed: undefined,
+  addedBy: undefined,
+} as const satisfies Record<Exclude<keyof FeatureState, "spec">, unknown>;
 
 /** For a feature that has landed and is worked on again, on top of its own commit. */
 export const AFRESH = {
@@ -39,7 +63,7 @@ function withSpecs(state: RunState, specs: readonly Feature[], addedBy?: Feature
   return {
     ...state,
     features: specs.map((spec) => ({
-      ...(findFeature(state, spec.id) ?? { ...UNSTARTED, addedBy }),
+      ...(findFeature(state, spec.id) ?? { spec, ...UNSTARTED, addedBy }),
       spec,
       chain: chains.get(spec.id) ?? 1,
     })),
