@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { isConventionalTest, isDependencyFile, isRunnerConfig } from "../orchestrator/gate/conventions.ts";
 import { readSettingsFile } from "../orchestrator/request.ts";
-import { usualCommands } from "../orchestrator/usual-commands.ts";
+import { usualCommands } from "../project/ecosystems/index.ts";
 import { Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
 import { projectSchema } from "../protocols/plan.ts";

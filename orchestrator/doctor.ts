@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { usualCommands } from "../project/ecosystems/index.ts";
 import { Refusal } from "../protocols/errors.ts";
 import type { Plan } from "../protocols/plan.ts";
 import { resolveSettings } from "../protocols/settings.ts";
@@ -18,7 +19,6 @@ import { takeBaseline } from "./gate/baseline.ts";
 import type { Rig } from "./gate/rig.ts";
 import { type RunOptions, readFlags, readSettingsFile, readSource } from "./request.ts";
 import { suitePlan, withThrowawayRig } from "./throwaway.ts";
-import { usualCommands } from "./usual-commands.ts";
 
 export interface Diagnosis {
   name: "git" | "settings" | "sandbox" | "credentials" | "set-up" | "suite";

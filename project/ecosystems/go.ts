@@ -1,0 +1,11 @@
+import type { Ecosystem } from "./ecosystem.ts";
+
+export const go: Ecosystem = {
+  usual: [{ markers: ["go.mod"], init: "go mod download", test: "go test ./..." }],
+  lintSettings: [".golangci.*"],
+  manifests: ["go.{mod,work}"],
+  lockfiles: { "go.sum": { manifest: "go.mod", update: "go mod tidy" } },
+  flags: /^(GO(ROOT|TOOLCHAIN|FLAGS|EXPERIMENT|DEBUG)|CGO_\w+)$/,
+  mirrors: /^GO(PROXY|SUMDB|PRIVATE|NOSUMDB|NOPROXY|INSECURE)$/,
+  homeFiles: [".config/go/env"],
+};

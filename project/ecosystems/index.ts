@@ -1,0 +1,19 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { c } from "./c.ts";
+import type { Ecosystem, UsualCommands } from "./ecosystem.ts";
+import { go } from "./go.ts";
+import { javascript } from "./javascript.ts";
+import { jvm } from "./jvm.ts";
+import { other } from "./other.ts";
+import { perl } from "./perl.ts";
+import { python } from "./python.ts";
+import { rust } from "./rust.ts";
+
+export const ECOSYSTEMS: readonly Ecosystem[] = [javascript, rust, go, python, jvm, c, perl, other];
+
+export function usualCommands(root: string): Partial<Omit<UsualCommands, "markers">> {
+  const fits = ({ markers }: UsualCommands): boolean => markers.some((name) => existsSync(join(root, name)));
+  const { init, build, test } = ECOSYSTEMS.flatMap(({ usual }) => usual).find(fits) ?? {};
+  return { init, build, test };
+}
