@@ -27,6 +27,8 @@ export interface ExecOptions {
   timeoutMs: number;
   signal: AbortSignal;
   onLine?: (line: string) => void;
+  /** Shell text of Coppice's own, which runs first in the command's shell. */
+  prelude?: string;
 }
 
 export interface Execution {
@@ -125,10 +127,10 @@ export class Runner {
     }
   }
 
-  async #run(command: string, { timeoutMs, signal, onLine }: ExecOptions): Promise<Execution> {
+  async #run(command: string, { timeoutMs, signal, onLine, prelude }: ExecOptions): Promise<Execution> {
     const began = performance.now();
     const capture = new OutputCapture(onLine);
-    const script = `exec 2>&1; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(command)}`;
+    const script = `exec 2>&1; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(prelude ? `${prelude}; ${command}` : command)}`;
     const shell = await this.#start();
     const { status, timedOut } = await shell
       .run(script, { timeoutMs, signal, onOutput: (chunk) => capture.push(chunk) })
