@@ -12,6 +12,15 @@ export interface TestResult {
   cause?: "assertion" | "missing" | "error";
 }
 
+/** One start of a runner, with what it takes to run some of its files again. */
+export interface Launch {
+  runner: string;
+  /** Where it ran, relative to the root of the checkout. */
+  folder: string;
+  argv: string[];
+  files: string[];
+}
+
 /** What the runners in one command said. */
 export interface TestResults {
   runners: string[];
@@ -21,4 +30,5 @@ export interface TestResults {
   isCut?: boolean;
   /** Each test file ran in a process or a context of its own, so none could patch another's objects. */
   isIsolated?: boolean;
+  launches?: Launch[];
 }

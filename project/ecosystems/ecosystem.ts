@@ -1,3 +1,31 @@
+import type { Report } from "../results/report.ts";
+
+/**
+ * How one test runner is made to name its tests. All scripts are bash, in which `$kit` is the folder that
+ * `results/kit.ts` describes.
+ */
+export interface TestRunner {
+  name: string;
+  /**
+   * By program, what runs in its place. Unless it exits, `$real` is then started with `"$@"`. It may call
+   * `keeps_going`, `report <runner>` to create the report `$out`, and `finish <status> <pattern of a named failure>`.
+   */
+  shims?: Record<string, string>;
+  /** Runs in the command's own shell. */
+  environment?: string;
+  /** These run at the root of the checkout around every command, so they must be quick. */
+  before?: string;
+  after?: string;
+  /** Reads one report. Without it, the report is a probe's. */
+  read?: (text: string) => Report | Promise<Report>;
+  /** The words that run only `files`, in the runner's folder. `argv` is from its report. */
+  forFiles?: (files: string[], argv: string[]) => string[] | undefined;
+  /** Its test files, if its results do not name them. */
+  unnamedFiles?: RegExp;
+  /** It runs each file in a process or a context of its own. */
+  isIsolated?: boolean;
+}
+
 /** The commands that a project mostly has when one of `markers` is at its root. */
 export interface UsualCommands {
   markers: string[];
@@ -10,6 +38,7 @@ export interface UsualCommands {
 export interface Ecosystem {
   /** The first entry that fits is taken. */
   usual: UsualCommands[];
+  runners?: TestRunner[];
   /** Files of test cases. */
   tests?: string[];
   /** Code that a runner loads beside the tests, which can decide their outcome as much as they do. */

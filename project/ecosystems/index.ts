@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { c } from "./c.ts";
-import type { Ecosystem, UsualCommands } from "./ecosystem.ts";
+import type { Ecosystem, TestRunner, UsualCommands } from "./ecosystem.ts";
 import { go } from "./go.ts";
 import { javascript } from "./javascript.ts";
 import { jvm } from "./jvm.ts";
@@ -11,6 +11,8 @@ import { python } from "./python.ts";
 import { rust } from "./rust.ts";
 
 export const ECOSYSTEMS: readonly Ecosystem[] = [javascript, rust, go, python, jvm, c, perl, other];
+
+export const RUNNERS: readonly TestRunner[] = ECOSYSTEMS.flatMap(({ runners = [] }) => runners);
 
 export function usualCommands(root: string): Partial<Omit<UsualCommands, "markers">> {
   const fits = ({ markers }: UsualCommands): boolean => markers.some((name) => existsSync(join(root, name)));

@@ -7,6 +7,8 @@ const NPM_LOCK = {
 };
 const BUN_LOCK = { manifest: "package.json", update: "bun install --lockfile-only" };
 
+const PROBE = `[[ $NODE_OPTIONS == *"$kit/probe.cjs"* ]] || export NODE_OPTIONS="$NODE_OPTIONS --require \\"$kit/probe.cjs\\""`;
+
 export const javascript: Ecosystem = {
   usual: [
     { markers: ["pnpm-lock.yaml"], init: "pnpm install --frozen-lockfile", test: "pnpm test" },
@@ -15,6 +17,16 @@ export const javascript: Ecosystem = {
     { markers: ["package-lock.json"], init: "npm ci", test: "npm test" },
     { markers: ["package.json"], init: "npm install", test: "npm test" },
     { markers: ["deno.json", "deno.jsonc"], init: "deno install", test: "deno test" },
+  ],
+  runners: [
+    {
+      name: "node:test",
+      // These serve every runner on Node: see results/probe.
+      shims: { node: PROBE },
+      environment: PROBE,
+      forFiles: (files, argv) => [...argv, "--test", ...files],
+      isIsolated: true,
+    },
   ],
   tests: [`*.{test-d,cy,e2e}.${CODE}`, `{test,tests,__tests__}/*.${CODE}`],
   testSupport: [`{jest,vitest}[.-]{setup,global}*.${CODE}`, `setupTests.${CODE}`],

@@ -1,0 +1,74 @@
+import { readFileSync } from "node:fs";
+import { quote } from "../../protocols/text.ts";
+import { RUNNERS } from "../ecosystems/index.ts";
+
+// The kit is a folder in the sandbox's TMPDIR: `bin` has the shims, `out` a report for each process of a runner,
+// and `keep-going` is a flag. A report is named `<runner>.<anything>`, and its first line is the runner's folder.
+// All of it is in files because task runners empty the environment.
+
+const BUILT = new URL(import.meta.url.endsWith(".ts") ? "../../dist/project/results/" : "./", import.meta.url);
+const PROBES = ["probe.cjs", "python/sitecustomize.py"];
+export const MAX_BYTES = 100_000_000;
+
+// A version manager's own shim may hand back to this one, in the same process. Then the next on PATH is meant.
+const SHIM_START = `
+name=\${0##*/} real= rest=":$PATH:"
+rest=\${rest#*":$kit/bin:"}
+[[ $COPPICE_SHIM == "$$:$name:"* && $rest == *"\${COPPICE_SHIM#*:*:}:"* ]] && rest=\${rest#*"\${COPPICE_SHIM#*:*:}:"}:$rest
+IFS=: read -ra folders <<<"$rest"
+for folder in "\${folders[@]}"; do
+  [[ $folder != "$kit/bin" && -f $folder/$name && -x $folder/$name ]] && real=$folder/$name && break
+done
+[ -n "$real" ] || { echo "$name: command not found" >&2; exit 127; }
+export COPPICE_SHIM=$$:$name:$folder
+keeps_going() { [ -e "$kit/keep-going" ]; }
+report() {
+  out=$kit/out/$1.$$-$RANDOM; pwd -P >"$out"
+  PATH=\${PATH//"$kit/bin:"}; unset COPPICE_SHIM; export COPPICE_REPORTING=1
+}
+finish() { [ "$1" != 0 ] && keeps_going && grep -Eq "$2" "$out" && exit 0; exit "$1"; }
+[ -z "$COPPICE_REPORTING" ] || exec "$real" "$@"`;
+
+const fromTable = (part: "environment" | "before" | "after"): string[] =>
+  RUNNERS.flatMap((runner) => runner[part] ?? []);
+
+/** Prints the kit's path and the checkout's real path. */
+export function installScript(): string {
+  const write = (path: string, text: string): string => `printf %s ${quote(text)} >"$kit/${path}"`;
+  const shims = RUNNERS.flatMap(({ shims = {} }) => Object.entries(shims)).map(
+    ([name, body]) =>
+      `if type -P ${name} >/dev/null; then shim ${quote(`${body}\nexec "$real" "$@"`)} >"$kit/bin/${name}"; fi`,
+  );
+  return `set -e
+kit=$(mktemp -d "\${TMPDIR:-/tmp}/coppice-results-XXXXXX")
+mkdir "$kit"/{bin,out,python}
+shim() { printf '#!%s\\nkit=%q%s\\n%s\\n' "$BASH" "$kit" ${quote(SHIM_START)} "$1"; }
+${shims.join("\n")}
+printf '#!%s\\nexec %q -o pipefail "$@"\\n' "$BASH" "$BASH" >"$kit/bin/bash-pipefail"
+chmod +x "$kit"/bin/*
+${PROBES.map((path) => write(path, readFileSync(new URL(path, BUILT), "utf8"))).join("\n")}
+printf '%s\\0%s' "$kit" "$(pwd -P)"`;
+}
+
+const declared = (path: string): string => `find ${quote(`./${path}`)} -type f -name '*.xml'`;
+
+/** Fails if the kit is gone, as it is when the sandbox has started anew. */
+export const beforeScript = (kit: string, keepGoing?: boolean, junit?: string): string => `kit=${quote(kit)}
+[ -f "$kit/probe.cjs" ] && [ -d "$kit/out" ] || exit 1
+shopt -s nullglob
+for old in "$kit"/out/* "$kit"/keep-goin[g]; do rm -rf "$old"; done
+: >"$kit/began" ${keepGoing ? '>"$kit/keep-going"' : ""}
+{ ${[...fromTable("before"), junit ? `${declared(junit)} -delete` : ":"].join("\n")}
+} 2>/dev/null; true`;
+
+export const prelude = (kit: string): string =>
+  [`kit=${quote(kit)}`, 'export PATH="$kit/bin:$PATH"', ...fromTable("environment"), "unset kit"].join("; ");
+
+/** Prints each report as NUL, its runner, a line break and its text. */
+export const afterScript = (kit: string, junit?: string): string => `kit=${quote(kit)}
+shopt -s nullglob
+xml() { while IFS= read -r file; do printf '\\0%s\\n.\\n' "$1"; cat "$file"; done; }
+{ ${fromTable("after").join("\n")}
+for file in "$kit"/out/*; do name=\${file##*/}; printf '\\0%s\\n' "\${name%%.*}"; tr -d '\\0' <"$file"; done
+${junit ? `${declared(junit)} | xml junit` : ""}
+} 2>/dev/null | head -c ${MAX_BYTES}`;

@@ -1,0 +1,70 @@
+import { existsSync, openSync, writeFileSync, writeSync } from "node:fs";
+import type { ProbeRecord } from "../report.ts";
+
+/** The bundle lies in the kit's own folder. */
+export const KIT = __dirname;
+
+export const keepsGoing = (): boolean => existsSync(`${KIT}/keep-going`);
+
+/** A probe that meets something unforeseen loses results, which the gate notices. It must not end the process. */
+export function safely(action: () => void): void {
+  try {
+    action();
+  } catch {}
+}
+
+export function describe(error: unknown): string {
+  const { name, message } = Object(error);
+  return (message === undefined ? String(error) : `${name ?? "Error"}: ${message}`).slice(0, 2000);
+}
+
+/** So that tests see an ordinary environment, and the runners that they start are not counted. */
+export function leaveEnvironment(): void {
+  const { env } = process;
+  for (const name of ["PATH", "PYTHONPATH", "NODE_OPTIONS", "npm_config_script_shell"]) {
+    const value = env[name];
+    if (!value?.includes(KIT)) continue;
+    const parts = value.split(` --require "${KIT}/probe.cjs"`).join("").split(":");
+    env[name] = parts.filter((part) => !part.startsWith(KIT)).join(":");
+    if (!env[name]) delete env[name];
+  }
+  delete env.COPPICE_SHIM;
+  env.COPPICE_REPORTING = "1";
+}
+
+/** Runs after every listener for `exit`, since runners set their status in those. */
+export function atExit(action: () => void): void {
+  const emit = process.emit;
+  process.emit = function (this: unknown, ...args: unknown[]): unknown {
+    const result = Reflect.apply(emit, this, args);
+    if (args[0] === "exit") safely(action);
+    return result;
+  } as typeof emit;
+}
+
+/** Creates this process's report. */
+export function newReport(runner: string): string {
+  const path = `${KIT}/out/${runner}.${process.pid}-${process.hrtime().join("-")}`;
+  writeFileSync(path, `${process.cwd()}\n`);
+  return path;
+}
+
+export type Write = (record: ProbeRecord) => void;
+
+/** Starts a report that is written as results come. `hasFailed` tells of failures that other processes wrote. */
+export function begin(runner: string, argv: string[], hasFailed = (): boolean => false): Write {
+  const file = openSync(newReport(runner), "a");
+  // Tests replace such functions with mocks.
+  const [put, stringify, isKeptGoing] = [writeSync, JSON.stringify, keepsGoing()];
+  let [isFailed, isCut] = [false, false];
+  atExit(() => {
+    if (isKeptGoing && (isFailed || hasFailed()) && !isCut) process.exitCode = 0;
+  });
+  const write: Write = (record) => {
+    isFailed ||= record.test?.status === "failed";
+    isCut = record.isCut ?? isCut;
+    safely(() => put(file, `${stringify(record)}\n`));
+  };
+  write({ argv });
+  return write;
+}
