@@ -8,7 +8,8 @@ export interface TestRunner {
   name: string;
   /**
    * By program, what runs in its place. Unless it exits, `$real` is then started with `"$@"`. It may call
-   * `keeps_going`, `report <runner>` to create the report `$out`, and `finish <status> <pattern of a named failure>`.
+   * `keeps_going`; `without <pattern> <words>`, which leaves the other words in `args`; `report <runner>`, which
+   * creates the report `$out` and names a file `$xml` that is added to it at the end; and `finish <status> <pattern of a named failure in the report>`.
    */
   shims?: Record<string, string>;
   /** Runs in the command's own shell. */

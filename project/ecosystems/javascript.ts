@@ -1,3 +1,5 @@
+import { readBun, readDeno } from "../results/readers/runtimes.ts";
+import { readTapOfFiles } from "../results/readers/tap.ts";
 import type { Ecosystem } from "./ecosystem.ts";
 
 const CODE = "{js,cjs,mjs,jsx,ts,cts,mts,tsx}";
@@ -9,6 +11,30 @@ const BUN_LOCK = { manifest: "package.json", update: "bun install --lockfile-onl
 
 const PROBE = `[[ $NODE_OPTIONS == *"$kit/probe.cjs"* ]] || export NODE_OPTIONS="$NODE_OPTIONS --require \\"$kit/probe.cjs\\""`;
 
+// A task runner's cache would replay a run, and a package script's pipe would hide a failure.
+const TASKS = `export TURBO_FORCE=true NX_SKIP_NX_CACHE=true NX_DAEMON=false
+[ -n "$npm_config_script_shell" ] || grep -qsi '^script-\\?shell' .npmrc ~/.npmrc pnpm-workspace.yaml ||
+  export {,p}npm_config_script_shell="$kit/bin/bash-pipefail"`;
+
+// Bun has one reporter, so a command that names its own is left to the plan's JUnit file.
+const BUN = `if [[ $1 == test && $* != *--reporter-outfile* ]]; then
+  keeps_going && without '^--bail' "$@" && set -- "\${args[@]}"
+  report bun
+  "$real" test --reporter=junit --reporter-outfile="$xml" "\${@:2}"
+  finish $? '<failure'
+fi`;
+
+const DENO = `if [[ $1 == test && $* != *--junit-path* ]]; then
+  keeps_going && without '^--fail-fast' "$@" && set -- "\${args[@]}"
+  report deno
+  "$real" test --junit-path="$xml" "\${@:2}"
+  finish $? '<(failure|error)'
+fi`;
+
+const withFiles =
+  (...words: string[]) =>
+  (files: string[], argv: string[]): string[] => [...argv, ...words, ...files];
+
 export const javascript: Ecosystem = {
   usual: [
     { markers: ["pnpm-lock.yaml"], init: "pnpm install --frozen-lockfile", test: "pnpm test" },
@@ -17,16 +43,6 @@ export const javascript: Ecosystem = {
     { markers: ["package-lock.json"], init: "npm ci", test: "npm test" },
     { markers: ["package.json"], init: "npm install", test: "npm test" },
     { markers: ["deno.json", "deno.jsonc"], init: "deno install", test: "deno test" },
-  ],
-  runners: [
-    {
-      name: "node:test",
-      // These serve every runner on Node: see results/probe.
-      shims: { node: PROBE },
-      environment: PROBE,
-      forFiles: (files, argv) => [...argv, "--test", ...files],
-      isIsolated: true,
-    },
   ],
   tests: [`*.{test-d,cy,e2e}.${CODE}`, `{test,tests,__tests__}/*.${CODE}`],
   testSupport: [`{jest,vitest}[.-]{setup,global}*.${CODE}`, `setupTests.${CODE}`],
@@ -54,4 +70,39 @@ export const javascript: Ecosystem = {
   mirrors:
     /^(npm_config_(registry|disturl|\w+_mirror)|corepack_(npm_registry|integrity_keys)|yarn_(registry|npm_registry_server)|bun_config_registry|jsr_url|playwright_download_host|\w+_mirror)$/i,
   homeFiles: [".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc"],
+  runners: [
+    {
+      name: "node:test",
+      // These serve every runner on Node. Each has a probe in results/probe.
+      shims: { node: PROBE },
+      environment: `${PROBE}; ${TASKS}`,
+      forFiles: withFiles("--test"),
+      isIsolated: true,
+    },
+    { name: "vitest", forFiles: withFiles("run"), isIsolated: true },
+    { name: "jest", forFiles: withFiles("--coverage=false", "--runTestsByPath"), isIsolated: true },
+    { name: "mocha", forFiles: withFiles("--exit") },
+    { name: "ava", forFiles: withFiles(), isIsolated: true },
+    { name: "playwright", forFiles: withFiles("test") },
+    { name: "tape" },
+    {
+      name: "node-tap",
+      read: readTapOfFiles,
+      forFiles: withFiles("npx", "--no", "--", "tap", "--allow-incomplete-coverage", "--allow-empty-coverage"),
+      isIsolated: true,
+    },
+    {
+      name: "bun",
+      shims: { bun: BUN },
+      read: readBun,
+      forFiles: (files) => ["bun", "test", ...files.map((file) => `./${file}`)],
+    },
+    {
+      name: "deno",
+      shims: { deno: DENO },
+      read: readDeno,
+      forFiles: withFiles("deno", "test", "--allow-all"),
+      isIsolated: true,
+    },
+  ],
 };

@@ -1,4 +1,22 @@
+import { parse } from "node:path";
+import { readJUnit } from "../results/readers/junit.ts";
 import type { Ecosystem } from "./ecosystem.ts";
+
+// Wrappers such as ./mvnw pass by any shim. Both tools always write JUnit files, so the new ones are read.
+const ifBuiltBy = (file: string, script: string): string => `for _ in ${file} */${file}; do ${script}; break; done`;
+const newFiles = (runner: string, path: string): string =>
+  `find . \\( -name node_modules -o -name .git \\) -prune -o -path '${path}/TEST-*.xml' -newer "$kit/began" -print | xml ${runner}`;
+
+const GRADLE_FILE = "[bs]*.gradle*";
+const GRADLE_SCRIPT = `"\${GRADLE_USER_HOME:-$HOME/.gradle}"/init.d/coppice.gradle`;
+// Without this, Gradle skips tests that it takes to be up to date.
+const GRADLE_SETTINGS = `gradle.taskGraph.whenReady { graph -> graph.allTasks.findAll { it instanceof Test }.each {
+  it.outputs.upToDateWhen { false }; it.outputs.cacheIf { false }
+  if (new File('$kit/keep-going').exists()) { it.ignoreFailures = true; it.failFast = false }
+} }`;
+
+const CLASS_FILE = /\.(java|kt|groovy|scala)$/;
+const classes = (files: string[]): string[] => files.map((file) => parse(file).name);
 
 export const jvm: Ecosystem = {
   // Both tools fetch a test's libraries only when they run it.
@@ -17,4 +35,43 @@ export const jvm: Ecosystem = {
   flags: /^(JAVA_(HOME|TOOL_OPTIONS)|MAVEN_(OPTS|ARGS)|GRADLE_OPTS)$/,
   mirrors: /^MVNW_REPOURL$/,
   homeFiles: [".m2/settings.xml", ".gradle/gradle.properties", ".gradle/init.gradle"],
+  runners: [
+    {
+      name: "maven",
+      environment: `[ ! -e "$kit/keep-going" ] || export MAVEN_OPTS="$MAVEN_OPTS -Dmaven.test.failure.ignore=true -Dsurefire.skipAfterFailureCount=0"`,
+      after: ifBuiltBy("pom.xm[l]", newFiles("maven", "*/*-reports")),
+      read: readJUnit,
+      forFiles: (files) => [
+        "mvn",
+        "-B",
+        "-o",
+        "test",
+        `-Dtest=${classes(files)}`,
+        "-Dsurefire.failIfNoSpecifiedTests=false",
+      ],
+      unnamedFiles: CLASS_FILE,
+    },
+    {
+      name: "gradle",
+      before: ifBuiltBy(
+        GRADLE_FILE,
+        `mkdir -p "$(dirname ${GRADLE_SCRIPT})"; echo "${GRADLE_SETTINGS}" >${GRADLE_SCRIPT}`,
+      ),
+      after: ifBuiltBy(
+        GRADLE_FILE,
+        `rm -f ${GRADLE_SCRIPT}; rmdir "$(dirname ${GRADLE_SCRIPT})"; ${newFiles("gradle", "*/test-results/*")}`,
+      ),
+      read: readJUnit,
+      forFiles: (files) => [
+        "bash",
+        "-c",
+        '[ -x gradlew ] && exec ./gradlew "$@"; exec gradle "$@"',
+        "-",
+        "--offline",
+        "test",
+        ...classes(files).flatMap((name) => ["--tests", name]),
+      ],
+      unnamedFiles: CLASS_FILE,
+    },
+  ],
 };

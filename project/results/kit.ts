@@ -23,10 +23,24 @@ done
 export COPPICE_SHIM=$$:$name:$folder
 keeps_going() { [ -e "$kit/keep-going" ]; }
 report() {
-  out=$kit/out/$1.$$-$RANDOM; pwd -P >"$out"
-  PATH=\${PATH//"$kit/bin:"}; unset COPPICE_SHIM; export COPPICE_REPORTING=1
+  out=$kit/out/$1.$$-$RANDOM xml=$kit/out/.$$-$RANDOM.xml; pwd -P >"$out"
+  # Tests see an ordinary environment, and the runners that they start are not counted.
+  PATH=\${PATH//"$kit/bin:"} NODE_OPTIONS=\${NODE_OPTIONS//" --require \\"$kit/probe.cjs\\""}
+  PYTHONPATH=\${PYTHONPATH//"$kit/python"}; PYTHONPATH=\${PYTHONPATH#:}
+  for variable in NODE_OPTIONS PYTHONPATH {,p}npm_config_script_shell; do
+    [[ \${!variable} && \${!variable} != "$kit"* ]] || unset $variable
+  done
+  unset COPPICE_SHIM; export COPPICE_REPORTING=1
 }
-finish() { [ "$1" != 0 ] && keeps_going && grep -Eq "$2" "$out" && exit 0; exit "$1"; }
+without() {
+  local word; args=()
+  for word in "\${@:2}"; do [[ $word =~ $1 ]] || args+=("$word"); done
+}
+finish() {
+  [ ! -e "$xml" ] || cat "$xml" >>"$out"
+  [ "$1" != 0 ] && keeps_going && grep -Eq "$2" "$out" && exit 0
+  exit "$1"
+}
 [ -z "$COPPICE_REPORTING" ] || exec "$real" "$@"`;
 
 const fromTable = (part: "environment" | "before" | "after"): string[] =>
@@ -56,13 +70,18 @@ const declared = (path: string): string => `find ${quote(`./${path}`)} -type f -
 export const beforeScript = (kit: string, keepGoing?: boolean, junit?: string): string => `kit=${quote(kit)}
 [ -f "$kit/probe.cjs" ] && [ -d "$kit/out" ] || exit 1
 shopt -s nullglob
-for old in "$kit"/out/* "$kit"/keep-goin[g]; do rm -rf "$old"; done
+old=("$kit"/out/{*,.[0-9]*} "$kit"/keep-goin[g]); [ -z "$old" ] || printf '%s\\0' "\${old[@]}" | xargs -0 rm -rf
 : >"$kit/began" ${keepGoing ? '>"$kit/keep-going"' : ""}
 { ${[...fromTable("before"), junit ? `${declared(junit)} -delete` : ":"].join("\n")}
 } 2>/dev/null; true`;
 
 export const prelude = (kit: string): string =>
-  [`kit=${quote(kit)}`, 'export PATH="$kit/bin:$PATH"', ...fromTable("environment"), "unset kit"].join("; ");
+  [
+    `kit=${quote(kit)}`,
+    'export PATH="$kit/bin:$PATH"',
+    ...fromTable("environment"),
+    "unset kit COPPICE_REPORTING",
+  ].join("; ");
 
 /** Prints each report as NUL, its runner, a line break and its text. */
 export const afterScript = (kit: string, junit?: string): string => `kit=${quote(kit)}

@@ -22,3 +22,17 @@ export interface ProbeRecord extends Omit<Report, "tests"> {
 }
 
 export const joinNames = (...names: readonly (string | undefined)[]): string => names.filter(Boolean).join(" > ");
+
+/** For runners that list a test beside its subtests. It counts only for a failure that none of them accounts for. */
+export function withoutParents(tests: readonly Case[]): Case[] {
+  const hasFailedChild = new Map<string, boolean>();
+  for (const { file, name, status } of tests)
+    for (const { index } of name.matchAll(/ > /g)) {
+      const parent = `${file}\0${name.slice(0, index)}`;
+      hasFailedChild.set(parent, hasFailedChild.get(parent) || status === "failed");
+    }
+  return tests.filter(({ file, name, status }) => {
+    const isExplained = hasFailedChild.get(`${file}\0${name}`);
+    return isExplained === undefined || (status === "failed" && !isExplained);
+  });
+}

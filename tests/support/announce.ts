@@ -1,6 +1,7 @@
 import { browserPath } from "./browser.ts";
 import { hasSandbox } from "./environment.ts";
 import { hasRedis } from "./fleet.ts";
+import { missingToolchains } from "./toolchains.ts";
 
 export default function announce() {
   if (!hasSandbox)
@@ -9,4 +10,6 @@ export default function announce() {
     );
   if (!hasRedis) console.warn("No redis-server on PATH: the tests of queues are skipped.");
   if (!browserPath) console.warn("No Chromium on PATH: the review page's browser tests are skipped.");
+  const missing = missingToolchains();
+  if (missing.length > 0) console.warn(`Not found, so their runners' tests are skipped: ${missing.join(", ")}.`);
 }

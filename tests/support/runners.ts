@@ -1,10 +1,11 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { commandForFiles, runTests } from "../../project/results/index.ts";
 import { Runner } from "../../workers/sandbox/runner.ts";
 import { Secrets } from "../../workers/secrets.ts";
 import { scratchFolder } from "./environment.ts";
+import { findProgram } from "./toolchains.ts";
 
 /** One line for each test, sorted, such as `failed:missing a.test.js: suite > name`. */
 export const linesOf = (results) =>
@@ -38,5 +39,7 @@ export function project(files, variables = {}) {
     const ran = await runTests(runner, command, { timeoutMs: 150_000, signal, ...execOptions }, options);
     return { ...ran, lines: linesOf(ran.results), only: (...chosen) => run(commandForFiles(ran.results, chosen)) };
   }
-  return { cwd, env, commands, run };
+  /** Gives the project the packages among which `program` is installed. */
+  const link = (program) => symlinkSync(join(findProgram(program), "../.."), join(cwd, "node_modules"));
+  return { cwd, env, commands, run, link };
 }

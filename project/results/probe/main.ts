@@ -1,12 +1,19 @@
 import { EventEmitter } from "node:events";
 import { isMainThread } from "node:worker_threads";
+import { ava } from "./ava.ts";
+import { jest } from "./jest.ts";
 import type { Probe } from "./launch.ts";
+import { mocha } from "./mocha.ts";
 import { nodeTest } from "./node-test.ts";
-import { safely } from "./session.ts";
+import { playwright } from "./playwright.ts";
+import { leaveEnvironment, safely } from "./session.ts";
+import { tap } from "./tap.ts";
+import { tape } from "./tape.ts";
+import { vitest } from "./vitest.ts";
 
 // Every Node process of a test command loads this first, as one bundle.
 
-const PROBES: Probe[] = [nodeTest];
+const PROBES: Probe[] = [ava, jest, mocha, nodeTest, playwright, tap, tape, vitest];
 
 /** Until a probe attaches. It then listens to its own emitter, and the tests run on an untouched Node. */
 function watchEvents(): void {
@@ -27,6 +34,8 @@ function watchEvents(): void {
 
 safely(() => {
   if (!isMainThread || process.env.COPPICE_REPORTING || process.versions.bun || process.versions.deno) return;
+  // A file under `node --test` may start runners before its first test, or have no test at all.
+  if (process.env.NODE_TEST_CONTEXT) leaveEnvironment();
   const probe = PROBES.find(({ entry }) => entry?.test(process.argv[1] ?? ""));
   if (probe) probe.start?.();
   else watchEvents();

@@ -14,14 +14,16 @@ export function safely(action: () => void): void {
 }
 
 export function describe(error: unknown): string {
-  const { name, message } = Object(error);
+  const { name, message, code, showDiff } = Object(error);
+  // An error that came from another process may have lost its type.
+  if (code === "ERR_ASSERTION" || showDiff) return "AssertionError";
   return (message === undefined ? String(error) : `${name ?? "Error"}: ${message}`).slice(0, 2000);
 }
 
 /** So that tests see an ordinary environment, and the runners that they start are not counted. */
 export function leaveEnvironment(): void {
   const { env } = process;
-  for (const name of ["PATH", "PYTHONPATH", "NODE_OPTIONS", "npm_config_script_shell"]) {
+  for (const name of ["PATH", "PYTHONPATH", "NODE_OPTIONS", "npm_config_script_shell", "pnpm_config_script_shell"]) {
     const value = env[name];
     if (!value?.includes(KIT)) continue;
     const parts = value.split(` --require "${KIT}/probe.cjs"`).join("").split(":");
@@ -32,14 +34,26 @@ export function leaveEnvironment(): void {
   env.COPPICE_REPORTING = "1";
 }
 
-/** Runs after every listener for `exit`, since runners set their status in those. */
+/** Runs after every listener for `exit`, since runners set their status in those, or even end the process there. */
 export function atExit(action: () => void): void {
-  const emit = process.emit;
-  process.emit = function (this: unknown, ...args: unknown[]): unknown {
-    const result = Reflect.apply(emit, this, args);
-    if (args[0] === "exit") safely(action);
-    return result;
-  } as typeof emit;
+  const { emit, reallyExit } = process as typeof process & { reallyExit: (code: unknown) => never };
+  let isDone = false;
+  function once(): void {
+    if (!isDone) safely(action);
+    isDone = true;
+  }
+  Object.assign(process, {
+    emit(this: unknown, ...args: unknown[]): unknown {
+      const result = Reflect.apply(emit, this, args);
+      if (args[0] === "exit") once();
+      return result;
+    },
+    reallyExit(code: unknown): never {
+      const before = process.exitCode;
+      once();
+      return reallyExit.call(process, process.exitCode === before ? code : process.exitCode);
+    },
+  });
 }
 
 /** Creates this process's report. */

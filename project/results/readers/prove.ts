@@ -1,0 +1,22 @@
+import { causeOf } from "../causes.ts";
+import type { Case, Report } from "../report.ts";
+import { leavesOf, parseTap } from "./tap.ts";
+
+/** What prove printed, and then each file's TAP after a line `#file <path>`. */
+export function readProve(text: string): Report {
+  const [printed = "", ...streams] = text.split(/^#file /m);
+  // Only the summary tells of a file's exit status.
+  const listed = new Set(
+    [...printed.matchAll(/^(\S+) +\(Wstat: [1-9]/gm)].map(([, file]) => file?.replace(/^\.\//, "")),
+  );
+  const tests = streams.flatMap((stream): Case[] => {
+    const file = stream.slice(0, stream.indexOf("\n")).replace(/^(\.\/)+/, "");
+    const { points, isCut } = parseTap(stream);
+    const leaves = leavesOf(points).map((leaf) => ({ ...leaf, file }));
+    const isBroken = isCut || (listed.has(file) && !leaves.some(({ status }) => status === "failed"));
+    if (!isBroken) return leaves;
+    const errors = printed.split("\n").filter((line) => line.includes(` at ${file} line `) && !/^\s*#/.test(line));
+    return [...leaves, { file, name: "", status: "failed", cause: causeOf(errors.join("\n"), "error") }];
+  });
+  return { tests, isCut: /^Bailout called/m.test(printed) || !/^Result: /m.test(printed) };
+}
