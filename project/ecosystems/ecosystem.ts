@@ -14,7 +14,10 @@ export interface TestRunner {
   shims?: Record<string, string>;
   /** Runs in the command's own shell. */
   environment?: string;
-  /** These run at the root of the checkout around every command, so they must be quick. */
+  /**
+   * These run at the root of the checkout around every command, so they must be quick. Paths that `after`
+   * pipes to `xml <runner>` become reports.
+   */
   before?: string;
   after?: string;
   /** Reads one report. Without it, the report is a probe's. */

@@ -10,6 +10,9 @@ const NPM_LOCK = {
 const BUN_LOCK = { manifest: "package.json", update: "bun install --lockfile-only" };
 
 const PROBE = `[[ $NODE_OPTIONS == *"$kit/probe.cjs"* ]] || export NODE_OPTIONS="$NODE_OPTIONS --require \\"$kit/probe.cjs\\""`;
+// Under its permission model, Node would refuse to load the probe.
+const NODE = `${PROBE}
+[[ " $* " != *-permission\\ * ]] || NODE_OPTIONS=\${NODE_OPTIONS//" --require \\"$kit/probe.cjs\\""}`;
 
 // A task runner's cache would replay a run, and a package script's pipe would hide a failure.
 const TASKS = `export TURBO_FORCE=true NX_SKIP_NX_CACHE=true NX_DAEMON=false
@@ -74,7 +77,7 @@ export const javascript: Ecosystem = {
     {
       name: "node:test",
       // These serve every runner on Node. Each has a probe in results/probe.
-      shims: { node: PROBE },
+      shims: { node: NODE },
       environment: `${PROBE}; ${TASKS}`,
       forFiles: withFiles("--test"),
       isIsolated: true,

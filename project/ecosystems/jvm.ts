@@ -8,7 +8,8 @@ const newFiles = (runner: string, path: string): string =>
   `find . \\( -name node_modules -o -name .git \\) -prune -o -path '${path}/TEST-*.xml' -newer "$kit/began" -print | xml ${runner}`;
 
 const GRADLE_FILE = "[bs]*.gradle*";
-const GRADLE_SCRIPT = `"\${GRADLE_USER_HOME:-$HOME/.gradle}"/init.d/coppice.gradle`;
+const GRADLE_HOME = `"\${GRADLE_USER_HOME:-$HOME/.gradle}"`;
+const GRADLE_SCRIPT = `${GRADLE_HOME}/init.d/"\${kit##*/}".gradle`;
 // Without this, Gradle skips tests that it takes to be up to date.
 const GRADLE_SETTINGS = `gradle.taskGraph.whenReady { graph -> graph.allTasks.findAll { it instanceof Test }.each {
   it.outputs.upToDateWhen { false }; it.outputs.cacheIf { false }
@@ -53,13 +54,10 @@ export const jvm: Ecosystem = {
     },
     {
       name: "gradle",
-      before: ifBuiltBy(
-        GRADLE_FILE,
-        `mkdir -p "$(dirname ${GRADLE_SCRIPT})"; echo "${GRADLE_SETTINGS}" >${GRADLE_SCRIPT}`,
-      ),
+      before: ifBuiltBy(GRADLE_FILE, `mkdir -p ${GRADLE_HOME}/init.d; echo "${GRADLE_SETTINGS}" >${GRADLE_SCRIPT}`),
       after: ifBuiltBy(
         GRADLE_FILE,
-        `rm -f ${GRADLE_SCRIPT}; rmdir "$(dirname ${GRADLE_SCRIPT})"; ${newFiles("gradle", "*/test-results/*")}`,
+        `rm -f ${GRADLE_SCRIPT}; rmdir ${GRADLE_HOME}{/init.d,}; ${newFiles("gradle", "*/test-results/*")}`,
       ),
       read: readJUnit,
       forFiles: (files) => [

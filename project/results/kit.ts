@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { quote } from "../../protocols/text.ts";
 import { RUNNERS } from "../ecosystems/index.ts";
 
@@ -70,7 +71,7 @@ const declared = (path: string): string => `find ${quote(`./${path}`)} -type f -
 export const beforeScript = (kit: string, keepGoing?: boolean, junit?: string): string => `kit=${quote(kit)}
 [ -f "$kit/probe.cjs" ] && [ -d "$kit/out" ] || exit 1
 shopt -s nullglob
-old=("$kit"/out/{*,.[0-9]*} "$kit"/keep-goin[g]); [ -z "$old" ] || printf '%s\\0' "\${old[@]}" | xargs -0 rm -rf
+set -- "$kit"/out/{*,.[0-9]*} "$kit"/keep-goin[g]; [ $# = 0 ] || rm -rf "$@"
 : >"$kit/began" ${keepGoing ? '>"$kit/keep-going"' : ""}
 { ${[...fromTable("before"), junit ? `${declared(junit)} -delete` : ":"].join("\n")}
 } 2>/dev/null; true`;
@@ -83,11 +84,18 @@ export const prelude = (kit: string): string =>
     "unset kit COPPICE_REPORTING",
   ].join("; ");
 
-/** Prints each report as NUL, its runner, a line break and its text. */
+/** Prints each report under the heading that `head` gives it. */
 export const afterScript = (kit: string, junit?: string): string => `kit=${quote(kit)}
 shopt -s nullglob
-xml() { while IFS= read -r file; do printf '\\0%s\\n.\\n' "$1"; cat "$file"; done; }
-{ ${fromTable("after").join("\n")}
-for file in "$kit"/out/*; do name=\${file##*/}; printf '\\0%s\\n' "\${name%%.*}"; tr -d '\\0' <"$file"; done
-${junit ? `${declared(junit)} | xml junit` : ""}
-} 2>/dev/null | head -c ${MAX_BYTES}`;
+xml() { local n=0; while IFS= read -r file; do { echo .; cat "$file"; } >"$kit/out/$1.$((n++))"; done; }
+{ ${[...fromTable("after"), ...(junit ? [`${declared(junit)} | xml junit`] : [])].join("\n")}
+cd "$kit/.." && set -- "\${kit##*/}"/out/*
+[ $# = 0 ] || head -c ${MAX_BYTES} /dev/null "$@" | head -c ${MAX_BYTES}
+} 2>/dev/null`;
+
+/** Takes apart what `afterScript` printed. */
+export const splitReports = (kit: string, printed: string): { runner: string; cwd: string; text: string }[] =>
+  printed.split(`\n==> ${basename(kit)}/out/`).flatMap((part) => {
+    const [head, runner = "", cwd = ""] = /^([^./]+)\..* <==\n(.+)\n/.exec(part) ?? [];
+    return head ? [{ runner, cwd, text: part.slice(head.length) }] : [];
+  });

@@ -21,15 +21,14 @@ function withoutRepeats(reports: Reported[]): Reported[] {
   return reports.filter((report) => report.runner !== "junit" || !isRepeat(report));
 }
 
-/** Reads what `afterScript` printed. A report that makes no sense counts as one that was cut short. */
-export async function readReports(text: string): Promise<Reported[]> {
+/** A report that makes no sense counts as one that was cut short. */
+export async function readReports(parts: { runner: string; cwd: string; text: string }[]): Promise<Reported[]> {
   const reports: Reported[] = [];
-  for (const part of text.split("\0")) {
-    const [head = "", runner = "", cwd = ""] = /^(.*)\n(.*)\n/.exec(part) ?? [];
+  for (const { runner, cwd, text } of parts) {
     const entry = runner === "junit" ? { read: readJUnit } : RUNNERS.find(({ name }) => name === runner);
     if (!entry) continue;
     try {
-      reports.push({ ...(await (entry.read ?? readRecords)(part.slice(head.length))), runner, cwd });
+      reports.push({ ...(await (entry.read ?? readRecords)(text)), runner, cwd });
     } catch {
       if (runner !== "junit") reports.push({ tests: [], isCut: true, runner, cwd });
     }
@@ -45,7 +44,7 @@ export function mergeReports(reports: Reported[], roots: [real: string, given: s
   const withRoot = (text: string, path: string): string =>
     text.replaceAll(`${roots[0]}/`, path).replaceAll(`${roots[1]}/`, path);
   const tests: TestResult[] = [];
-  const launches: Launch[] = [];
+  const launches = new Map<string, Launch>();
   for (const { runner, cwd, argv = [], tests: cases } of reports) {
     const base = resolve(roots[0], cwd);
     const files = new Map<string, string | undefined>();
@@ -59,15 +58,17 @@ export function mergeReports(reports: Reported[], roots: [real: string, given: s
     const folder = inside(base);
     if (folder === undefined) continue;
     const up = `${relative(base, roots[0]) || "."}/`;
-    const named = [...files.values()].filter((file) => file !== undefined);
-    launches.push({ runner, folder: folder || ".", argv: argv.map((word) => withRoot(word, up)), files: named });
+    const start = { runner, folder: folder || ".", argv: argv.map((word) => withRoot(word, up)) };
+    const launch = launches.get(JSON.stringify(start)) ?? { ...start, files: [] };
+    launches.set(JSON.stringify(start), launch);
+    for (const file of files.values()) if (file) launch.files.push(file);
   }
   const isolates = ({ runner, isShared }: Reported): boolean =>
     !isShared && RUNNERS.some(({ name, isIsolated }) => name === runner && isIsolated);
   return {
     runners: [...new Set(reports.map(({ runner }) => runner))].sort(),
     tests,
-    launches,
+    launches: [...launches.values()],
     ...(reports.some(({ isCut }) => isCut) && { isCut: true }),
     ...(reports.every(isolates) && { isIsolated: true }),
   };

@@ -1,5 +1,5 @@
 import type { TestResults } from "../../protocols/results.ts";
-import { afterScript, beforeScript, installScript, MAX_BYTES, prelude } from "./kit.ts";
+import { afterScript, beforeScript, installScript, MAX_BYTES, prelude, splitReports } from "./kit.ts";
 import { mergeReports, readReports } from "./merge.ts";
 import { readPrinted } from "./readers/printed.ts";
 
@@ -65,7 +65,7 @@ export async function runTests<Options extends Listening, Execution>(
       throw error;
     });
   const bytes = await collect();
-  const reports = await readReports(bytes.toString());
+  const reports = await readReports(splitReports(kit.path, bytes.toString()));
   if (reports.length === 0)
     for (const [name, report] of await readPrinted(lines.join("\n")))
       reports.push({ ...report, runner: name, cwd: "." });

@@ -1,5 +1,4 @@
 import { EventEmitter } from "node:events";
-import { isMainThread } from "node:worker_threads";
 import { ava } from "./ava.ts";
 import { jest } from "./jest.ts";
 import type { Probe } from "./launch.ts";
@@ -10,10 +9,11 @@ import { leaveEnvironment, safely } from "./session.ts";
 import { tap } from "./tap.ts";
 import { tape } from "./tape.ts";
 import { vitest } from "./vitest.ts";
+import { yarn } from "./yarn.ts";
 
 // Every Node process of a test command loads this first, as one bundle.
 
-const PROBES: Probe[] = [ava, jest, mocha, nodeTest, playwright, tap, tape, vitest];
+const PROBES: Probe[] = [ava, jest, mocha, nodeTest, playwright, tap, tape, vitest, yarn];
 
 /** Until a probe attaches. It then listens to its own emitter, and the tests run on an untouched Node. */
 function watchEvents(): void {
@@ -33,7 +33,7 @@ function watchEvents(): void {
 }
 
 safely(() => {
-  if (!isMainThread || process.env.COPPICE_REPORTING || process.versions.bun || process.versions.deno) return;
+  if (process.env.COPPICE_REPORTING || process.versions.bun || process.versions.deno) return;
   // A file under `node --test` may start runners before its first test, or have no test at all.
   if (process.env.NODE_TEST_CONTEXT) leaveEnvironment();
   const probe = PROBES.find(({ entry }) => entry?.test(process.argv[1] ?? ""));

@@ -11,11 +11,15 @@ interface Runnable {
 
 interface Suite extends EventEmitter {
   suites: Suite[];
+  _bail: boolean;
   bail(isOn: boolean): void;
 }
 
 interface Runner extends EventEmitter {
   suite: Suite;
+  _abort?: boolean;
+  /** Only in parallel mode. */
+  _state?: string;
 }
 
 // Mocha is known by its events because its command may start a second process, and programs call it as a library.
@@ -55,10 +59,10 @@ function onStart(runner: Runner): boolean {
     safely(() => {
       const error = status === "failed" ? describe(thrown) : undefined;
       put({ test: { file: test.file ?? test.parent?.file, name: joinNames(...test.titlePath()), status, error } });
-      isCut ||= status === "failed" && Reflect.get(runner.suite, "_bail");
+      isCut ||= status === "failed" && runner.suite._bail;
     });
   runner.on("pass", report("passed")).on("fail", report("failed")).on("pending", report("skipped"));
-  runner.on("end", () => put({ isCut: isCut || Reflect.get(runner, "_abort") }));
+  runner.on("end", () => put({ isCut: isCut || runner._abort || /^BAIL/.test(runner._state ?? "") }));
   return true;
 }
 

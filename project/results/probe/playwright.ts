@@ -34,6 +34,7 @@ function start(): void {
       if (/No tests found/.test(message)) return;
       // An error outside the tests, such as a file that does not load, stops the whole run.
       this.hasError = true;
+      if (/Testing stopped early/.test(message)) return;
       write({ test: { file: location?.file, name: "", status: "failed", error: message } });
     }
     onEnd({ status }: { status: string }): void {

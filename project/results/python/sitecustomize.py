@@ -33,8 +33,9 @@ def begin(runner):
     def write(**record):
         out.write(dumps(record) + "\n")
 
-    path = ["env", "PYTHONPATH=" + os.environ["PYTHONPATH"]] if "PYTHONPATH" in os.environ else []
-    write(argv=path + [sys.executable], isCut=True)
+    path = os.environ.get("PYTHONPATH")
+    with_path = ["sh", "-c", 'PYTHONPATH=$PYTHONPATH:$0 exec "$@"', path] if path else []
+    write(argv=with_path + [sys.executable])
     return write
 
 
@@ -46,16 +47,17 @@ def describe(kind, error):
 
 
 class PytestPlugin:
-    def __init__(self):
+    def pytest_configure(self, config):
         self.write = begin("pytest")
         self.running = {}
         self.failed = set()
-
-    def pytest_configure(self, config):
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
         if keeps_going():
             config.option.maxfail = 0
             config.option.continue_on_collection_errors = True
+
+    def pytest_sessionstart(self):
+        self.write(isCut=True)
 
     def report(self, node, status, error=None):
         file, _, rest = node.partition("::")
@@ -157,6 +159,7 @@ def attach_unittest(module):
         if "COPPICE_REPORTING" in os.environ:
             return original(self, *args, **options)
         write, make = begin("unittest"), self._makeResult
+        write(isCut=True)
         self._makeResult = lambda: watch_unittest(make(), write)
         self.failfast = self.failfast and not keeps_going()
         try:
@@ -195,7 +198,7 @@ class Finder:
         return spec
 
 
-if "COPPICE_REPORTING" not in os.environ and not hasattr(sys, "coppice_report"):
+if sys.version_info[0] > 2 and "COPPICE_REPORTING" not in os.environ and not hasattr(sys, "coppice_report"):
     sys.coppice_report = None
     sys.meta_path.insert(0, Finder())
 
