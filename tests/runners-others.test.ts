@@ -153,6 +153,17 @@ describe.skipIf(!has("cargo"))("Rust", () => {
     });
   });
 
+  test("a process that a test leaves behind is not waited for", async () => {
+    const { run } = project({
+      ...FILES,
+      "tests/good.rs": `#[test] fn leaks() {
+        std::process::Command::new("sh").args(["-c", "while [ -e Cargo.toml ]; do sleep 0.1; done"]).spawn().unwrap();
+      }`,
+    });
+    const ran = await run("cargo test --test good && rm Cargo.toml");
+    expect(ran).toMatchObject({ exitCode: 0, lines: ["passed good: leaks"] });
+  });
+
   test.skipIf(!has("cargo-nextest"))("nextest", async () => {
     const ran = await project(FILES).run("cargo nextest run -j1", KEEP);
     expect(ran, ran.output).toMatchObject({

@@ -7,9 +7,12 @@ import type { Report } from "../results/report.ts";
 export interface TestRunner {
   name: string;
   /**
-   * By program, what runs in its place. Unless it exits, `$real` is then started with `"$@"`. It may call
-   * `keeps_going`; `without <pattern> <words>`, which leaves the other words in `args`; `report <runner>`, which
-   * creates the report `$out` and names a file `$xml` that is added to it at the end; and `finish <status> <pattern of a named failure in the report>`.
+   * By program, what runs in its place. Unless it exits, `$real` is then started with `"$@"`. It may call:
+   * - `keeps_going`;
+   * - `without <pattern> <words>`, which leaves the words that do not match in `args`;
+   * - `report <runner>`, which creates the report `$out`, and names a file `$xml` for the runner to write;
+   * - `copying <file> <command>`, which also adds the command's output to the file;
+   * - `finish <status> <pattern of a named failure>`, which adds `$xml` to the report and exits.
    */
   shims?: Record<string, string>;
   /** Runs in the command's own shell. */

@@ -21,7 +21,8 @@ const GO = `first=(); [ "$1" = -C ] && first=("\${@:1:2}")
 if [[ \${@:\${#first[@]}+1:1} == test && ! " $* " =~ \\ --?(c|n|h|help|list)[\\ =] ]]; then
   shift $((\${#first[@]} + 1)); [ "$1" = -C ] && first=("\${@:1:2}") && shift 2
   keeps_going && without '^--?(test.)?failfast' "$@" && set -- -failfast=false "\${args[@]}"
-  show=(awk -v verbose=$([[ " $* $GOFLAGS " =~ \\ --?(v|v=true|bench.*)\\  ]] && echo 1) '${AS_TEXT}')
+  show=(awk); type -P mawk >/dev/null && show=(mawk -W interactive) # Or it holds lines back.
+  show+=(-v verbose=$([[ " $* $GOFLAGS " =~ \\ --?(v|v=true|bench.*)\\  ]] && echo 1) '${AS_TEXT}')
   [[ " $* $GOFLAGS " == *" -json "* ]] && show=(cat)
   report 'go test'
   "$real" "\${first[@]}" test -json -count=1 "$@" | tee -a "$out" | "\${show[@]}"

@@ -3,7 +3,7 @@ import type { Ecosystem } from "./ecosystem.ts";
 
 const PROVE = `if [[ ! " $* " =~ \\ (-V|--version|-h|--help|-D|--dry)\\  ]]; then
   report prove
-  PERL_TEST_HARNESS_DUMP_TAP=$kit/$$ "$real" "$@" 2>&1 | tee -a "$out"; status=$PIPESTATUS
+  PERL_TEST_HARNESS_DUMP_TAP=$kit/$$ copying "$out" "$real" "$@"; status=$?
   (cd "$kit/$$" && find . -type f -exec awk 'BEGIN { print "\\n#file " ARGV[1] } 1' {} \\;) >>"$out" 2>/dev/null
   rm -rf "$kit/$$"
   finish $status '^Test Summary Report'

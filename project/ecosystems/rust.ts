@@ -8,13 +8,13 @@ const CARGO = `first=(); while [[ $1 == [+-]* && $1 != --version ]]; do first+=(
 if [[ ($1 == test || $1 == t) && ! " $* " =~ \\ (--no-run|--list|--help|-h|--message-format.*)\\  ]]; then
   without '^(-q|--quiet|--format=terse)$' "\${first[@]}" test $(keeps_going && [[ $* != *--no-fail-fast* ]] && echo --no-fail-fast) "\${@:2}"
   report 'cargo test'
-  CARGO_TERM_QUIET=false "$real" "\${args[@]}" 2>&1 | tee -a "$out"
-  finish $PIPESTATUS '^error: [0-9]+ targets? failed'
+  CARGO_TERM_QUIET=false copying "$out" "$real" "\${args[@]}"
+  finish $? '^error: [0-9]+ targets? failed'
 elif [[ $1 == nextest && ($2 == run || $2 == r) ]]; then
   keeps_going && without '^--((no-)?fail-fast|nff|ff|max-fail=.*)$' "\${@:3}" && set -- nextest run --no-fail-fast "\${args[@]}"
   report nextest
   printf '[profile.default.junit]\\npath = "%s"\\n' "$xml" >"$xml.toml"
-  "$real" "\${first[@]}" nextest run --tool-config-file "coppice:$xml.toml" "\${@:3}" 2>&1 | tee "$xml.log"; status=$PIPESTATUS
+  copying "$xml.log" "$real" "\${first[@]}" nextest run --tool-config-file "coppice:$xml.toml" "\${@:3}"; status=$?
   [ -e "$xml" ] || mv "$xml.log" "$xml"
   finish $status '<(failure|error)'
 fi

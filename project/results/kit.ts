@@ -37,6 +37,14 @@ without() {
   local word; args=()
   for word in "\${@:2}"; do [[ $word =~ $1 ]] || args+=("$word"); done
 }
+# Not a pipe, which would be waited for as long as a process that a test left behind holds it.
+copying() {
+  exec 7> >(tee -a "$1"); local tee=$! tries=0 status
+  "\${@:2}" >&7 2>&7 7>&-; status=$?
+  exec 7>&-
+  while kill -0 $tee 2>/dev/null && ((tries++ < 200)); do sleep 0.01; done
+  return $status
+}
 finish() {
   [ ! -e "$xml" ] || cat "$xml" >>"$out"
   [ "$1" != 0 ] && keeps_going && grep -Eq "$2" "$out" && exit 0

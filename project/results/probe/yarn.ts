@@ -11,4 +11,4 @@ function start(): void {
   };
 }
 
-export const yarn: Probe = { entry: /\/yarn(pkg|-[\w.-]+)?(\.c?js)?$/, start };
+export const yarn: Probe = { entry: /\/yarn((pkg|-[\w.-]+)?(\.c?js)?|\/([\d.]+\/)?lib\/cli\.js)$/, start };

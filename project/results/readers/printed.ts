@@ -15,8 +15,9 @@ function tapStreams(lines: readonly string[]): Map<string, string[]> {
   }
   for (const line of streams.size > 0 ? lines : []) {
     const head = line.slice(0, MAX_PREFIX);
-    const ends = [...head.matchAll(/: /g)].map(({ index }) => index + 2);
-    const end = ends.find((at) => streams.has(head.slice(0, at))) ?? 0;
+    let end = head.indexOf(": ") + 2;
+    while (end > 1 && !streams.has(head.slice(0, end))) end = head.indexOf(": ", end) + 2;
+    if (end === 1) end = 0;
     streams.get(head.slice(0, end))?.push(line.slice(end));
   }
   return streams;
