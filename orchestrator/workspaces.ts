@@ -12,7 +12,7 @@ import { Pool, type Slot } from "../state/worktrees/pool.ts";
 import type { Submodule } from "../state/worktrees/submodules.ts";
 import { Worktree } from "../state/worktrees/worktree.ts";
 import { pause } from "../workers/models/throttle.ts";
-import { copyPackageConfigs } from "../workers/sandbox/host.ts";
+import { copyPackageConfigs, writeGitIdentity } from "../workers/sandbox/home.ts";
 import type { Execution, Runner } from "../workers/sandbox/runner.ts";
 import type { Opening, Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { proverCount } from "./caps.ts";
@@ -20,6 +20,8 @@ import type { Scope } from "./context.ts";
 import type { Guards } from "./gate/guards.ts";
 
 const SETUP_MS = 30 * 60_000;
+/** Raised when the paths or variables that commands see change, since what set-up made holds them. */
+const LAYOUT = 2;
 const SETUP_RETRY_MS = [1000, 15_000, 120_000, 600_000];
 
 export interface WorkspaceOptions {
@@ -93,9 +95,9 @@ export class Workspaces {
   }
 
   async prepare(slot: Slot, { head, tree = head, project, guards }: Target, signal: AbortSignal): Promise<Prepared> {
-    const { repository, submodules, copied } = this.#options;
+    const { repository, submodules, copied, sandboxes } = this.#options;
     const { init, caches = [] } = project;
-    const recipe = digestOf(JSON.stringify([init, caches, copied]));
+    const recipe = digestOf(JSON.stringify([init, caches, copied, LAYOUT, sandboxes.isolates]));
     const earlier = slot.worktree?.record.setUp;
     if (earlier) {
       const changes = await changesBetween(repository, earlier.on, tree).catch(() => undefined);
@@ -134,9 +136,10 @@ export class Workspaces {
     }
   }
 
-  /** Copies in the user's named files and package settings. Only on a checkout with no set-up. */
+  /** Copies in the user's named files, git identity and package settings. Only on a checkout with no set-up. */
   furnish(worktree: Worktree): void {
     copyPackageConfigs(worktree.home);
+    writeGitIdentity(worktree.home, this.#options.repository);
     worktree.update({ copied: this.#options.copied });
     for (const name of this.#options.copied) {
       const path = plainPath(worktree.path, name);
@@ -149,8 +152,12 @@ export class Workspaces {
 
   async runWithNetwork(worktree: Worktree, script: string, by: string, signal: AbortSignal): Promise<Execution> {
     const runner = this.open(worktree, by, { isSetUp: true });
+    const { fetch, store } = this.#options.sandboxes.downloadScripts(worktree);
     try {
-      return await runner.exec(`set -e\n${script}`, { timeoutMs: SETUP_MS, signal });
+      const execution = await runner.exec(`set -e\n${script}`, { timeoutMs: SETUP_MS, signal, prelude: `(${fetch})` });
+      // Set-up may have ended its shell, and a cache is not worth a failure.
+      if (execution.exitCode === 0) await runner.helper(store).catch(() => {});
+      return execution;
     } finally {
       await runner.close();
     }

@@ -14,6 +14,15 @@ export function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
+/** For what is nice to have, and may be another user's, as after `su`. */
+export function unlessUnreadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
 export const readIfPresent = (path: string): string | undefined => unlessMissing(() => readFileSync(path, "utf8"));
 
 export const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;

@@ -5,6 +5,7 @@ import { list } from "../protocols/text.ts";
 import { readIfPresent, sizeOf } from "./files.ts";
 import { liveOwner } from "./owner.ts";
 import { listRunFolders, type RunFolder } from "./run-folder.ts";
+import { usablePath } from "./search-path.ts";
 
 // `coppice status` is often polled, so this file loads next to nothing unless the journal must be replayed.
 
@@ -24,7 +25,13 @@ export function commonDirOf(cwd = process.cwd()): string {
   try {
     const args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
     // As for a run, the folder decides and not what a hook has left in the environment.
-    const env = { ...process.env, GIT_DIR: undefined, GIT_COMMON_DIR: undefined, GIT_WORK_TREE: undefined };
+    const env = {
+      ...process.env,
+      PATH: usablePath(),
+      GIT_DIR: undefined,
+      GIT_COMMON_DIR: undefined,
+      GIT_WORK_TREE: undefined,
+    };
     return execFileSync("git", args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] }).replace(
       /\n$/,
       "",

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Readable } from "node:stream";
 import { quote } from "../protocols/text.ts";
 import { readIfPresent } from "./files.ts";
+import { usablePath } from "./search-path.ts";
 
 const STATUS_DIGITS = 3;
 const CHECK_MS = 1000;
@@ -107,7 +108,12 @@ export class Shell {
   constructor({ argv: [file = "bash", ...args], env, prelude = "", isTrusted }: ShellOptions) {
     this.#isTrusted = isTrusted === true;
     // Detached, so that Ctrl-C reaches only Coppice, which then saves the work.
-    this.#child = spawn(file, args, { env, cwd: "/", detached: true, stdio: Array(isTrusted ? 4 : 3).fill("pipe") });
+    this.#child = spawn(file, args, {
+      env: { ...env, PATH: usablePath(env.PATH) },
+      cwd: "/",
+      detached: true,
+      stdio: Array(isTrusted ? 4 : 3).fill("pipe"),
+    });
     const { stdin, stdout, stderr } = this.#child;
     this.#exited = new Promise((resolve) => {
       const onEnd = (cause: unknown): void => {

@@ -78,11 +78,11 @@ describe.each([
   const it = test.skipIf(sandbox && !hasSandbox);
 
   it("behaves as in a shell of its own", async () => {
-    const { sh, exec, worktree } = await (await bench({ sandbox }))();
+    const { sh, exec, runner } = await (await bench({ sandbox }))();
     expect(await sh("echo a >/dev/stdout; echo b >/dev/stderr; cat; cat <(echo c)")).toBe("a\nb\nc");
     expect(await sh("sleep 600 & sleep 0.2; kill %1; wait; echo alive")).toMatch(/alive$/);
     expect(await exec("cd /; export LEFT=over; set -e; exit 7")).toMatchObject({ exitCode: 7, output: "" });
-    expect(await sh('echo "$PWD:$LEFT"')).toBe(`${worktree.path}:`);
+    expect(await sh('echo "$PWD:$LEFT"')).toBe(`${runner.cwd}:`);
     expect(await sh(`printf %s ${"x".repeat(300_000)} | wc -c`)).toBe("300000");
     expect(await exec("echo 'unclosed")).toMatchObject({ exitCode: 2 });
   });
@@ -215,11 +215,9 @@ describe.skipIf(!hasSandbox)("files", () => {
 
   test.skipIf(!isolates)("commands run as one user who is not root, by every account", async () => {
     vi.stubEnv("USER", "gardener");
-    const { sh, worktree } = await (await bench())();
+    const { sh } = await (await bench())();
     const name = process.getuid() === 0 ? "nobody" : "gardener";
-    expect(await sh("echo $USER $(id -un) $(node -p 'os.userInfo().homedir')")).toBe(
-      `${name} ${name} ${worktree.home}`,
-    );
+    expect(await sh("echo $USER $(id -un) $(node -p 'os.userInfo().homedir')")).toBe(`${name} ${name} /sandbox/home`);
   });
 });
 

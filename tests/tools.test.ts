@@ -214,7 +214,7 @@ test("long output goes to a file that the agent can read, and it is shown both e
 
 test("commands never wait for a person, a child or for ever", async () => {
   const { said } = await work({
-    stdin: "cat; read answer || echo no input; [ -t 0 ] || [ -t 1 ] || echo no terminal; echo CI=$CI",
+    stdin: "cat; read answer || echo no input; [ -t 0 ] || [ -t 1 ] || echo no terminal",
     failing: "echo out; echo err >&2; exit 3",
     quiet: "cd src; export LEFT=over",
     fresh: 'ls -d src; echo "[$LEFT]"',
@@ -224,7 +224,7 @@ test("commands never wait for a person, a child or for ever", async () => {
     unclosed: "echo 'oops",
   });
   expect(said).toEqual({
-    stdin: "no input\nno terminal\nCI=true",
+    stdin: "no input\nno terminal",
     failing: "out\nerr\n[exit status 3]",
     quiet: "(no output)",
     fresh: "src\n[]",

@@ -17,7 +17,9 @@ export const plainName = (path: string): string =>
 
 export function stateFolder(): string {
   const configured = process.env.XDG_STATE_HOME ?? "";
-  return realPath(join(isAbsolute(configured) ? configured : join(homedir(), ".local", "state"), "coppice"));
+  if (isAbsolute(configured)) return realPath(join(configured, "coppice"));
+  // Some programs refuse a path with a dot folder, and on macOS a sandbox cannot show a worktree elsewhere.
+  return realPath(join(homedir(), process.platform === "darwin" ? "Library/Coppice" : ".local/state/coppice"));
 }
 
 /** Holds the repository's worktrees and package caches. Inside the checkout, Node would find its `node_modules`. */

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../protocols/errors.ts";
-import { isWithin, readIfPresent, removalScript, replaceFile } from "../files.ts";
+import { isWithin, readIfPresent, removalScript, replaceFile, unlessUnreadable } from "../files.ts";
 import type { GitOptions, GitResult } from "../git.ts";
 import { readRecord } from "../jsonl.ts";
 import type { Repository } from "../repository.ts";
@@ -187,7 +187,11 @@ export class Worktree {
     const configHome = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
     const users =
       this.repository.config.get("core.excludesfile")?.replace(/^~/, homedir()) ?? join(configHome, "git", "ignore");
-    const lines = [readIfPresent(users) ?? "", ...LITTER, ...own.map((path) => `/${escapeGlob(path)}`)];
+    const lines = [
+      unlessUnreadable(() => readIfPresent(users)) ?? "",
+      ...LITTER,
+      ...own.map((path) => `/${escapeGlob(path)}`),
+    ];
     writeFileSync(join(this.folder, ".exclude"), `${lines.join("\n")}\n`);
   }
 }

@@ -1,6 +1,7 @@
 import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { isWithin, readIfPresent, unlessMissing } from "../../state/files.ts";
-import { BASH, type Confinement, type Policy } from "./policy.ts";
+import { dirname } from "node:path";
+import { isWithin, readIfPresent, unlessMissing, unlessUnreadable } from "../../state/files.ts";
+import { BASH, type Confinement, type Policy, pathInside } from "./policy.ts";
 
 // sandbox-runtime can only take paths away from a readable root, and cannot open the network for set-up alone.
 // Here nothing is visible unless it is listed: no home folders, no /run with its sockets, no other projects.
@@ -32,7 +33,7 @@ const SYSTEM_SECRETS = [
 ];
 const NOBODY = "65534";
 // Some servers refuse to run as root.
-const isRoot = process.getuid?.() === 0;
+export const isRoot = process.getuid?.() === 0;
 
 type Mount = [path: string, args: string[]];
 
@@ -45,6 +46,19 @@ export function account(home: string): { env: Record<string, string>; passwd: st
   const ids = isRoot ? [NOBODY, NOBODY] : [process.getuid?.(), process.getgid?.()];
   const entry = [name, "x", ...ids, "", home, "/bin/bash"].join(":");
   return { env: { USER: name, LOGNAME: name }, passwd: `${entry}\n${readIfPresent("/etc/passwd") ?? ""}` };
+}
+
+/** Whether bubblewrap can get to a path. In a user namespace, even root is kept out of other people's folders. */
+export function isReachable(path: string): boolean {
+  const admitsRoot = (folder: string): boolean => {
+    const { uid, gid, mode } = statSync(folder);
+    return (uid === 0 || (mode & (gid === 0 ? 0o010 : 0o001)) > 0) && (folder === "/" || admitsRoot(dirname(folder)));
+  };
+  const check = (): boolean => {
+    const real = unlessMissing(() => realpathSync.native(path));
+    return !real || !isRoot || admitsRoot(dirname(real));
+  };
+  return unlessUnreadable(check) ?? false;
 }
 
 function systemMount(path: string): Mount[] {
@@ -61,20 +75,34 @@ function mask(path: string): Mount[] {
   }
 }
 
-function argv({ cwd, writable, readable, hidden, replaced, hasNetwork, bridges }: Policy): string[] {
+function argv({
+  cwd,
+  writable,
+  readable,
+  hidden,
+  replaced,
+  hasNetwork,
+  bridges,
+  places = [],
+  scratch = [],
+}: Policy): string[] {
+  const bind = (flag: string, path: string): Mount => [
+    pathInside(path, places),
+    [flag, path, pathInside(path, places)],
+  ];
   const resolver = hasNetwork ? [unlessMissing(() => realpathSync("/etc/resolv.conf")) ?? []].flat() : [];
   const isSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
   const isMasked = (path: string): boolean => hidden.some((folder) => isWithin(path, folder));
   const shown = [...readable, ...resolver, ...bridges.map(({ socket }) => socket)].filter(
-    (path) => !isSystem(path) || isMasked(path),
+    (path) => (!isSystem(path) || isMasked(path)) && isReachable(path),
   );
   const isVisible = (path: string): boolean => isSystem(path) || shown.some((folder) => isWithin(path, folder));
   const mounts: Mount[] = [
     ...SYSTEM.flatMap(systemMount),
-    ...["/tmp", "/var/tmp", "/run"].map((path): Mount => [path, ["--tmpfs", path]]),
-    ...shown.map((path): Mount => [path, ["--ro-bind-try", path, path]]),
+    ...["/tmp", "/var/tmp", "/run", ...scratch].map((path): Mount => [path, ["--tmpfs", path]]),
+    ...shown.map((path) => bind("--ro-bind-try", path)),
     ...[...SYSTEM_SECRETS, ...hidden].filter(isVisible).flatMap(mask),
-    ...writable.map((path): Mount => [path, ["--bind", path, path]]),
+    ...writable.map((path) => bind("--bind", path)),
     ...[...replaced].map(([path, source]): Mount => [path, ["--ro-bind", source, path]]),
   ];
   return [
@@ -85,7 +113,7 @@ function argv({ cwd, writable, readable, hidden, replaced, hasNetwork, bridges }
     ...["--dev", "/dev", "--proc", "/proc"],
     // A later mount covers an earlier one, so folders come before what is in them.
     ...mounts.sort(([a], [b]) => a.length - b.length).flatMap(([, args]) => args),
-    ...["--remount-ro", "/", "--chdir", cwd, ...BASH],
+    ...["--remount-ro", "/", "--chdir", pathInside(cwd, places), ...BASH],
   ];
 }
 

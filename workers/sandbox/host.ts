@@ -1,9 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import type { Settings } from "../../protocols/settings.ts";
-import { isWithin, readIfPresent, realPath } from "../../state/files.ts";
+import { isWithin, readIfPresent, realPath, unlessUnreadable } from "../../state/files.ts";
 import type { Repository } from "../../state/repository.ts";
+import { usablePath } from "../../state/search-path.ts";
+import { gitConfigText } from "./home.ts";
 
 // What a sandbox needs from the user's machine, without the credentials that lie beside it.
 
@@ -29,8 +31,6 @@ const MANAGERS = {
   ASDF_DATA_DIR: ".asdf",
   MISE_DATA_DIR: ".local/share/mise",
 };
-const PACKAGE_CONFIGS = [".npmrc", ".config/pip/pip.conf", ".config/uv/uv.toml", ".config/go/env", ".tool-versions"];
-const CREDENTIAL_LINE = /_auth|token|password|secret|\bkey\s*=|:\/\/[^/\s]*@/i;
 
 /** The home folder is named too, because it may lie in a folder of the system's, such as /opt. */
 export const privatePaths = (): string[] => [".", ...CREDENTIALS].map((path) => join(homedir(), path));
@@ -57,11 +57,11 @@ function installationOf(bin: string): string[] {
 /** The user's checkout, whose tools would test the wrong code, and what else they have hidden. */
 export const offLimits = (root: string, { hidePaths = [] }: Settings): string[] => [
   root,
-  ...hidePaths.map(inHome).map(realPath),
+  ...hidePaths.map(inHome).map((path) => unlessUnreadable(() => realPath(path)) ?? path),
 ];
 
 export const searchPath = (hidden: readonly string[]): string[] =>
-  (process.env.PATH ?? "")
+  (usablePath() ?? "")
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && !hidden.some((path) => isWithin(realPath(folder), path)));
 
@@ -85,10 +85,12 @@ export function gitPaths({ commonDir }: Repository): string[] {
     readIfPresent(join(objects, "info", "alternates"))
       ?.split("\n")
       .filter(Boolean) ?? [];
-  const own = readdirSync(commonDir).filter((name) =>
-    /^(objects|refs|reftable|packed-refs|HEAD|shallow|info)$/.test(name),
-  );
-  return [...own.map((name) => join(commonDir, name)), ...alternates.map((path) => resolve(objects, path))];
+  const own = readdirSync(commonDir).filter((name) => /^(objects|refs|reftable|packed-refs|HEAD|shallow)$/.test(name));
+  // Not all of `info`, because installers of hooks write there.
+  return [
+    ...[...own, "info/exclude", "info/attributes"].map((name) => join(commonDir, name)),
+    ...alternates.map((path) => resolve(objects, path)),
+  ];
 }
 
 /** The repository's config holds remotes, and often their tokens. Only its format is passed on. */
@@ -96,27 +98,6 @@ export function safeGitConfig({ config }: Repository, excludes: string): string 
   const kept =
     /^(core\.(repositoryformatversion|filemode|ignorecase|autocrlf|symlinks)|extensions\.(objectformat|refstorage))$/;
   // Owners can differ inside a sandbox, which would make git read every file again.
-  const own = Object.entries({ "core.excludesFile": JSON.stringify(excludes), "core.checkStat": "minimal" });
-  return [...[...config].filter(([key, value]) => kept.test(key) && /^\w+$/.test(value)), ...own]
-    .map(([key, value]) => `[${key.replace(".", "]\n\t")} = ${value}\n`)
-    .join("");
-}
-
-export function copyWithoutCredentials(from: string, to: string): void {
-  const text = readIfPresent(from);
-  if (text === undefined) return;
-  mkdirSync(dirname(to), { recursive: true });
-  writeFileSync(
-    to,
-    text
-      .split("\n")
-      .filter((line) => !CREDENTIAL_LINE.test(line))
-      .join("\n"),
-    { flag: "wx" },
-  );
-}
-
-/** Mirrors and certificates, so that set-up finds the user's registries. `home` must be new. */
-export function copyPackageConfigs(home: string): void {
-  for (const path of PACKAGE_CONFIGS) copyWithoutCredentials(join(homedir(), path), join(home, path));
+  const own = Object.entries({ "core.excludesFile": excludes, "core.checkStat": "minimal" });
+  return gitConfigText([...[...config].filter(([key, value]) => kept.test(key) && /^\w+$/.test(value)), ...own]);
 }

@@ -1,3 +1,19 @@
+import { isWithin } from "../../state/files.ts";
+
+/** Folders of the host, and where commands see them. */
+export type Places = readonly (readonly [outside: string, inside: string])[];
+
+export function pathInside(path: string, places: Places): string {
+  const [from = "", to = ""] = places.find(([outside]) => isWithin(path, outside)) ?? [];
+  return to + path.slice(from.length);
+}
+
+export const pathOutside = (path: string, places: Places): string =>
+  pathInside(
+    path,
+    places.map(([outside, inside]) => [inside, outside]),
+  );
+
 /** What one sandbox may reach. Each platform turns this into its own terms. */
 export interface Policy {
   cwd: string;
@@ -10,6 +26,10 @@ export interface Policy {
   hidden: readonly string[];
   /** Path inside, and the file to show there. */
   replaced: ReadonlyMap<string, string>;
+  /** Only with isolation. All other paths here are the host's. */
+  places?: Places;
+  /** Only with isolation: folders that start empty, can be written, and are thrown away. */
+  scratch?: readonly string[];
   /** Set-up has the host's network. Everything else has a loopback of its own, and the bridges. */
   hasNetwork: boolean;
   bridges: readonly Bridge[];

@@ -6,16 +6,9 @@ import { delimiter, dirname, join, relative } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import type { Settings } from "../../protocols/settings.ts";
 import { isWithin } from "../../state/files.ts";
-import { certificatePaths, commandEnvironment } from "./environment.ts";
-import {
-  copyPackageConfigs,
-  inHome,
-  managerHomes,
-  offLimits,
-  privatePaths,
-  searchPath,
-  toolchainPaths,
-} from "./host.ts";
+import { certificatePaths, userVariables } from "./environment.ts";
+import { copyPackageConfigs } from "./home.ts";
+import { inHome, managerHomes, offLimits, privatePaths, searchPath, toolchainPaths } from "./host.ts";
 import type { Confinement } from "./policy.ts";
 
 const MAX_COMPLAINT = 2000;
@@ -64,7 +57,7 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
       if (!existsSync(link)) symlinkSync(path, link);
     }
     const env = {
-      ...commandEnvironment({ setupEnv: [...passed] }, join(folder, "caches"), true),
+      ...userVariables({ setupEnv: [...passed] }, true),
       ...managerHomes(),
       PATH: searchPath(hidden).join(delimiter),
       HOME: home,

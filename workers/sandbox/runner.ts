@@ -5,6 +5,7 @@ import { quote } from "../../protocols/text.ts";
 import { Shell, ShellEnded, type ShellOptions } from "../../state/shell.ts";
 import type { Secrets } from "../secrets.ts";
 import { OutputCapture } from "./output.ts";
+import { type Places, pathInside } from "./policy.ts";
 
 const SERVICE_SECONDS = 60;
 const HELPER_MS = 60_000;
@@ -15,7 +16,9 @@ const START_TRIES = 4;
 const FRESH_BASH = `exec bash --norc -c 'IFS= read -rd "" _command <&3; exec 3<&-; eval "$_command"'`;
 
 export interface RunnerOptions {
+  /** On the host. */
   cwd: string;
+  places: Places;
   shell: () => Promise<ShellOptions>;
   services: NonNullable<Project["services"]>;
   secrets: Secrets;
@@ -55,14 +58,17 @@ done`;
  * command. What a command leaves running is there for the next, and everything ends with `close`.
  */
 export class Runner {
+  /** The checkout, as commands see it. */
   readonly cwd: string;
+  readonly places: Places;
   readonly #options: RunnerOptions;
   #shell: Shell | undefined;
   #starting: Promise<unknown> | undefined;
   #hasServices = false;
 
   constructor(options: RunnerOptions) {
-    this.cwd = options.cwd;
+    this.cwd = pathInside(options.cwd, options.places);
+    this.places = options.places;
     this.#options = options;
   }
 

@@ -9,14 +9,16 @@ import type { Settings } from "../../protocols/settings.ts";
 import { oneLine, quote } from "../../protocols/text.ts";
 import { readIfPresent, removalScript, replaceFile } from "../../state/files.ts";
 import type { Repository } from "../../state/repository.ts";
+import { usablePath } from "../../state/search-path.ts";
 import type { ShellOptions } from "../../state/shell.ts";
 import { workFolder } from "../../state/worktrees/registry.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import type { Secrets } from "../secrets.ts";
 import { account, bubblewrap } from "./bubblewrap.ts";
-import { cachePath, certificatePaths, commandEnvironment } from "./environment.ts";
+import { cachePath, cacheVariables, copyDownloads } from "./caches.ts";
+import { certificatePaths, userVariables } from "./environment.ts";
+import { copyWithoutCredentials } from "./home.ts";
 import {
-  copyWithoutCredentials,
   gitPaths,
   inHome,
   managerHomes,
@@ -27,7 +29,7 @@ import {
   toolchainPaths,
 } from "./host.ts";
 import { bridgeScript, freePort, type Network, openNetwork } from "./network.ts";
-import { BASH, type Confinement, type Policy } from "./policy.ts";
+import { BASH, type Confinement, type Places, type Policy, pathInside } from "./policy.ts";
 import { type Launch, launcher } from "./programs.ts";
 import { Runner } from "./runner.ts";
 
@@ -52,6 +54,15 @@ const IN_SESSION = [
   "coppice",
 ];
 
+/** Without isolation the user's repository is within reach, so installers of git hooks are pointed away from it. */
+const divertHooks = (folder: string): Record<string, string> => ({
+  GIT_CONFIG: join(folder, "gitconfig"),
+  GIT_CONFIG_COUNT: "1",
+  GIT_CONFIG_KEY_0: "core.hooksPath",
+  GIT_CONFIG_VALUE_0: join(folder, "hooks"),
+  SKIP_INSTALL_SIMPLE_GIT_HOOKS: "1",
+});
+
 /** The platform's sandbox, once it has been seen to work. */
 export async function chooseConfinement(
   { sandbox, allowHosts, forwardPorts }: Settings,
@@ -74,7 +85,7 @@ export async function chooseConfinement(
     bridges: [],
   };
   const [file = "", ...args] = confinement.argv(policy);
-  const probe = promisify(execFile)(file, args, { env: { PATH: process.env.PATH } });
+  const probe = promisify(execFile)(file, args, { env: { PATH: usablePath() } });
   probe.child.stdin?.on("error", () => {}).end(needsSocat ? "socat -V" : "");
   await probe.catch((error) => {
     const cause = error.code === "ENOENT" ? `${file} is not installed` : oneLine(error.stderr || error.message);
@@ -143,6 +154,7 @@ export class Sandboxes {
     const temporary = join(worktree.folder, opening.isSetUp ? ".tmp-setup" : ".tmp");
     return new Runner({
       cwd: worktree.path,
+      places: this.#places(worktree),
       shell: () => this.#shell(worktree, opening, temporary),
       services: opening.services ?? [],
       secrets: this.#secrets,
@@ -155,6 +167,27 @@ export class Sandboxes {
     for (const network of [this.#network, this.#setUpNetwork]) (await network)?.close();
   }
 
+  /** Scripts for set-up's sandbox, which fetch earlier downloads from the caches and store new ones there. */
+  downloadScripts(worktree: Worktree): { fetch: string; store: string } {
+    const { caches, home } = this.#inside(worktree);
+    return { fetch: copyDownloads(caches, home), store: copyDownloads(home, caches) };
+  }
+
+  /** The same in every slot, and with no dot folder, which some programs refuse. */
+  #places({ path, home }: Worktree): Places {
+    if (!this.isolates) return [];
+    return [
+      [path, `/sandbox/work/${basename(path)}`],
+      [home, "/sandbox/home"],
+      [this.#caches, "/sandbox/caches"],
+    ];
+  }
+
+  #inside(worktree: Worktree): { caches: string; home: string } {
+    const places = this.#places(worktree);
+    return { caches: pathInside(this.#caches, places), home: pathInside(worktree.home, places) };
+  }
+
   async #shell(
     worktree: Worktree,
     { isSetUp = false, readable = [], env: extra, bin }: Opening,
@@ -165,15 +198,18 @@ export class Sandboxes {
     const network = await (isSetUp ? this.#setUpNetwork : this.#network);
     // A sandbox that was killed leaves its folder behind.
     if (!this.isolates) await this.#repository.git.script(`${removalScript(temporary)}; mkdir ${quote(temporary)}`);
-    const user = this.isolates ? account(worktree.home) : undefined;
+    const { caches, home } = this.#inside(worktree);
+    const user = this.isolates ? account(home) : undefined;
     const env = {
-      ...commandEnvironment(this.#settings, this.#caches, isSetUp),
+      ...extra,
+      ...cacheVariables(caches, home, isSetUp),
+      ...userVariables(this.#settings, isSetUp),
+      ...(isSetUp && !this.isolates && divertHooks(temporary)),
       ...this.#env,
       ...(bin && { PATH: bin + delimiter + this.#env.PATH }),
       ...network?.env,
-      ...extra,
       ...user?.env,
-      HOME: worktree.home,
+      HOME: home,
       ...(this.isolates ? { TMPDIR: "/tmp" } : { TMPDIR: temporary, PORT: String(await freePort()) }),
     };
     const { commonDir } = this.#repository;
@@ -183,7 +219,12 @@ export class Sandboxes {
       if (readIfPresent(source) !== text) replaceFile(source, text);
       return [path, source];
     };
+    const config = safeGitConfig(this.#repository, excludes);
+    // Set-up often installs git hooks. It gets a config and a folder for them that are thrown away.
+    const ownsGit = isSetUp && this.isolates;
     const policy: Policy = {
+      places: this.#places(worktree),
+      scratch: ownsGit ? [commonDir] : [],
       cwd: worktree.path,
       temporary: env.TMPDIR,
       writable: [
@@ -205,13 +246,14 @@ export class Sandboxes {
       ],
       hidden: [commonDir, workFolder(this.#repository), ...this.#private],
       replaced: new Map([
-        standIn(join(commonDir, "config"), safeGitConfig(this.#repository, excludes)),
+        ...(ownsGit ? [] : [standIn(join(commonDir, "config"), config)]),
         ...(user ? [standIn("/etc/passwd", user.passwd)] : []),
       ]),
       hasNetwork: isSetUp && !network,
       bridges: network?.bridges ?? [],
     };
     const argv = [...(this.isolates ? [] : IN_SESSION), ...THROUGH_PIPE, ...this.#confinement.argv(policy)];
-    return { argv, env, prelude: policy.bridges.map(bridgeScript).join("\n") };
+    const furnishGit = `(cd ${quote(commonDir)} && mkdir -p hooks info && printf %s ${quote(config)} > config)`;
+    return { argv, env, prelude: [...(ownsGit ? [furnishGit] : []), ...policy.bridges.map(bridgeScript)].join("\n") };
   }
 }

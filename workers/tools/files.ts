@@ -1,7 +1,9 @@
 import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { quote } from "../../protocols/text.ts";
 import { isWithin, realPath } from "../../state/files.ts";
+import { pathInside, pathOutside } from "../sandbox/policy.ts";
 import type { Runner } from "../sandbox/runner.ts";
 import type { Secrets } from "../secrets.ts";
 import { MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools, type Source } from "./reading.ts";
@@ -32,16 +34,19 @@ const edit = defineTool({
 
 /** Read, search, write and edit in a worktree. `readable` names what else may be read. */
 export function fileTools(runner: Runner, readable: readonly string[], secrets: Secrets): Tool[] {
-  const root = runner.cwd;
+  const { cwd, places } = runner;
+  const root = pathOutside(cwd, places);
 
+  /** Links are followed on the host. The result is a path for commands. */
   function locate(path: string, allowed: readonly string[]): string {
     let real: string;
     try {
-      real = realPath(resolve(root, path));
+      real = realPath(pathOutside(resolve(cwd, path.startsWith("file://") ? fileURLToPath(path) : path), places));
     } catch {
       throw notFound(path);
     }
-    if (allowed.some((folder) => isWithin(real, folder)) && !isWithin(real, join(root, ".git"))) return real;
+    if (allowed.some((folder) => isWithin(real, folder)) && !isWithin(real, join(root, ".git")))
+      return pathInside(real, places);
     throw new ToolError("outside_worktree", `${path} leads outside your worktree.`, "Use a path relative to its root.");
   }
 
