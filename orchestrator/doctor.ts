@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { usualCommands } from "../project/ecosystems/index.ts";
 import { Refusal } from "../protocols/errors.ts";
+import type { Progress, RunEvent } from "../protocols/events.ts";
 import type { Plan } from "../protocols/plan.ts";
 import { resolveSettings } from "../protocols/settings.ts";
 import { bothEnds, count, paragraphs } from "../protocols/text.ts";
@@ -25,6 +26,9 @@ export interface Diagnosis {
   result: "ok" | "failed" | "skipped";
   detail: string;
 }
+
+export type DoctorEvent = Progress | ({ type: "diagnosis" } & Diagnosis);
+export type DoctorOptions = Omit<RunOptions, "onEvent"> & { onEvent?: (event: DoctorEvent) => void };
 
 /** Where the sandbox does not work, no outside agent is started. */
 const NOTHING_RUNS: Confinement = { isolates: false, argv: () => ["false"] };
@@ -68,11 +72,16 @@ async function tryProject(rig: Rig, base: string): Promise<Diagnosis[]> {
 }
 
 /** Tries everything that a run needs, at no cost. */
-export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
+export async function doctor({ onEvent, ...options }: DoctorOptions = {}): Promise<Diagnosis[]> {
   const { signal = new AbortController().signal, connection = {} } = options;
   const flags = readFlags(options);
   const cwd = resolve(options.cwd ?? ".");
   const found: Diagnosis[] = [];
+  const tell = (event: DoctorEvent): void => void (async () => onEvent?.(event))().catch(() => {});
+  function note(...diagnoses: Diagnosis[]): void {
+    found.push(...diagnoses);
+    for (const diagnosis of diagnoses) tell({ type: "diagnosis", ...diagnosis });
+  }
   async function attempt<T>(
     name: Diagnosis["name"],
     detail: string | undefined,
@@ -80,11 +89,11 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
   ): Promise<T | undefined> {
     try {
       const value = await work();
-      if (detail) found.push({ name, result: "ok", detail });
+      if (detail) note({ name, result: "ok", detail });
       return value;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      found.push({ name, result: "failed", detail: error.message });
+      note({ name, result: "failed", detail: error.message });
       return undefined;
     }
   }
@@ -119,9 +128,17 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
         result: "skipped",
         detail: base ? "Name it with --test or --plan." : "There is no commit yet.",
       };
-      if (!plan || !base) return void found.push(skipped);
-      const ground = { repository, settings, confinement, plan, base, signal };
-      found.push(...(await withThrowawayRig(ground, (rig) => tryProject(rig, base))));
+      if (!plan || !base) return note(skipped);
+      const ground = {
+        repository,
+        settings,
+        confinement,
+        plan,
+        base,
+        signal,
+        onEvent: (event: RunEvent) => event.type === "running" && tell(event),
+      };
+      note(...(await withThrowawayRig(ground, (rig) => tryProject(rig, base))));
     });
     return found;
   } finally {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Interrupted } from "../protocols/errors.ts";
+import type { Progress } from "../protocols/events.ts";
 import type { Settings } from "../protocols/settings.ts";
 import { clip } from "../protocols/text.ts";
 import type { Repository } from "../state/repository.ts";
@@ -40,6 +41,7 @@ export interface Hub
   worktrees: string;
   ending: AbortSignal;
   isLate(): boolean;
+  onProgress?: (progress: Progress) => void;
   /** The models that are asked from here, and whether workers are among those who ask. */
   uses(): { models: string[]; hasWorkers: boolean };
 }
@@ -103,6 +105,8 @@ export function equip({ repository, folder, settings, survey, sandboxes, connect
       submodules,
       gitlinks,
       folder: hub.worktrees,
+      logs: folder.file("logs"),
+      onProgress: hub.onProgress,
       limits: settings,
       copied: settings.copy ?? [],
       onCommand: (by, command) =>

@@ -89,7 +89,10 @@ async function operate<T>(
     surveyRepository(repository, journal.state.header.base, settings, options.connection?.apiKey),
   ]);
   const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement, queue?.openPort);
-  const status = (): RunStatus => statusOf(journal.state, folder.path);
+  const status = (): RunStatus => {
+    const now = statusOf(journal.state, folder.path);
+    return now.state === "running" ? { ...now, running: context.workspaces.running } : now;
+  };
   const tell = (text: string): void => context.record({ type: "notice", text });
   const notifier = new Notifier(settings, tell);
   const spans = await openSpans(settings, folder.id, tell);

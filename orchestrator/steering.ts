@@ -13,6 +13,7 @@ export class Steering {
   readonly #beganAt: number;
   #refusedEdit: string | undefined;
   #writtenSeq = -1;
+  #wasRunning = false;
   #turn: Promise<void> = Promise.resolve();
 
   constructor(context: RunContext, beganAt: number) {
@@ -55,8 +56,11 @@ export class Steering {
   }
 
   write(): void {
-    const { state } = this.#context;
-    if (state.seq !== this.#writtenSeq) this.#files.write(state);
+    const { state, workspaces } = this.#context;
+    const { running } = workspaces;
+    if (state.seq !== this.#writtenSeq) this.#files.write(state, running);
+    else if (running.length > 0 || this.#wasRunning) this.#files.writeStatus(state, running);
+    this.#wasRunning = running.length > 0;
     this.#writtenSeq = state.seq;
   }
 

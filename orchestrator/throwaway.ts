@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import type { RunEvent } from "../protocols/events.ts";
 import { type Plan, type PlanInput, parsePlan } from "../protocols/plan.ts";
 import type { Settings } from "../protocols/settings.ts";
 import { createJournal, Journal } from "../state/journal.ts";
@@ -20,6 +21,7 @@ export interface Ground {
   plan: Plan;
   base: string;
   signal: AbortSignal;
+  onEvent?: (event: RunEvent) => void;
 }
 
 /** A plan for running a project's commands, with nothing to build. */
@@ -28,7 +30,7 @@ export const suitePlan = (project: Omit<PlanInput, "features">): Plan =>
 
 /** Lends the gate's worktree and sandbox, in a run that is thrown away. */
 export async function withThrowawayRig<T>(
-  { repository, settings, confinement, plan, base, signal }: Ground,
+  { repository, settings, confinement, plan, base, signal, onEvent = () => {} }: Ground,
   work: (rig: Rig) => Promise<T>,
 ): Promise<T> {
   const survey = await surveyRepository(repository, base, settings);
@@ -48,7 +50,7 @@ export async function withThrowawayRig<T>(
       survey,
       sandboxes,
       connection: {},
-      onEvent: () => {},
+      onEvent,
     });
     return await Rig.use(context, { id: 0, abort: signal, recall: signal, defer: () => {} }, work);
   } finally {

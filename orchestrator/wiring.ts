@@ -65,6 +65,7 @@ export function wire({ journal, onEvent, executor = perform, ...kit }: Parts): {
     isLate: () => !journal.hasSlept && timeReached(engine.state, Date.now()) !== undefined,
     record: (event) => engine.record(event),
     emit: (activity) => onEvent({ ...activity, at: Date.now() }),
+    onProgress: (progress) => onEvent({ ...progress, at: Date.now() }),
     inBackground: (work) => engine.inBackground(work),
     halt: (error) => engine.halt(error),
   });

@@ -1,8 +1,10 @@
 import { constants, copyFileSync, mkdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { Pause } from "../protocols/errors.ts";
+import type { Progress } from "../protocols/events.ts";
 import type { Project } from "../protocols/plan.ts";
 import type { Limits } from "../protocols/settings.ts";
+import type { RunningCommand } from "../protocols/status.ts";
 import { bothEnds } from "../protocols/text.ts";
 import { changesBetween } from "../state/commits.ts";
 import { plainPath, requireDiskSpace } from "../state/files.ts";
@@ -20,6 +22,7 @@ import type { Scope } from "./context.ts";
 import type { Guards } from "./gate/guards.ts";
 
 const SETUP_MS = 30 * 60_000;
+const SETUP_IDLE_MS = 5 * 60_000;
 /** Raised when the paths or variables that commands see change, since what set-up made holds them. */
 const LAYOUT = 2;
 const SETUP_RETRY_MS = [1000, 15_000, 120_000, 600_000];
@@ -29,6 +32,8 @@ export interface WorkspaceOptions {
   sandboxes: Sandboxes;
   /** The folder that holds this run's worktrees. */
   folder: string;
+  /** The folder for logs. */
+  logs: string;
   limits: Pick<Limits, "workers" | "suites">;
   submodules: readonly Submodule[];
   /** The paths of all submodules, checked out or not. */
@@ -36,6 +41,7 @@ export interface WorkspaceOptions {
   /** Ignored files of the user's checkout that each worktree gets. */
   copied: readonly string[];
   onCommand: (by: string, command: string) => void;
+  onProgress?: (progress: Progress) => void;
 }
 
 export interface Target {
@@ -57,14 +63,22 @@ export class Workspaces {
   readonly workers: Pool;
   readonly gates: Pool;
   readonly #options: WorkspaceOptions;
+  /** The start of every recipe. */
+  readonly #layout: string;
+  readonly #running = new Map<string, RunningCommand>();
 
   constructor(options: WorkspaceOptions) {
     const { repository, folder, limits, sandboxes } = options;
     this.#options = options;
+    this.#layout = `${LAYOUT}-${sandboxes.isolates ? "isolated" : "host"}-`;
     this.planner = new Pool(repository, folder, "initializer", 1);
     this.workers = new Pool(repository, folder, "worker", limits.workers);
     // Checks without the change have their own, so that they do not wait behind a slow suite.
     this.gates = new Pool(repository, folder, "gate", sandboxes.isolates ? limits.suites + proverCount(limits) : 1);
+  }
+
+  get running(): RunningCommand[] {
+    return [...this.#running.values()];
   }
 
   /** A slot for as long as the job lasts: the one where `feature` was interrupted, or else a warm one. */
@@ -76,6 +90,9 @@ export class Workspaces {
     });
     scope.defer(() => pool.release(slot));
     scope.abort.throwIfAborted();
+    // Work that was parked under other paths goes on from its saved commit, after a new set-up.
+    const { parked, setUp } = slot.worktree?.record ?? {};
+    if (parked && setUp && !setUp.recipe.startsWith(this.#layout)) slot.worktree?.update({ parked: undefined });
     return slot;
   }
 
@@ -95,9 +112,9 @@ export class Workspaces {
   }
 
   async prepare(slot: Slot, { head, tree = head, project, guards }: Target, signal: AbortSignal): Promise<Prepared> {
-    const { repository, submodules, copied, sandboxes } = this.#options;
+    const { repository, submodules, copied } = this.#options;
     const { init, caches = [] } = project;
-    const recipe = digestOf(JSON.stringify([init, caches, copied, LAYOUT, sandboxes.isolates]));
+    const recipe = this.#layout + digestOf(JSON.stringify([init, caches, copied]));
     const earlier = slot.worktree?.record.setUp;
     if (earlier) {
       const changes = await changesBetween(repository, earlier.on, tree).catch(() => undefined);
@@ -152,9 +169,17 @@ export class Workspaces {
 
   async runWithNetwork(worktree: Worktree, script: string, by: string, signal: AbortSignal): Promise<Execution> {
     const runner = this.open(worktree, by, { isSetUp: true });
-    const { fetch, store } = this.#options.sandboxes.downloadScripts(worktree);
+    const { sandboxes, logs } = this.#options;
+    const { fetch, store } = sandboxes.downloadScripts(worktree);
+    // A slot keeps the log of its latest set-up. No job owns it, so on a queue's machine it stays there.
+    const watch = { step: "set-up", log: join(logs, `setup-${basename(worktree.folder)}.log`), idleMs: SETUP_IDLE_MS };
     try {
-      const execution = await runner.exec(`set -e\n${script}`, { timeoutMs: SETUP_MS, signal, prelude: `(${fetch})` });
+      const execution = await runner.exec(script, {
+        timeoutMs: SETUP_MS,
+        signal,
+        watch,
+        prelude: `(${fetch}); set -e`,
+      });
       // Set-up may have ended its shell, and a cache is not worth a failure.
       if (execution.exitCode === 0) await runner.helper(store).catch(() => {});
       return execution;
@@ -163,8 +188,19 @@ export class Workspaces {
     }
   }
 
-  open(worktree: Worktree, by: string, opening: Omit<Opening, "onCommand">): Runner {
+  open(worktree: Worktree, by: string, opening: Omit<Opening, "onCommand" | "onProgress">): Runner {
     const { sandboxes, onCommand } = this.#options;
-    return sandboxes.open(worktree, { ...opening, onCommand: (command) => onCommand(by, command) });
+    return sandboxes.open(worktree, {
+      ...opening,
+      onCommand: (command) => onCommand(by, command),
+      onProgress: (progress) => this.#note(progress),
+    });
+  }
+
+  #note(progress: Progress): void {
+    const { type: _, ended, ...command } = progress;
+    if (ended) this.#running.delete(command.log);
+    else this.#running.set(command.log, command);
+    this.#options.onProgress?.(progress);
   }
 }

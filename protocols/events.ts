@@ -3,6 +3,7 @@ import { commandSchemas } from "./commands.ts";
 import { failureSchema, proofSchema, reviewSchema, savedSchema, submissionSchema, trialSchema } from "./evidence.ts";
 import { featureSchema, planSchema } from "./plan.ts";
 import { limitsSchema, type Role, roles, settingsInputSchema } from "./settings.ts";
+import type { RunningCommand } from "./status.ts";
 import { taskSchema } from "./tasks.ts";
 import { type Block, meterSchema } from "./transcript.ts";
 
@@ -133,4 +134,10 @@ export type Activity = { role: Role; feature?: string } & (
   | { type: "turn_end"; stopReason: string; text: string; exchange?: [Block[], Block[]] }
 );
 
-export type RunEvent = Entry | (Activity & { at: number });
+/** Comes about once a second for a command that takes longer than that, and when it has `ended`. It is not stored. */
+export interface Progress extends RunningCommand {
+  type: "running";
+  ended: boolean;
+}
+
+export type RunEvent = Entry | ((Activity | Progress) & { at: number });

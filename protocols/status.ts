@@ -34,6 +34,16 @@ export interface FeatureStatus {
   failure?: Omit<Failure, "output">;
 }
 
+/** Set-up or a command of the gate, while it runs. */
+export interface RunningCommand {
+  step: string;
+  command: string;
+  seconds: number;
+  lastLine: string;
+  /** An absolute path. */
+  log: string;
+}
+
 export interface RunStatus {
   run: string;
   goal: string;
@@ -57,5 +67,7 @@ export interface RunStatus {
   /** The branch that the result was merged into, unless it has moved since. */
   acceptedInto?: string;
   leadNote?: string;
+  /** Only while the run is live. */
+  running?: RunningCommand[];
   features: FeatureStatus[];
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { describeEvidence } from "../protocols/describe.ts";
 import { type Plan, parsePlan } from "../protocols/plan.ts";
-import type { RunStatus } from "../protocols/status.ts";
+import type { RunningCommand, RunStatus } from "../protocols/status.ts";
 import { oneLine, tally } from "../protocols/text.ts";
 import { readIfPresent, replaceFile, sizeOf } from "./files.ts";
 import type { StatusSnapshot } from "./read-status.ts";
@@ -61,7 +61,7 @@ export class PlanFiles {
     this.#ours = this.#digests();
   }
 
-  write(state: RunState): void {
+  write(state: RunState, running: RunningCommand[] = []): void {
     const folder = this.#folder;
     const status = statusOf(state, folder.path);
     if (state.project && !this.edit()) {
@@ -80,10 +80,12 @@ export class PlanFiles {
       replaceFile(folder.file("written"), digests.join("\n"));
     }
     if (state.project) replaceFile(folder.progress, progressText(status, state.project.notes));
-    replaceFile(
-      folder.status,
-      JSON.stringify({ journalBytes: sizeOf(folder.journal), status } satisfies StatusSnapshot),
-    );
+    this.writeStatus(state, running, status);
+  }
+
+  writeStatus(state: RunState, running: RunningCommand[], status = statusOf(state, this.#folder.path)): void {
+    const snapshot: StatusSnapshot = { journalBytes: sizeOf(this.#folder.journal), status: { ...status, running } };
+    replaceFile(this.#folder.status, JSON.stringify(snapshot));
   }
 
   #digests(): string[] {

@@ -65,8 +65,10 @@ async function readStatusOf(folder: RunFolder): Promise<RunStatus> {
     const [{ replayJournal }, { statusOf }] = await Promise.all([import("./journal.ts"), import("./status.ts")]);
     status = statusOf(replayJournal(folder).state, folder.path);
   }
+  const { running = [], ...lasting } = status;
   return {
-    ...status,
+    ...lasting,
+    ...(isLive && status.state === "running" && { running }),
     folder: folder.path,
     state: status.state === "running" && !isLive ? "interrupted" : status.state,
   };

@@ -85,7 +85,9 @@ function readUntil(stream: Readable, marker: Buffer, onData: (chunk: Buffer) => 
         finish(data.subarray(0, at), Number(data.toString("latin1", end - STATUS_DIGITS, end)));
         return;
       }
-      const safe = Math.max(0, data.length - marker.length - STATUS_DIGITS);
+      // Only what could be the marker is held back, so that a command's last words show while it waits.
+      let safe = at >= 0 ? at : Math.max(0, data.length - marker.length);
+      while (at < 0 && !data.subarray(safe).equals(marker.subarray(0, data.length - safe))) safe++;
       onData(data.subarray(0, safe));
       held = data.subarray(safe);
     };
@@ -129,6 +131,10 @@ export class Shell {
     stdin.on("error", () => {}); // `run` reports that the shell has ended.
     stdout.resume();
     stdin.write(`${isTrusted ? DIRECT : SUPERVISED}${prelude}\n`);
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
   }
 
   get isAlive(): boolean {

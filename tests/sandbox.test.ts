@@ -4,12 +4,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSyn
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { resolveSettings } from "../protocols/settings.ts";
-import { openRepository } from "../state/repository.ts";
-import { workFolder } from "../state/worktrees/registry.ts";
-import { Worktree } from "../state/worktrees/worktree.ts";
-import { chooseConfinement, Sandboxes } from "../workers/sandbox/sandboxes.ts";
-import { Secrets } from "../workers/secrets.ts";
+import { bench } from "./support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "./support/environment.ts";
 import { call } from "./support/model.ts";
 import { modelFor, night } from "./support/night.ts";
@@ -18,29 +13,6 @@ import { build, CLI, FILES, feature, makeRepository, planOf, put, startCli, writ
 afterEach(() => void vi.unstubAllEnvs());
 
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
-
-/** Sandboxes on a repository, without a run. Each `open` gives a runner in a new worktree. */
-async function bench(input = {}, { root } = makeRepository()) {
-  const repository = await openRepository(root);
-  const settings = resolveSettings({ sandbox: hasSandbox }, input);
-  const sandboxes = new Sandboxes(repository, settings, new Secrets(process.env), await chooseConfinement(settings));
-  const runners = [];
-  onTestFinished(async () => {
-    await Promise.all(runners.map((runner) => runner.close()));
-    await sandboxes.close();
-    await repository.git.close();
-  });
-  return async function open(opening = {}) {
-    const folder = join(workFolder(repository), "run", `worker${runners.length}`);
-    const worktree = await Worktree.create(repository, folder, "HEAD", []);
-    await worktree.checkout("HEAD", "HEAD", []);
-    const runner = sandboxes.open(worktree, { onCommand: () => {}, ...opening });
-    runners.push(runner);
-    const exec = (command, timeoutMs = 60_000) =>
-      runner.exec(command, { timeoutMs, signal: new AbortController().signal });
-    return { worktree, runner, exec, sh: async (command) => (await exec(command)).output.trim() };
-  };
-}
 
 async function hostServer(text) {
   const server = createServer((_, response) => response.end(text)).listen(0, "127.0.0.1");

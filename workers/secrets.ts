@@ -3,6 +3,8 @@ import { escapeRegExp } from "../protocols/text.ts";
 
 export const REDACTED = "[redacted]";
 const MIN_LENGTH = 8;
+/** A secret of a known shape is recognised by the time that it is this long. */
+const MAX_UNMATCHED = 100;
 const SECRET_NAME = /((^|_)(KEY|PASS|PAT|CREDENTIALS?|AUTH)|APIKEY|TOKEN|SECRET|PASSW(OR)?D|_PWD)(_|$)/i;
 /** Such as AUTH_URL and TOKEN_TTL, which are about a secret and hold none. */
 const PLAIN_NAME = /_(UR[LI]|HOST|DOMAIN|ENDPOINT|ISSUER|AUDIENCE|PORT|TTL|TIMEOUT|EXPIR\w*|PROVIDER|HEADER_NAME)$/i;
@@ -33,15 +35,29 @@ function secretValues(variables: NodeJS.Dict<string>): string[] {
 /** Secrets of well-known shapes, and the values of secret variables in the environment and in copied files. */
 export class Secrets {
   readonly #pattern: RegExp;
+  readonly #values: string[];
 
   constructor(env: NodeJS.ProcessEnv, dotenvTexts: readonly string[] = []) {
     const values = [env, ...dotenvTexts.map((text) => parseEnv(text) as NodeJS.Dict<string>)].flatMap(secretValues);
+    this.#values = values;
     const known = values.sort((a, b) => b.length - a.length).map(escapeRegExp);
     this.#pattern = new RegExp([...known, ...SHAPES].join("|"), "g");
   }
 
   redact(text: string): string {
     return text.replace(this.#pattern, REDACTED);
+  }
+
+  /** For text that is still being written. Its end is left out where that could be the start of a secret. */
+  redactSoFar(text: string): string {
+    const redacted = this.redact(text);
+    const begun = this.#values.map((value) => {
+      let length = value.length - 1;
+      while (length > 0 && !redacted.endsWith(value.slice(0, length))) length--;
+      return length;
+    });
+    const rest = redacted.slice(0, redacted.length - Math.max(0, ...begun));
+    return rest.slice(0, -MAX_UNMATCHED) + rest.slice(-MAX_UNMATCHED).replace(/\w[\w-]*$/, "");
   }
 
   find(text: string): string[] {

@@ -1,7 +1,9 @@
+import type { DoctorEvent } from "../../orchestrator/doctor.ts";
 import type { ResumeOptions, RunOptions } from "../../orchestrator/request.ts";
 import { plan, resume, run } from "../../orchestrator/run.ts";
 import type { RunChoice } from "../../state/read-status.ts";
 import { EXIT } from "../exit.ts";
+import { createProgressNarrator } from "../view/running.ts";
 import { say } from "../view/say.ts";
 import { watch } from "../watch.ts";
 
@@ -15,9 +17,13 @@ export async function start(
 }
 
 export async function diagnose(flags: RunOptions): Promise<void> {
-  const found = await (await import("../../orchestrator/doctor.ts")).doctor(flags);
   const marks = { ok: "✔", failed: "✖", skipped: "-" };
-  for (const { name, result, detail } of found) say(`${marks[result]} ${name}: ${detail}`);
+  const narrate = createProgressNarrator();
+  function onEvent(event: DoctorEvent): void {
+    const line = event.type === "running" ? narrate(event) : `${marks[event.result]} ${event.name}: ${event.detail}`;
+    if (line) say(line);
+  }
+  const found = await (await import("../../orchestrator/doctor.ts")).doctor({ ...flags, onEvent });
   process.exitCode = found.some(({ result }) => result === "failed") ? EXIT.refused : 0;
 }
 

@@ -1,6 +1,7 @@
 import type { Job } from "../../protocols/commands.ts";
 import type { RunEvent } from "../../protocols/events.ts";
 import { count, list, oneLine, short } from "../../protocols/text.ts";
+import { createProgressNarrator } from "./running.ts";
 
 const SENT_TO = { pending: "goes back to its worker", failed: "has failed", held: "is held for you" };
 
@@ -9,6 +10,7 @@ export const stamped = ({ at }: RunEvent, line: string): string => `${new Date(a
 /** Turns a run's events into the lines that a person wants in a log. Most events give none. */
 export function createNarrator(): (event: RunEvent) => string | undefined {
   const jobs = new Map<number, Job>();
+  const narrateProgress = createProgressNarrator();
 
   function started(job: Job): string | undefined {
     if (job.kind === "plan") return "The initializer is planning.";
@@ -27,6 +29,8 @@ export function createNarrator(): (event: RunEvent) => string | undefined {
       case "start":
         jobs.set(event.seq, event.job);
         return started(event.job);
+      case "running":
+        return narrateProgress(event);
       case "notice":
         return event.text;
       case "planned":

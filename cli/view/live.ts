@@ -3,12 +3,14 @@ import type { RunEvent } from "../../protocols/events.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
 import { clip, oneLine } from "../../protocols/text.ts";
 import { createNarrator } from "./lines.ts";
+import { runningLine } from "./running.ts";
 import { say } from "./say.ts";
 import { headline, MARKS } from "./summary.ts";
 import { printEnding, type View } from "./view.ts";
 
 const REFRESH_MS = 250;
 const RECENT_LINES = 6;
+const MAX_RUNNING = 4;
 const MAX_LISTED = 20;
 /** What is happening comes first, then what needs a person. */
 const ORDER: FeatureStatus["state"][] = [
@@ -55,8 +57,12 @@ export function liveView(): View {
 
   function frame(status: RunStatus): { title: string; output: string } {
     const { columns = 80, rows = 24 } = process.stdout;
+    const running = (status.running ?? [])
+      .slice(0, MAX_RUNNING)
+      .map((each) => runningLine(each, Math.floor(columns / 4)));
     const lines = [
-      ...board(status, doing, Math.max(3, rows - RECENT_LINES - 6), columns),
+      ...board(status, doing, Math.max(3, rows - RECENT_LINES - running.length - 6), columns),
+      ...running,
       ...news.slice(-RECENT_LINES).map((line) => `│ ${oneLine(line, columns)}`),
     ];
     return {
@@ -96,7 +102,7 @@ export function liveView(): View {
       const line = narrate(event);
       // The board already shows who is at work, and what has landed.
       const isRoutine =
-        ["submitted", "landed"].includes(event.type) ||
+        ["submitted", "landed", "running"].includes(event.type) ||
         (event.type === "start" && ["attempt", "trial", "plan"].includes(event.job.kind));
       if (!line || isRoutine) return;
       // What is said before work starts stays on the screen.

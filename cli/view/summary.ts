@@ -1,6 +1,7 @@
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
 import { dollars, duration, list, oneLine, printable, quote, short, tally } from "../../protocols/text.ts";
+import { runningLine } from "./running.ts";
 
 export const MARKS: Record<FeatureStatus["state"], string> = {
   waiting: "·",
@@ -64,6 +65,7 @@ export function summary(status: RunStatus, onlyOpen = false): string {
   const { features, flaky, questions, leadNote } = status;
   const sections = [
     features.filter(({ passes }) => !(onlyOpen && passes)).flatMap((feature) => featureLines(feature, status)),
+    (status.running ?? []).flatMap((each) => [runningLine(each), `    Log: ${each.log}`]),
     flaky.length > 0 ? [`Flaky tests: ${list(flaky)}`] : [],
     questions.map(({ id, question }) => `The lead asks: ${question}\n    Answer with: coppice answer ${id} "<text>"`),
     status.failedDrop ? [status.failedDrop] : [],

@@ -1,6 +1,6 @@
 import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { isWithin, readIfPresent, unlessMissing, unlessUnreadable } from "../../state/files.ts";
+import { isWithin, readIfPresent, realPath, unlessMissing, unlessUnreadable } from "../../state/files.ts";
 import { BASH, type Confinement, type Policy, pathInside } from "./policy.ts";
 
 // sandbox-runtime can only take paths away from a readable root, and cannot open the network for set-up alone.
@@ -51,14 +51,11 @@ export function account(home: string): { env: Record<string, string>; passwd: st
 /** Whether bubblewrap can get to a path. In a user namespace, even root is kept out of other people's folders. */
 export function isReachable(path: string): boolean {
   const admitsRoot = (folder: string): boolean => {
-    const { uid, gid, mode } = statSync(folder);
+    const { uid = 0, gid = 0, mode = 0 } = statSync(folder, { throwIfNoEntry: false }) ?? {};
     return (uid === 0 || (mode & (gid === 0 ? 0o010 : 0o001)) > 0) && (folder === "/" || admitsRoot(dirname(folder)));
   };
-  const check = (): boolean => {
-    const real = unlessMissing(() => realpathSync.native(path));
-    return !real || !isRoot || admitsRoot(dirname(real));
-  };
-  return unlessUnreadable(check) ?? false;
+  const real = unlessUnreadable(() => realPath(path));
+  return real !== undefined && (!isRoot || unlessUnreadable(() => admitsRoot(dirname(real))) === true);
 }
 
 function systemMount(path: string): Mount[] {

@@ -5,6 +5,8 @@ const HEAD_BYTES = 1_000_000;
 const TAIL_BYTES = 1_000_000;
 const MAX_LINE = 20_000;
 
+const plain = (line: string): string => (line.includes("\x1b") ? stripVTControlCharacters(line) : line);
+
 /** Keeps the first and last megabyte of a command's output, however much there is. */
 export class OutputCapture {
   readonly #head: Buffer[] = [];
@@ -16,7 +18,7 @@ export class OutputCapture {
   #droppedBytes = 0;
   #line = "";
 
-  /** `onLine` sees every line, the dropped ones too. */
+  /** `onLine` sees every line, the dropped ones too, without its colours. */
   constructor(onLine?: (line: string) => void) {
     this.#onLine = onLine;
   }
@@ -25,7 +27,7 @@ export class OutputCapture {
     if (this.#onLine) {
       const lines = (this.#line + this.#decoder.write(chunk)).split("\n");
       this.#line = (lines.pop() ?? "").slice(0, MAX_LINE);
-      for (const line of lines) this.#onLine(line.slice(0, MAX_LINE));
+      for (const line of lines) this.#onLine(plain(line.slice(0, MAX_LINE)));
     }
     if (this.#headBytes < HEAD_BYTES) {
       this.#head.push(chunk);
@@ -42,7 +44,16 @@ export class OutputCapture {
   }
 
   end(): string {
-    if (this.#line) this.#onLine?.(this.#line);
+    if (this.#line) this.#onLine?.(plain(this.#line));
+    return this.text();
+  }
+
+  /** How much has come, kept or not. */
+  get bytes(): number {
+    return this.#headBytes + this.#tailBytes + this.#droppedBytes;
+  }
+
+  text(): string {
     if (this.#droppedBytes === 0)
       return stripVTControlCharacters(Buffer.concat([...this.#head, ...this.#tail]).toString());
     // The cut could fall inside a secret, which would then no longer be recognised.

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocols/errors.ts";
+import type { Progress } from "../../protocols/events.ts";
 import type { Project } from "../../protocols/plan.ts";
 import { quote } from "../../protocols/text.ts";
 import { Shell, ShellEnded, type ShellOptions } from "../../state/shell.ts";
 import type { Secrets } from "../secrets.ts";
+import { HangDetector, processorMs } from "./hang.ts";
 import { OutputCapture } from "./output.ts";
 import { type Places, pathInside } from "./policy.ts";
+import { type Watch, Watcher } from "./watcher.ts";
 
 const SERVICE_SECONDS = 60;
 const HELPER_MS = 60_000;
@@ -23,6 +26,7 @@ export interface RunnerOptions {
   services: NonNullable<Project["services"]>;
   secrets: Secrets;
   onCommand: (command: string) => void;
+  onProgress?: (progress: Progress) => void;
   onClose: () => Promise<unknown>;
 }
 
@@ -32,11 +36,14 @@ export interface ExecOptions {
   onLine?: (line: string) => void;
   /** Shell text of Coppice's own, which runs first in the command's shell. */
   prelude?: string;
+  watch?: Watch;
 }
 
 export interface Execution {
   exitCode: number;
   timedOut: boolean;
+  /** It was stopped for being silent and idle. `timedOut` is set too. */
+  hung?: true;
   /** Standard output and error together, with secrets redacted. */
   output: string;
   ms: number;
@@ -78,7 +85,9 @@ export class Runner {
     await this.#start();
     if (!this.#hasServices && services.length > 0) {
       const timeoutMs = (services.length + 1) * SERVICE_SECONDS * 1000;
-      const started = await this.#run(services.map(serviceScript).join("\n"), { signal: options.signal, timeoutMs });
+      const watch = options.watch && { ...options.watch, idleMs: undefined };
+      const script = services.map(serviceScript).join("\n");
+      const started = await this.#run(script, { signal: options.signal, timeoutMs, watch }, "the plan's services");
       // The next command goes ahead either way, so that an agent can look into it.
       this.#hasServices = true;
       if (started.exitCode !== 0) return started;
@@ -133,20 +142,39 @@ export class Runner {
     }
   }
 
-  async #run(command: string, { timeoutMs, signal, onLine, prelude }: ExecOptions): Promise<Execution> {
+  async #run(command: string, options: ExecOptions, shown = command): Promise<Execution> {
+    const { timeoutMs, signal, onLine, prelude, watch } = options;
+    const { secrets, onProgress } = this.#options;
     const began = performance.now();
     const capture = new OutputCapture(onLine);
     const script = `exec 2>&1; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(prelude ? `${prelude}; ${command}` : command)}`;
     const shell = await this.#start();
-    const { status, timedOut } = await shell
-      .run(script, { timeoutMs, signal, onOutput: (chunk) => capture.push(chunk) })
-      .catch((error) => {
-        if (!(error instanceof ShellEnded)) throw error;
-        capture.push(Buffer.from(`\nThe shell ended, and background processes with it. ${messageOf(error)}\n`));
-        return { status: KILLED, timedOut: false };
+    const watcher = watch && new Watcher({ ...watch, command: shown, capture, secrets, onProgress });
+    const hang = watch?.idleMs ? new HangDetector(watch.idleMs, () => processorMs(shell.pid)) : undefined;
+    const onOutput = (chunk: Buffer): void => {
+      hang?.noteOutput();
+      capture.push(chunk);
+    };
+    let result = { status: KILLED, timedOut: false };
+    let output: string;
+    try {
+      result = await shell.run(script, {
+        timeoutMs,
+        signal: hang ? AbortSignal.any([signal, hang.signal]) : signal,
+        onOutput,
       });
+    } catch (error) {
+      if (!(error instanceof ShellEnded)) throw error;
+      capture.push(Buffer.from(`\nThe shell ended, and background processes with it. ${messageOf(error)}\n`));
+    } finally {
+      hang?.stop();
+      output = secrets.redact(capture.end());
+      watcher?.end(output);
+    }
     signal.throwIfAborted();
-    const output = this.#options.secrets.redact(capture.end());
-    return { exitCode: timedOut ? KILLED : status, timedOut, output, ms: Math.round(performance.now() - began) };
+    const hung = hang?.signal.aborted;
+    const timedOut = hung || result.timedOut;
+    const ms = Math.round(performance.now() - began);
+    return { exitCode: timedOut ? KILLED : result.status, timedOut, ...(hung && { hung }), output, ms };
   }
 }

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { Refusal } from "../../protocols/errors.ts";
+import type { Progress } from "../../protocols/events.ts";
 import type { Project } from "../../protocols/plan.ts";
 import type { Settings } from "../../protocols/settings.ts";
 import { oneLine, quote } from "../../protocols/text.ts";
@@ -106,6 +107,7 @@ export interface Opening {
   services?: Project["services"];
   env?: Record<string, string>;
   onCommand: (command: string) => void;
+  onProgress?: (progress: Progress) => void;
 }
 
 /** Opens runners in a repository's worktrees, all under the same rules. */
@@ -159,6 +161,7 @@ export class Sandboxes {
       services: opening.services ?? [],
       secrets: this.#secrets,
       onCommand: opening.onCommand,
+      onProgress: opening.onProgress,
       onClose: async () => this.isolates || this.#repository.git.script(removalScript(temporary)),
     });
   }

@@ -31,10 +31,12 @@ export function showOutput(output: string, folder: string): string {
   );
 }
 
-export function showExecution({ output, exitCode, timedOut, ms }: Execution, folder: string): string {
+export function showExecution({ output, exitCode, timedOut, hung, ms }: Execution, folder: string): string {
   const text = showOutput(output, folder).trimEnd();
   if (timedOut) {
-    const advice = "Pass a longer timeout, or start a server in the background.";
+    const advice = hung
+      ? "It had long been silent and idle. Find what it waits for."
+      : "Pass a longer timeout, or start a server in the background.";
     throw new ToolError("timeout", `Stopped after ${Math.round(ms / 1000)} s. Output so far:\n${text}`, advice);
   }
   return exitCode === 0 ? text || "(no output)" : `${text}\n[exit status ${exitCode}]`.trimStart();
