@@ -21,7 +21,7 @@ const FRESH_BASH = `exec bash --norc -c 'IFS= read -rd "" _command <&3; exec 3<&
 export interface RunnerOptions {
   /** On the host. */
   cwd: string;
-  places: Places;
+  places?: Places;
   shell: () => Promise<ShellOptions>;
   services: NonNullable<Project["services"]>;
   secrets: Secrets;
@@ -74,8 +74,8 @@ export class Runner {
   #hasServices = false;
 
   constructor(options: RunnerOptions) {
-    this.cwd = pathInside(options.cwd, options.places);
-    this.places = options.places;
+    this.places = options.places ?? [];
+    this.cwd = pathInside(options.cwd, this.places);
     this.#options = options;
   }
 
