@@ -92,6 +92,10 @@ export const trialSchema = z.object({
   flaky: names,
   /** Tests that failed before the run and still do. */
   oldFailures: z.number(),
+  /** The first of their names. */
+  failing: names.optional(),
+  /** Settings, and tests that only follow a move, which later work is measured against as they are in this commit. */
+  adopted: names.optional(),
   /** The file that holds results per test, relative to the run's folder. */
   results: z.string(),
   /** The results that it was compared with. */

@@ -22,6 +22,8 @@ export interface FeatureStatus {
   passes: boolean;
   state: "waiting" | "working" | "testing" | "passed" | "satisfied" | "held" | "failed" | "blocked" | "dropped";
   dependsOn: string[];
+  /** It is built, tested and reviewed on top of these held features, and lands when they are approved. */
+  landsWith?: string[];
   failedAttempts: number;
   conflicts: number;
   spendUsd: number;
@@ -61,6 +63,8 @@ export interface RunStatus {
   budgetUsd: number;
   seconds: number;
   flaky: string[];
+  /** Tests that failed before the run and still do: the first 200. */
+  failing?: string[];
   questions: { id: string; from: string; question: string }[];
   /** Why the last drop changed nothing. */
   failedDrop?: string;

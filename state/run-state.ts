@@ -13,6 +13,7 @@ export type Phase =
   | "suspect"
   /** Has a failure of its own, on which `decide` is about to act. */
   | "rejected"
+  /** Needs a person's yes. Meanwhile it goes through the gate as if it had one, and so does what depends on it. */
   | "held"
   | "failed"
   | "dropped"
@@ -70,6 +71,8 @@ export interface FeatureState {
   readonly doubted?: boolean;
   /** Tests whose change, in the current submission, the human approved. */
   readonly approved?: readonly string[];
+  /** While held: it clashes with other held work, so it stays out of the queue until a person has decided. */
+  readonly setAside?: boolean;
   readonly landed?: { readonly commit: string; readonly trial: Trial };
   readonly addedBy?: "lead" | "human";
 }
@@ -169,8 +172,13 @@ export function withFeature(state: RunState, id: string, change: Partial<Feature
 
 export const queueTip = (state: RunState): string => state.queue.at(-1)?.commit ?? state.tip;
 
-export function permitOf({ spec, submission, approved = [] }: FeatureState, commit: string): Permit[] {
+/** Its work is with the gate. */
+export const isHandedIn = ({ phase }: FeatureState): boolean => phase === "submitted" || phase === "held";
+
+export function permitOf(feature: FeatureState, commit: string): Permit[] {
+  const { spec, submission, phase, failure } = feature;
   const globs = spec.changesTests ?? [];
+  const approved = [...(feature.approved ?? []), ...((phase === "held" && failure?.files) || [])];
   return globs.length + approved.length > 0 ? [{ commit, edited: submission?.files ?? [], globs, approved }] : [];
 }
 

@@ -1,8 +1,8 @@
-import { withDependants } from "../protocols/graph.ts";
 import type { Evidence, FeatureStatus, RunStatus } from "../protocols/status.ts";
 import { paragraphs } from "../protocols/text.ts";
 import { featureBranch } from "./branches.ts";
-import type { FeatureState, RunState } from "./run-state.ts";
+import { gatedIds, heldIds, withUnlandedDependants } from "./holds.ts";
+import { type FeatureState, featureOf, type RunState } from "./run-state.ts";
 
 function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureStatus["state"] {
   if (phase === "passed") return proof?.before === "already_satisfied" ? "satisfied" : "passed";
@@ -28,17 +28,31 @@ export function evidenceOf({ spec, landed, proof, review, submission }: FeatureS
   };
 }
 
-function blockedIds({ features }: RunState): Set<string> {
-  const stuck = features
-    .filter(({ phase }) => ["failed", "held", "dropped"].includes(phase))
-    .map(({ spec }) => spec.id);
-  const nodes = features.map(({ spec: { id, dependsOn }, phase }) => ({ id, dependsOn, phase }));
-  return withDependants(nodes, stuck, ({ phase }) => phase === "passed");
+function blockedIds(state: RunState): Set<string> {
+  const stuck = state.features.filter(({ phase }) => ["failed", "held", "dropped"].includes(phase));
+  return withUnlandedDependants(
+    state,
+    stuck.map(({ spec }) => spec.id),
+  );
+}
+
+/** For each feature that lacks nothing but a yes to others, those others. */
+function approvalsAwaited(state: RunState): Map<string, string[]> {
+  const gated = gatedIds(state);
+  const awaited = new Map<string, string[]>();
+  for (const held of heldIds(state)) {
+    for (const id of withUnlandedDependants(state, [held])) {
+      if (id !== held && gated.has(id) && featureOf(state, id).review?.approve)
+        awaited.set(id, [...(awaited.get(id) ?? []), held]);
+    }
+  }
+  return awaited;
 }
 
 export function statusOf(state: RunState, folder: string): RunStatus {
   const { header, outcome } = state;
   const blocked = blockedIds(state);
+  const awaited = approvalsAwaited(state);
   const features = state.features.map((feature): FeatureStatus => {
     const { spec, landed, failure } = feature;
     const shown = stateOf(feature, blocked.has(spec.id));
@@ -49,6 +63,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
       passes: feature.phase === "passed",
       state: shown,
       dependsOn: spec.dependsOn,
+      landsWith: awaited.get(spec.id),
       failedAttempts: feature.failedAttempts,
       conflicts: feature.conflicts,
       spendUsd: feature.spendUsd,
@@ -73,6 +88,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
     budgetUsd: state.limits.budget,
     seconds: Math.round(state.activeMs / 1000),
     flaky: [...state.flaky],
+    failing: state.reference?.failing,
     questions: [...state.questions],
     failedDrop: state.failedDrop?.summary,
     acceptedInto: state.accepted?.commit === state.tip ? state.accepted.into : undefined,

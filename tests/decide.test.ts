@@ -28,6 +28,7 @@ const EVERYTHING = [
   "leadActs",
   "humanActs",
   "crash",
+  "expectations",
 ];
 
 test("whatever happens, nothing lands untested, twice or before its dependencies, and the run ends", () => {
@@ -36,7 +37,7 @@ test("whatever happens, nothing lands untested, twice or before its dependencies
     (setting) => {
       const { state, branch } = new Simulation(setting).run();
       expect(state.outcome.state).toBe("finished");
-      expect(branch.filter(({ flaw }) => flaw)).toEqual([]);
+      expect(branch.filter(({ flaw }) => flaw && flaw !== "changed_tests")).toEqual([]);
       const open = statusOf(state, "").features.filter(
         (feature) => !["passed", "failed", "held", "blocked", "dropped"].includes(feature.state),
       );
@@ -57,6 +58,17 @@ test("good work always lands, and neither crashes nor bad neighbours cost it an 
       if (phase === "passed") expect(failedAttempts).toBe(submissions - 1);
     }
     expect(state.features.filter(({ phase }) => phase === "failed")).toEqual([]);
+  });
+});
+
+test("what depends on held work is built in the night, and saying yes lands all of it with no model", () => {
+  check(world(oddsOf("expectations", "crash", "outdated")), (setting) => {
+    const simulation = new Simulation(setting).run();
+    const open = statusOf(simulation.state, "").features.filter(({ passes }) => !passes);
+    expect(open.filter(({ state, landsWith }) => state !== "held" && !landsWith)).toEqual([]);
+    const { requests } = simulation.state;
+    const { state, branch } = simulation.approveAll();
+    expect([state.outcome.state, state.requests, branch.length]).toEqual(["finished", requests, setting.graph.length]);
   });
 });
 

@@ -1,4 +1,5 @@
 import type { Job } from "../../protocols/commands.ts";
+import { onHold } from "../../state/holds.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { queueTip } from "../../state/run-state.ts";
 
@@ -25,6 +26,7 @@ function earlyAudit(state: RunState, starting: readonly Job[]): Job[] {
   const isMoreComing = [...jobs, ...starting].some(({ kind }) => kind === "attempt" || kind === "stack");
   const commit = queueTip(state);
   if (commit === state.tip || commit === state.audit.commit || !isLastBatch || isMoreComing) return [];
+  if (onHold(state).has(queue.at(-1)?.feature ?? "")) return [];
   const ahead = batches.slice(0, -1).flatMap(({ features }) => features);
   const features = [...passing(state).map(({ spec }) => spec.id), ...ahead];
   return features.length >= MIN_EARLY ? [{ kind: "audit", features, commit, early: true }] : [];

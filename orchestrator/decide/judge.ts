@@ -1,6 +1,7 @@
 import type { Command, Job } from "../../protocols/commands.ts";
 import type { Failure } from "../../protocols/evidence.ts";
-import { costsAttempt, type FeatureState, type RunState } from "../../state/run-state.ts";
+import { gatedIds, onHold } from "../../state/holds.ts";
+import { costsAttempt, type FeatureState, isHandedIn, type RunState } from "../../state/run-state.ts";
 import { featureCapReached, proverCount } from "../caps.ts";
 
 const MAX_REGRESSIONS = 2;
@@ -24,11 +25,14 @@ function destination({ limits }: RunState, feature: FeatureState, failure: Failu
   }
 }
 
-function openFailure({ phase, failure, review, revision, submission }: FeatureState): Failure | undefined {
+function openFailure(state: RunState, feature: FeatureState): Failure | undefined {
+  const { phase, failure, review, revision, submission, behind = "" } = feature;
   if (phase === "rejected") return failure;
+  // What is ahead of it will not land tonight, so it is enough that it has passed.
+  if (phase === "suspect") return gatedIds(state).has(behind) && onHold(state).has(behind) ? failure : undefined;
   if (phase === "submitted" && revision && submission?.files.length === 0)
     return { kind: "no_change", summary: "Nothing was changed." };
-  if (phase !== "submitted" || review?.approve !== false) return undefined;
+  if (!isHandedIn(feature) || review?.approve !== false) return undefined;
   const output = review.findings.map((finding) => `- ${finding}`).join("\n");
   return { kind: "review", summary: "The reviewer asked for changes.", output };
 }
@@ -37,7 +41,7 @@ function openFailure({ phase, failure, review, revision, submission }: FeatureSt
 export function judge(state: RunState): Command | undefined {
   for (const feature of state.features) {
     const { id } = feature.spec;
-    const failure = openFailure(feature);
+    const failure = openFailure(state, feature);
     if (failure) return { type: "send_back", feature: id, failure, to: destination(state, feature, failure) };
     if (feature.phase === "failed" && feature.failure?.kind === "limit" && !featureCapReached(state, feature)) {
       const raised: Failure = { kind: "limit", summary: "The limit that stopped you has been raised." };
@@ -59,7 +63,7 @@ export function examine(state: RunState): Job[] {
   const places = new Map(state.queue.map(({ feature }, place) => [feature, place]));
   const placeOf = ({ spec }: FeatureState): number => places.get(spec.id) ?? places.size;
   return state.features
-    .filter(({ phase, spec, proof, review }) => phase === "submitted" && !(proof && review) && !busy.has(spec.id))
+    .filter((feature) => isHandedIn(feature) && !(feature.proof && feature.review) && !busy.has(feature.spec.id))
     .sort((a, b) => placeOf(a) - placeOf(b))
     .flatMap(({ spec, proof }) => {
       const kind = proof ? "review" : "prove";

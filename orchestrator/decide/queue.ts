@@ -1,6 +1,7 @@
 import type { Batch, Command, Job } from "../../protocols/commands.ts";
+import { onHold } from "../../state/holds.ts";
 import { sameMembers } from "../../state/reduce/queue.ts";
-import { featureOf, queueTip, type RunState } from "../../state/run-state.ts";
+import { featureOf, isHandedIn, queueTip, type RunState } from "../../state/run-state.ts";
 import { conflictFiles, hasFooting, queuedIds } from "./schedule.ts";
 
 const MAX_BATCH = 32;
@@ -15,9 +16,7 @@ const batchSize = ({ failureRate }: RunState): number =>
 /** Tests are mostly named after what they test, so the first candidate with a file of such a name is the likeliest cause. */
 function likelyCause(state: RunState, { features, failure, confirmed }: Batch): number {
   if (confirmed || !failure?.tests) return -1;
-  const words = new Set(
-    `${failure.tests} ${failure.output?.match(/[\w-]+(?=[._](test|spec)\.)/g)}`.toLowerCase().split(/[^a-z0-9]+/),
-  );
+  const words = new Set(failure.tests.join().toLowerCase().split(/[^a-z0-9]+/));
   const isNamed = (path: string): boolean => words.has(path.replace(/^.*\/|\..*$/g, "").toLowerCase() || "/");
   return features.findIndex((id) => featureOf(state, id).submission?.files.some(isNamed));
 }
@@ -71,12 +70,47 @@ function withdrawStranded(state: RunState): Command | undefined {
   return undefined;
 }
 
-function isMoreComing(state: RunState): boolean {
+/** The submissions that can join the queue now, in order. */
+function stackable(state: RunState, isWanted: (id: string) => boolean): string[] {
+  const queued = queuedIds(state);
+  // A submission that changes nothing is worth a trial only once its check is known to pass.
+  const ready = state.features.filter(
+    (feature) =>
+      isHandedIn(feature) &&
+      !queued.has(feature.spec.id) &&
+      !feature.setAside &&
+      isWanted(feature.spec.id) &&
+      (feature.proof || feature.submission?.files.length),
+  );
+  if (ready.length === 0) return [];
+  // Nothing overtakes a conflict repair on the files that it is repairing, or it might never land.
+  const reserved = new Set(state.features.filter(({ phase }) => phase === "working").flatMap(conflictFiles));
+  const features: string[] = [];
+  for (const feature of ready.sort((a, b) => b.conflicts - a.conflicts || b.chain - a.chain)) {
+    if (features.length === MAX_BATCH) break;
+    if (!hasFooting(state, feature, queued) || feature.submission?.files.some((file) => reserved.has(file))) continue;
+    features.push(feature.spec.id);
+    queued.add(feature.spec.id);
+  }
+  return features;
+}
+
+/** Work on hold has the queue only while nothing that can land wants it. */
+function makeWay(state: RunState): Command | undefined {
+  const waiting = onHold(state);
+  const first = state.queue.find(({ feature }) => waiting.has(feature));
+  const canLand = (id: string): boolean => !waiting.has(id);
+  const isInTheWay = first && (state.queue.some(({ feature }) => canLand(feature)) || stackable(state, canLand).length);
+  return isInTheWay ? { type: "withdraw", feature: first.feature } : undefined;
+}
+
+function isMoreComing(state: RunState, except?: ReadonlySet<string>): boolean {
   const queued = queuedIds(state);
   return state.features.some(
     (feature) =>
       ["pending", "working", "submitted"].includes(feature.phase) &&
       !queued.has(feature.spec.id) &&
+      !except?.has(feature.spec.id) &&
       hasFooting(state, feature, queued),
   );
 }
@@ -87,6 +121,9 @@ function formBatch(state: RunState): Command | undefined {
   const batched = batches.reduce((sum, { features }) => sum + features.length, 0);
   const features = queue.slice(batched, batched + batchSize(state)).map(({ feature }) => feature);
   if (features.length === 0 || batches.some(({ failure }) => failure)) return undefined;
+  // Each landing would undo a trial of work on hold.
+  const waiting = onHold(state);
+  if (waiting.has(features[0] ?? "") && isMoreComing(state, waiting)) return undefined;
   if (batches.filter(({ passed }) => !passed).length < limits.suites)
     return { type: "regroup", from: batches.length, batches: [{ features, also: [] }] };
   // The run's last candidates do not wait for a free suite: the newest batch starts again with them in it.
@@ -99,26 +136,14 @@ function formBatch(state: RunState): Command | undefined {
 
 /** The next change to the shape of the queue. */
 export const mendQueue = (state: RunState): Command | undefined =>
-  withdrawStranded(state) ?? handleFailure(state) ?? formBatch(state);
+  withdrawStranded(state) ?? makeWay(state) ?? handleFailure(state) ?? formBatch(state);
 
 function stack(state: RunState): Job[] {
   if (state.jobs.some(({ kind }) => kind === "stack")) return [];
-  const queued = queuedIds(state);
-  // A submission that changes nothing is worth a trial only once its check is known to pass.
-  const waiting = state.features.filter(
-    ({ phase, spec, proof, submission }) =>
-      phase === "submitted" && !queued.has(spec.id) && (proof || submission?.files.length),
-  );
-  if (waiting.length === 0) return [];
-  // Nothing overtakes a conflict repair on the files that it is repairing, or it might never land.
-  const reserved = new Set(state.features.filter(({ phase }) => phase === "working").flatMap(conflictFiles));
-  const features: string[] = [];
-  for (const feature of waiting.sort((a, b) => b.conflicts - a.conflicts || b.chain - a.chain)) {
-    if (features.length === MAX_BATCH) break;
-    if (!hasFooting(state, feature, queued) || feature.submission?.files.some((file) => reserved.has(file))) continue;
-    features.push(feature.spec.id);
-    queued.add(feature.spec.id);
-  }
+  const waiting = onHold(state);
+  const landing = stackable(state, (id) => !waiting.has(id));
+  const isFree = landing.length === 0 && state.queue.every(({ feature }) => waiting.has(feature));
+  const features = isFree && waiting.size > 0 ? stackable(state, (id) => waiting.has(id)) : landing;
   return features.length > 0 ? [{ kind: "stack", features, onto: queueTip(state) }] : [];
 }
 
@@ -133,9 +158,10 @@ function trials(state: RunState): Job[] {
 function land(state: RunState): Job[] {
   const batch = state.batches[0];
   if (!batch?.passed || state.jobs.some(({ kind }) => kind === "land")) return [];
+  const waiting = onHold(state);
   const isCleared = batch.features
     .map((id) => featureOf(state, id))
-    .every(({ proof, review }) => proof && review?.approve);
+    .every(({ spec, proof, review }) => proof && review?.approve && !waiting.has(spec.id));
   return isCleared ? [{ kind: "land", features: batch.features, from: state.tip, to: batch.passed.commit }] : [];
 }
 

@@ -1,5 +1,6 @@
 import type { Job } from "../../protocols/commands.ts";
-import { type FeatureState, findFeature, queueTip, type RunningJob, type RunState } from "../../state/run-state.ts";
+import { onHold } from "../../state/holds.ts";
+import { type Candidate, type FeatureState, featureOf, findFeature, isHandedIn, type RunningJob, type RunState } from "../../state/run-state.ts";
 
 /** With this many candidates waiting, more work would only pile up conflicts. */
 const MAX_QUEUE = 128;
@@ -21,10 +22,12 @@ const buildsOn = (state: RunState, { spec: { dependsOn, touches = [] } }: Featur
   dependsOn.includes(id) || overlaps(touches, findFeature(state, id)?.submission?.files ?? []);
 
 /** Work starts on what has landed, unless it needs a candidate that has not. */
-function baseFor(state: RunState, feature: FeatureState): string {
+function baseFor(state: RunState, feature: FeatureState, waiting: ReadonlySet<string>): string {
   if (feature.midAttempt && feature.base && !feature.baseGone) return feature.base;
-  if (conflictFiles(feature).length > 0) return queueTip(state);
-  return state.queue.findLast((candidate) => buildsOn(state, feature, candidate.feature))?.commit ?? state.tip;
+  const isNeeded = ({ feature: id }: Candidate): boolean =>
+    (waiting.has(feature.spec.id) || !waiting.has(id)) &&
+    (conflictFiles(feature).length > 0 || buildsOn(state, feature, id));
+  return state.queue.findLast(isNeeded)?.commit ?? state.tip;
 }
 
 /** A hard feature's first attempt is a race. */
@@ -38,7 +41,9 @@ const byUrgency = (a: FeatureState, b: FeatureState): number =>
 export function startAttempts(state: RunState, starting: readonly Job[]): Job[] {
   const busy = new Set(state.jobs.flatMap((job) => (job.kind === "attempt" ? [job.feature] : [])));
   const free = state.limits.workers - busy.size;
-  if (free <= 0 || state.queue.length >= MAX_QUEUE) return [];
+  if (free <= 0) return [];
+  const waiting = onHold(state);
+  if (state.queue.filter(({ feature }) => !waiting.has(feature)).length >= MAX_QUEUE) return [];
   const queued = queuedIds(state);
   const isAboutToQueue = (feature: FeatureState): boolean =>
     feature.phase === "submitted" && !queued.has(feature.spec.id) && hasFooting(state, feature, queued);
@@ -72,7 +77,7 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
     .map((feature) => ({
       kind: "attempt",
       feature: feature.spec.id,
-      base: baseFor(state, feature),
+      base: baseFor(state, feature, waiting),
       entrants: entrantsFor(state, feature),
     }));
 }
@@ -80,9 +85,10 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
 /** Attempts that are no longer wanted, or whose dependency was taken back. */
 export function recallStranded(state: RunState): RunningJob[] {
   const queued = queuedIds(state);
-  const isComingBack = (id: string): boolean => findFeature(state, id)?.phase === "submitted";
-  const isInSight = (id: string): boolean =>
-    queued.has(id) || isComingBack(id) || findFeature(state, id)?.phase === "passed";
+  const isInSight = (id: string): boolean => {
+    const feature = featureOf(state, id);
+    return queued.has(id) || feature.phase === "passed" || (isHandedIn(feature) && !feature.setAside);
+  };
   return state.jobs.filter((job) => {
     if (job.kind !== "attempt") return false;
     const feature = findFeature(state, job.feature);

@@ -59,6 +59,7 @@ function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command
     phase: to,
     failure,
     advice: undefined,
+    setAside: undefined,
     finding: NOT_FINDINGS.includes(failure.kind)
       ? feature.finding
       : { ...failure, output: failure.output?.slice(0, 600) },

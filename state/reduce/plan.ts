@@ -42,6 +42,7 @@ const UNSTARTED = {
   watched: undefined,
   doubted: undefined,
   approved: undefined,
+  setAside: undefined,
   landed: undefined,
   addedBy: undefined,
 } as const satisfies Record<Exclude<keyof FeatureState, "spec">, unknown>;
@@ -142,12 +143,14 @@ export function act(state: RunState, action: Action): RunState {
       });
     case "prioritized":
       return withFeature(state, action.feature, { priority: state.seq });
-    case "approved":
-      return withFeature({ ...state, closingNote: undefined }, action.feature, {
+    case "approved": {
+      const features = state.features.map((each) => (each.setAside ? { ...each, setAside: undefined } : each));
+      return withFeature({ ...state, features, closingNote: undefined }, action.feature, {
         phase: "submitted",
         failure: undefined,
         approved: [...(featureOf(state, action.feature).approved ?? []), ...action.files],
       });
+    }
     case "reopened": {
       const { feature: id, comment } = action;
       const { proof, earlierSummary, submission } = featureOf(state, id);

@@ -49,9 +49,20 @@ export function reject(state: RunState, id: string, failure: Failure): RunState 
   return withFeature(leaveGate(state, id), id, { phase: "rejected", failure, midAttempt: false });
 }
 
+/** A held feature is not blamed for what other held work, which may never land, has in its way. */
+function failWhileHeld(state: RunState, id: string, failure: Failure, isAlone: boolean): RunState {
+  const asked = featureOf(state, id).failure?.files ?? [];
+  const more = failure.kind === "changed_tests" ? (failure.files ?? []).filter((path) => !asked.includes(path)) : [];
+  if (more.length > 0)
+    return withFeature(leaveQueue(state, id), id, { failure: { ...failure, files: [...asked, ...more] } });
+  if (isAlone && failure.kind !== "changed_tests") return reject(state, id, failure);
+  return withFeature(leaveQueue(state, id), id, { setAside: true });
+}
+
 export function withdraw(state: RunState, id: string, failure?: Failure): RunState {
   if (!failure) return leaveQueue(state, id);
   const ahead = state.queue[state.queue.findIndex((candidate) => candidate.feature === id) - 1];
+  if (featureOf(state, id).phase === "held") return failWhileHeld(state, id, failure, !ahead);
   const counted = { ...state, failureRate: state.failureRate * RATE_MEMORY + (1 - RATE_MEMORY) };
   if (!ahead) return reject(counted, id, failure);
   return withFeature(leaveGate(counted, id), id, { phase: "suspect", failure, behind: ahead.feature });
@@ -72,7 +83,11 @@ export function stacked(state: RunState, { candidates, stopped }: Extract<JobRes
     };
     next = withFeature({ ...next, jobs }, candidate.feature, moved);
   }
-  return stopped ? reject(next, stopped.feature, stopped.failure) : next;
+  if (!stopped) return next;
+  const { feature: id, failure } = stopped;
+  return featureOf(next, id).phase === "held"
+    ? failWhileHeld(next, id, failure, next.queue.length === 0)
+    : reject(next, id, failure);
 }
 
 export function landed(state: RunState, job: JobOf<"land">): RunState {
@@ -95,7 +110,11 @@ export function landed(state: RunState, job: JobOf<"land">): RunState {
     branchAt: job.to,
     history: [...state.history, ...state.queue.slice(0, size).map((candidate) => ({ ...candidate, trial }))],
     reference: trial,
-    permits: [...state.permits, ...[...commits].flatMap(([id, commit]) => permitOf(featureOf(state, id), commit))],
+    permits: [
+      ...state.permits,
+      ...[...commits].flatMap(([id, commit]) => permitOf(featureOf(state, id), commit)),
+      ...(trial.adopted?.length ? [{ commit: job.to, edited: [], globs: [], approved: trial.adopted }] : []),
+    ],
     queue: state.queue.slice(size),
     batches: state.batches.slice(1),
     failureRate: state.failureRate * RATE_MEMORY ** size,

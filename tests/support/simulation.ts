@@ -33,6 +33,8 @@ export class Simulation {
   #tested = new Map();
   #proved = new Set();
   #approved = new Set();
+  #allowed = new Set();
+  #insisting = new Set();
   #revised = new Set();
   #passing = new Set();
   #serial = 0;
@@ -89,6 +91,16 @@ export class Simulation {
     this.limits = { ...this.limits, ...limits };
     this.#record({ type: "opened", limits: this.limits, flags: {} });
     return this.run();
+  }
+
+  /** Says yes to all that is held, and goes on with no model. */
+  approveAll() {
+    for (const { spec, phase } of this.state.features) if (phase === "held") this.#approve(spec.id);
+    return this.resume({ gateOnly: true });
+  }
+
+  #approve(feature) {
+    if (this.#act({ type: "approved", feature, files: ["test"] })) this.#allowed.add(this.#workOf(feature));
   }
 
   #happens = (name) => this.random() < (this.odds[name] ?? 0);
@@ -186,7 +198,9 @@ export class Simulation {
   #attempt({ feature, base }, failed) {
     this.#record({ type: "spent", role: "worker", feature, usd: 1 });
     if (this.#happens("surrender")) return failed(this.#pick(["gave_up", "hygiene", "stuck"]));
-    const flaw = this.#happens("bad") ? this.#pick(FLAWS) : undefined;
+    const standsBy = this.odds.expectations && (this.#insisting.has(feature) || this.#happens("expectations"));
+    if (standsBy) this.#insisting.add(feature);
+    const flaw = standsBy ? "changed_tests" : this.#happens("bad") ? this.#pick(FLAWS) : undefined;
     const work = { feature, flaw, digest: `w${++this.#serial}` };
     this.#works.set(work.digest, work);
     const submission = {
@@ -225,9 +239,11 @@ export class Simulation {
     const checked = [...features, ...also];
     const ownCheck = works.find(({ feature, flaw }) => flaw === "check" && checked.includes(feature));
     if (ownCheck) return failed("check", { feature: ownCheck.feature });
-    const flawed = works.find(({ flaw }) => flaw);
+    const hasLeave = (work) => this.#allowed.has(work) || featureOf(this.state, work.feature).phase === "held";
+    const flawed = works.find((work) => work.flaw && !(work.flaw === "changed_tests" && hasLeave(work)));
     // The name of the test that fails points to a file, which may be anyone's.
-    if (flawed) return failed(flawed.flaw === "check" ? "suite" : flawed.flaw, { tests: [this.#pick(["x", "w"])] });
+    if (flawed)
+      return failed(flawed.flaw === "check" ? "suite" : flawed.flaw, { tests: [this.#pick(["x", "w"])], files: ["test"] });
     this.#tested.set(commit, checked);
     return { type: "tried", trial: { commit, checks: [], flaky: [] } };
   }
@@ -246,6 +262,7 @@ export class Simulation {
         (this.#proved.has(work) || this.#revised.has(work.feature)) && this.#approved.has(work),
         `${work.feature} lands unproved or unreviewed`,
       );
+      this.#require(!work.flaw || this.#allowed.has(work), `${work.feature} lands flawed, or with no yes`);
       this.#require(!this.#passing.has(work.feature), `${work.feature} lands twice`);
       const isOnBranch = (id) => this.branch.some(({ feature }) => feature === id);
       this.#require(
@@ -283,11 +300,11 @@ export class Simulation {
   #humanAct() {
     this.#humanActs++;
     const feature = this.#pick(this.state.features).spec.id;
+    if (this.random() < 0.25) return this.#approve(feature);
     const action = this.#pick([
       { type: "dropped", feature },
       { type: "reopened", feature, comment: "" },
       { type: "retried", by: "human", feature, advice: "" },
-      { type: "approved", feature, files: [] },
     ]);
     if (this.#act(action) && action.type === "reopened") {
       this.#passing.delete(feature);

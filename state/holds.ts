@@ -1,0 +1,21 @@
+import { withDependants } from "../protocols/graph.ts";
+import type { RunState } from "./run-state.ts";
+
+/** These features and all that depend on them, as far as it has not landed. */
+export function withUnlandedDependants({ features }: RunState, ids: readonly string[]): Set<string> {
+  if (ids.length === 0) return new Set();
+  const nodes = features.map(({ spec: { id, dependsOn }, phase }) => ({ id, dependsOn, phase }));
+  return withDependants(nodes, ids, ({ phase }) => phase === "passed");
+}
+
+export const heldIds = ({ features }: RunState): string[] =>
+  features.filter(({ phase }) => phase === "held").map(({ spec }) => spec.id);
+
+/** What may be built and tested, but cannot land before a person has said yes. */
+export const onHold = (state: RunState): Set<string> => withUnlandedDependants(state, heldIds(state));
+
+/** The candidates at the front of the queue whose trials have passed. */
+export function gatedIds({ batches }: RunState): Set<string> {
+  const open = batches.findIndex(({ passed }) => !passed);
+  return new Set((open < 0 ? batches : batches.slice(0, open)).flatMap(({ features }) => features));
+}
