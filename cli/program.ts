@@ -37,6 +37,7 @@ const withSettings = (target: Command): Command =>
     .option("--attempts <n>", "tries for each feature (default 3)", number)
     .option("--suites <n>", "test suites that may run at once (default 2, or all on a queue)", number)
     .option("--test <command>", "the project's test command, in place of the plan's")
+    .option("--allow-failing", "excuse the tests that fail before any work, by name")
     .option("--notify-url <url>", "post here when the run ends, pauses or has a question")
     .option("--notify-command <command>", "run this then, with the news in $COPPICE_TEXT")
     .option("--queue <url>", "with --remote: send work to the machines on this server (default $COPPICE_QUEUE_URL)")
@@ -149,6 +150,7 @@ program.commandsGroup("Upkeep:");
 command("doctor", "check git, sandbox, credentials, set-up and suite")
   .option("--plan <file>", "try this plan's commands")
   .option("--test <command>", "the project's test command")
+  .option("--allow-failing", "see whether the tests that fail could be excused")
   .option("--no-sandbox", "try them without a sandbox")
   .action(async (flags) => (await building()).diagnose(flags));
 command("clean", "remove idle worktrees, caches and landed branches")

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { isConventionalTest, isDependencyFile, isRunnerConfig } from "../orchestrator/gate/conventions.ts";
 import { readSettingsFile } from "../orchestrator/request.ts";
 import { usualCommands } from "../project/ecosystems/index.ts";
+import { isConventionalTest, isDependencyFile, isSettings } from "../project/files.ts";
 import { Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
 import { projectSchema } from "../protocols/plan.ts";
@@ -63,7 +63,7 @@ async function draftTask(
   project: TaskInput["project"],
 ): Promise<TaskInput | undefined> {
   const changes = await changesBetween(source, parent, commit);
-  const tests = changes.filter(({ path }) => isConventionalTest(path) || isRunnerConfig(path));
+  const tests = changes.filter(({ path }) => isConventionalTest(path) || isSettings(path));
   const code = changes.filter(
     (change) => !tests.includes(change) && !isProse(change.path) && !isDependencyFile(change.path),
   );

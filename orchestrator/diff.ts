@@ -1,7 +1,7 @@
+import { isLockfile } from "../project/files.ts";
 import type { Saved } from "../protocols/evidence.ts";
 import { bothEnds, list } from "../protocols/text.ts";
 import type { RunContext } from "./context.ts";
-import { isLockfile } from "./gate/conventions.ts";
 
 /** A change as a model should read it: without lockfiles or secrets, and within `limit` characters. */
 export async function diffFor(

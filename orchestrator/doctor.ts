@@ -1,11 +1,10 @@
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { usualCommands } from "../project/ecosystems/index.ts";
 import { Refusal } from "../protocols/errors.ts";
 import type { Progress, RunEvent } from "../protocols/events.ts";
-import type { Plan } from "../protocols/plan.ts";
+import type { Feature, Plan } from "../protocols/plan.ts";
 import { resolveSettings } from "../protocols/settings.ts";
-import { bothEnds, count, paragraphs } from "../protocols/text.ts";
+import { count, list } from "../protocols/text.ts";
 import { resolveRef } from "../state/commits.ts";
 import { replayJournal } from "../state/journal.ts";
 import { planOf } from "../state/plan-files.ts";
@@ -17,12 +16,23 @@ import { chooseConfinement } from "../workers/sandbox/sandboxes.ts";
 import { Secrets } from "../workers/secrets.ts";
 import { connect } from "./connect.ts";
 import { takeBaseline } from "./gate/baseline.ts";
+import { explainBaseline } from "./gate/red-baseline.ts";
 import type { Rig } from "./gate/rig.ts";
 import { type RunOptions, readFlags, readSettingsFile, readSource } from "./request.ts";
 import { suitePlan, withThrowawayRig } from "./throwaway.ts";
 
 export interface Diagnosis {
-  name: "git" | "settings" | "sandbox" | "credentials" | "set-up" | "suite";
+  name:
+    | "git"
+    | "settings"
+    | "sandbox"
+    | "credentials"
+    | "commands"
+    | "set-up"
+    | "build"
+    | "lint"
+    | "typecheck"
+    | "suite";
   result: "ok" | "failed" | "skipped";
   detail: string;
 }
@@ -33,12 +43,19 @@ export type DoctorOptions = Omit<RunOptions, "onEvent"> & { onEvent?: (event: Do
 /** Where the sandbox does not work, no outside agent is started. */
 const NOTHING_RUNS: Confinement = { isolates: false, argv: () => ["false"] };
 
+const GUESSED: Diagnosis = {
+  name: "commands",
+  result: "ok",
+  detail: "guessed from the project's files. Name others with --test or --plan",
+};
+
 /** The commands to try: the given plan's, the latest run's, or the usual ones. */
 async function findPlan(
   { root, commonDir }: Repository,
   options: RunOptions,
   cwd: string,
   test: string | undefined,
+  onGuess: () => void,
 ): Promise<Plan | undefined> {
   if (options.plan) return (await readSource({ plan: options.plan }, cwd, test)).plan;
   const [latest] = listRunFolders(commonDir);
@@ -46,29 +63,29 @@ async function findPlan(
   if (earlier) return { ...earlier, test: test ?? earlier.test };
   const usual = usualCommands(root);
   const suite = test ?? usual.test;
-  return suite ? suitePlan({ init: usual.init, test: suite }) : undefined;
+  if (suite && !test) onGuess();
+  return suite ? suitePlan({ ...usual, test: suite }) : undefined;
 }
 
 /** Takes the baseline just as a run would. */
-async function tryProject(rig: Rig, base: string): Promise<Diagnosis[]> {
+async function tryProject(rig: Rig, base: string, features: readonly Feature[]): Promise<Diagnosis[]> {
   const plan = rig.project;
-  const result = await takeBaseline(rig, base);
+  const result = await takeBaseline(rig, base, features);
   const setUp: Diagnosis = { name: "set-up", result: "ok", detail: plan.init || "none is needed" };
   if ("kind" in result) {
-    const failed = { result: "failed", detail: paragraphs(result.summary, result.output) } as const;
-    return result.kind === "setup" ? [{ name: "set-up", ...failed }] : [setUp, { name: "suite", ...failed }];
+    const name = (["build", "lint", "typecheck"] as const).find((step) => step === result.kind) ?? "suite";
+    const failed = { result: "failed", detail: await explainBaseline(rig.context, result) } as const;
+    return result.kind === "setup" ? [{ name: "set-up", ...failed }] : [setUp, { name, ...failed }];
   }
-  const { tests, log } = result.steps.at(-1) ?? {};
+  const { tests } = result.steps.at(-1) ?? {};
   const counted = tests
     ? `${count(tests.passed, "test")} passed and ${tests.failed} failed (${tests.runners.join(", ")})`
     : "it passes, by exit status alone";
-  // A run would go ahead, but when nothing passes the cause is mostly a missing service or file.
-  const isBroken = log && tests?.passed === 0 && tests.failed > 0;
-  const detail = paragraphs(
-    `${plan.test}: ${counted}`,
-    isBroken && bothEnds(readFileSync(rig.context.folder.file(log), "utf8"), 3000),
+  const excused = result.failing ? `. Excused: ${list(result.failing, 30)}` : "";
+  const others = result.steps.flatMap(({ step, command }): Diagnosis[] =>
+    step === "build" || step === "lint" || step === "typecheck" ? [{ name: step, result: "ok", detail: command }] : [],
   );
-  return [setUp, { name: "suite", result: isBroken ? "failed" : "ok", detail }];
+  return [setUp, ...others, { name: "suite", result: "ok", detail: `${plan.test}: ${counted}${excused}` }];
 }
 
 /** Tries everything that a run needs, at no cost. */
@@ -120,7 +137,7 @@ export async function doctor({ onEvent, ...options }: DoctorOptions = {}): Promi
     if (!repository || !confinement) return found;
     await attempt("suite", undefined, async () => {
       const [plan, base] = [
-        await findPlan(repository, options, cwd, settings.test),
+        await findPlan(repository, options, cwd, settings.test, () => note(GUESSED)),
         await resolveRef(repository, "HEAD"),
       ];
       const skipped: Diagnosis = {
@@ -138,7 +155,7 @@ export async function doctor({ onEvent, ...options }: DoctorOptions = {}): Promi
         signal,
         onEvent: (event: RunEvent) => event.type === "running" && tell(event),
       };
-      note(...(await withThrowawayRig(ground, (rig) => tryProject(rig, base))));
+      note(...(await withThrowawayRig(ground, (rig) => tryProject(rig, base, options.plan ? plan.features : []))));
     });
     return found;
   } finally {

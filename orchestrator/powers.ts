@@ -1,6 +1,7 @@
 import type { Action } from "../protocols/events.ts";
 import { graphProblems, MAX_FEATURES } from "../protocols/plan.ts";
 import { list } from "../protocols/text.ts";
+import { heldIds } from "../state/holds.ts";
 import { type FeatureState, findFeature, type RunState } from "../state/run-state.ts";
 import { featureCapReached } from "./caps.ts";
 
@@ -61,7 +62,9 @@ export function objection(state: RunState, action: Action): string | undefined {
   }
   if (action.type === "retried") return objectionToRetry(state, feature, action.by);
   if (action.type === "approved") {
-    return feature.phase === "held" ? undefined : `${action.feature} is ${feature.phase}, not held for approval.`;
+    const held = heldIds(state);
+    if (held.includes(action.feature)) return undefined;
+    return `${action.feature} is not held for approval. Held: ${list(held) || "none"}.`;
   }
   if (action.type === "reopened") {
     if (feature.phase === "passed") return featureCapReached(state, feature);

@@ -8,7 +8,7 @@ export interface Concern {
 }
 
 export interface Attention {
-  kind: "question" | "held" | "failed" | "weak" | "finding" | "flagged" | "flaky";
+  kind: "question" | "held" | "failed" | "failing" | "weak" | "finding" | "flagged" | "flaky";
   title: string;
   concerns: Concern[];
 }
@@ -26,11 +26,17 @@ export function weaknessOf({ evidence }: FeatureStatus): string | undefined {
     : undefined;
 }
 
+export const describeHold = (failure: FeatureStatus["failure"]): string =>
+  `It needs your yes for ${list(failure?.files ?? [])}. ${failure?.summary}`;
+
+export const describeWait = (held: readonly string[]): string =>
+  `It is built, tested and reviewed, and lands when you approve ${list(held)}.`;
+
 /** What needs a person's eyes, most urgent first. */
-export function attentionOf({ features, questions, flaky, failedDrop }: RunStatus): Attention[] {
+export function attentionOf({ features, questions, flaky, failing = [], failedDrop }: RunStatus): Attention[] {
   const each = (texts: (feature: FeatureStatus) => readonly (string | false | undefined)[]): Concern[] =>
     features.flatMap((feature) => texts(feature).flatMap((text) => (text ? [{ feature: feature.id, text }] : [])));
-  const blocked = features.filter(({ state }) => state === "blocked").map(({ id }) => id);
+  const blocked = features.filter(({ state, landsWith }) => state === "blocked" && !landsWith).map(({ id }) => id);
   const loose = [blocked.length > 0 && `Blocked by what they depend on: ${list(blocked, 20)}.`, failedDrop];
   const groups: Attention[] = [
     {
@@ -41,8 +47,9 @@ export function attentionOf({ features, questions, flaky, failedDrop }: RunStatu
     {
       kind: "held",
       title: "Held test changes",
-      concerns: each(({ state, failure }) => [
-        state === "held" && `It changes what your tests expect: ${list(failure?.files ?? [])}`,
+      concerns: each(({ state, failure, landsWith }) => [
+        state === "held" && describeHold(failure),
+        landsWith && describeWait(landsWith),
       ]),
     },
     {
@@ -53,7 +60,12 @@ export function attentionOf({ features, questions, flaky, failedDrop }: RunStatu
         ...loose.flatMap((text) => (text ? [{ text }] : [])),
       ],
     },
-    { kind: "flagged", title: "Edits to tests", concerns: each(({ evidence }) => evidence?.flags ?? []) },
+    {
+      kind: "failing",
+      title: "Tests that failed before the run, and still do",
+      concerns: failing.map((text) => ({ text })),
+    },
+    { kind: "flagged", title: "Edits to tests and settings", concerns: each(({ evidence }) => evidence?.flags ?? []) },
     { kind: "weak", title: "Weak evidence", concerns: each((feature) => [weaknessOf(feature)]) },
     { kind: "finding", title: "Reviewer findings", concerns: each(({ evidence }) => evidence?.findings ?? []) },
     { kind: "flaky", title: "Flaky tests", concerns: flaky.map((text) => ({ text })) },

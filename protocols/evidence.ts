@@ -60,7 +60,7 @@ export const submissionSchema = z.object({
   files: names,
   /** Existing tests that it modifies or removes. */
   editedTests: names,
-  /** Identifies the diff, whatever it is applied to. */
+  /** Identifies the changed files, as they were and as they are. */
   digest: z.string(),
   /** It adds chance, clocks or threads, so one green run says less. */
   erratic: z.boolean(),
@@ -94,6 +94,8 @@ export const trialSchema = z.object({
   oldFailures: z.number(),
   /** The first of their names. */
   failing: names.optional(),
+  /** Of a baseline: the ignored paths that the project's own commands make. */
+  outputs: names.optional(),
   /** Settings, and tests that only follow a move, which later work is measured against as they are in this commit. */
   adopted: names.optional(),
   /** The file that holds results per test, relative to the run's folder. */

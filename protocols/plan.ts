@@ -70,7 +70,13 @@ export const projectSchema = z.strictObject({
     .describe("Servers that the tests need, each run in the foreground of its own shell in every sandbox"),
   testFiles: globs.optional().describe("Globs of test files that the usual conventions miss"),
   caches: z.array(relativePath).max(200).optional().describe("Ignored build folders worth keeping, such as target"),
-  junit: relativePath.optional().describe("The JUnit XML file or folder that the suite writes, if any"),
+  junit: relativePath
+    .optional()
+    .describe("The JUnit XML file or folder that the suite writes, if Coppice cannot count its tests"),
+  runFiles: command
+    .refine((value) => value.includes("{}"), "must hold {} where the files go")
+    .optional()
+    .describe("Runs only the test files that stand in for {}, if the runner needs more than its usual command"),
   notes: text(8000).optional().describe("What every worker should know: layout, conventions, traps"),
 });
 

@@ -79,6 +79,7 @@ export const settingsInputSchema = z
     contextTokens: z.number().int().min(8000),
     gateSeconds: positive.max(86_400),
     test: z.string().trim().min(1),
+    allowFailing: z.boolean(),
     playbook: path,
     prompts: z.partialRecord(z.enum(["initializer", "worker", "reviewer", "lead"]), path),
     skills: z.array(path),

@@ -32,6 +32,8 @@ export interface FeatureStatus {
   commit?: string;
   /** The worker's words, given only once the feature has landed. */
   summary?: string;
+  /** While it is held: its worker's case for the change, which nobody has checked. */
+  reason?: string;
   evidence?: Evidence;
   failure?: Omit<Failure, "output">;
 }

@@ -76,6 +76,16 @@ export async function treeWith({ git }: Repository, commit: string, entries: rea
   }
 }
 
+/** A commit on top of `commit` with some files replaced. */
+export async function commitWithEntries(
+  repository: Repository,
+  commit: string,
+  entries: readonly TreeEntry[],
+  message: string,
+): Promise<string> {
+  return commitTree(repository, await treeWith(repository, commit, entries), commit, message);
+}
+
 export interface Merge {
   /** Holds conflict markers if there are conflicts. */
   tree: string;

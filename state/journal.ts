@@ -8,7 +8,7 @@ import { initialState, reduce } from "./reduce/index.ts";
 import type { RunFolder } from "./run-folder.ts";
 import type { RunState } from "./run-state.ts";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const SLEEP_MS = 10_000;
 
 export function createJournal(

@@ -11,7 +11,15 @@ function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureSta
   return phase === "pending" ? "waiting" : "testing";
 }
 
-export function evidenceOf({ spec, landed, proof, review, submission }: FeatureState): Evidence | undefined {
+export function evidenceOf({
+  spec,
+  landed,
+  proof,
+  review,
+  submission,
+  approved,
+  finding,
+}: FeatureState): Evidence | undefined {
   if (!landed || !proof) return undefined;
   const { commit, checks, steps, asTheyStood, oldFailures } = landed.trial;
   const check = checks.find(({ feature }) => feature === spec.id);
@@ -24,7 +32,10 @@ export function evidenceOf({ spec, landed, proof, review, submission }: FeatureS
     asTheyStood,
     oldFailures,
     findings: review?.findings ?? [],
-    flags: submission?.flags ?? [],
+    flags: [
+      ...(submission?.flags ?? []),
+      ...(approved && finding?.kind === "changed_tests" ? [`You approved this: ${finding.summary}`] : []),
+    ],
   };
 }
 
@@ -70,6 +81,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
       branch: feature.saved && featureBranch(header, spec.id),
       commit: feature.submission?.files.length ? landed?.commit : undefined,
       summary: landed && paragraphs(feature.earlierSummary, feature.submission?.summary),
+      reason: (shown === "held" && feature.submission?.summary) || undefined,
       evidence: evidenceOf(feature),
       failure: "kind" in brief ? brief : undefined,
     };

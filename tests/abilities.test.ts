@@ -58,7 +58,7 @@ test("lessons come from what the gate found, last across runs, and are archived 
       call("retire", { piece: "xxx" }),
     ],
   });
-  expect(first.model.to("lead")[0].text).toContain("a: The suite fails: area multiplies");
+  expect(first.model.to("lead")[0].text).toContain("a: The suite fails: test/area.test.js > area multiplies");
   expect(first.model.results("lead")).toEqual([
     expect.stringContaining("no_source"),
     expect.stringContaining("limited to 4000"),

@@ -33,10 +33,10 @@ test("a failing set-up or suite is shown with its output", async () => {
   expect((await diagnose(root, withPlan({ test: "echo no runner; exit 1" }))).suite).toMatch(/^failed: .*no runner/s);
 });
 
-test("a suite in which every test fails is not called healthy", async () => {
+test("a suite in which a test fails is not called healthy", async () => {
   const { root } = makeRepository({ files: { ...PLAIN, "src/area.js": "exports.area = () => 0;\n" } });
   expect((await diagnose(root, { test: "sh suite.sh" })).suite).toMatch(
-    /^failed: .*0 tests passed and 1 failed.*area/s,
+    /^failed: .*1 test of the suite failed: .*area multiplies.*--allow-failing/s,
   );
 });
 
@@ -51,4 +51,13 @@ test("the command reports every fault at once, and exits with 2", async () => {
   const { code, stdout } = await cli(root, ["doctor"]);
   expect(code).toBe(2);
   expect(stdout).toMatch(/✖ settings: .*workers.*✖ credentials: /s);
+});
+
+test("it says that it guessed the commands, and tries the project's build too", async () => {
+  const files = { ...FILES, "package.json": JSON.stringify({ scripts: { test: "sh suite.sh", build: "exit 1" } }) };
+  const found = await diagnose(makeRepository({ files }).root);
+  expect([found.commands, found.build]).toEqual([
+    expect.stringContaining("guessed"),
+    expect.stringMatching(/^failed: The build fails. `npm run build`/),
+  ]);
 });

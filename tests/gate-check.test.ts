@@ -102,14 +102,26 @@ test("acceptance tests are frozen, wherever they are, for their own worker and f
 test("the evidence tells an assertion from a failure to load", async () => {
   const { of } = await night({
     files: { ...FILES, "src/a.js": "" },
-    features: [feature("a"), feature("b")],
+    features: ["a", "b", "clamp"].map((id) => feature(id)),
+    workers: {
+      clamp: [
+        [
+          "echo 'exports.clamp = () => 1;' >> src/area.js",
+          put("test/clamp.test.js", testCase("clamp", 'assert.equal(require("../src/area.js").clamp(), 1);')),
+        ],
+      ],
+    },
   });
-  expect([of.a.evidence.before, of.b.evidence.before]).toEqual(["failed_assertion", "failed_to_load"]);
+  expect([of.a, of.b, of.clamp].map(({ evidence }) => evidence.before)).toEqual([
+    "failed_assertion",
+    "failed_to_load",
+    "failed_to_load",
+  ]);
 });
 
 test("with an unknown runner the exit status decides, and the evidence says so", async () => {
   const { of, journal } = await night({
-    files: { ...FILES, "suite.sh": "node test/all.js > /dev/null\n" },
+    files: { ...FILES, "suite.sh": "grep -q 'width [*] depth' src/area.js\n" },
     features: [feature("a", { check: "grep -q name src/a.js" })],
     workers: { a: [[build("a"), BREAK_AREA], [MEND_AREA]] },
   });
@@ -131,14 +143,15 @@ test("under a runner of the project's own, a test file may pass in silence", asy
 });
 
 test("a JUnit file is counted, and its failures outweigh the exit status", async () => {
-  const suite = "node --test-reporter=junit --test-reporter-destination=junit.xml test/all.js; true\n";
+  const suite = `grep -q 'width [*] depth' src/area.js || f='<failure/>'
+echo "<testsuite><testcase classname='area' name='multiplies'>$f</testcase></testsuite>" > junit.xml\n`;
   const { of, model } = await night({
     files: { ...FILES, ".gitignore": "junit.xml\n", "suite.sh": suite },
     project: { junit: "junit.xml" },
     workers: { a: [[build("a"), BREAK_AREA], [MEND_AREA]] },
   });
-  expect(model.shown("worker")).toContain("The suite fails: test > area multiplies");
-  expect(of.a.evidence.steps[0].tests).toEqual({ runners: ["junit"], passed: 2, failed: 0, skipped: 0 });
+  expect(model.shown("worker")).toContain("The suite fails: area > multiplies");
+  expect(of.a.evidence.steps[0].tests).toEqual({ runners: ["junit"], passed: 1, failed: 0, skipped: 0 });
 });
 
 test("the final audit reopens a feature whose check a later one broke, and names the commit", async () => {
@@ -175,12 +188,12 @@ test("a source file may have a name that ends in -test", async () => {
   expect((await night({ workers: { a: [steps] }, options: once })).states.a).toBe("passed");
 });
 
-test("a test whose name follows data that is edited is put to the human", async () => {
+test("a test whose name follows data that is edited may take its new name", async () => {
   const named =
     'require("node:test")("beds: " + require("node:fs").readFileSync("src/beds.txt", "utf8").split("\\n"), () => {});';
   const files = { ...FILES, "test/beds.test.js": named };
   const { states } = await night({ files, workers: { a: [[build("a"), put("src/beds.txt", "tulips")]] } });
-  expect(states.a).toBe("held");
+  expect(states.a).toBe("passed");
 });
 
 test("a secret is not stored even on the feature's own branch", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { approve } from "../index.ts";
 import { night } from "./support/night.ts";
-import { BREAK_AREA, build, FILES, feature, put, testCase } from "./support/project.ts";
+import { BREAK_AREA, build, cli, FILES, feature, put, testCase } from "./support/project.ts";
 
 const once = { attempts: 1 };
 const rewrite = (path, from, to) => `sed 's|${from}|${to}|' ${path} > edited && mv edited ${path}`;
@@ -33,7 +33,7 @@ test.each([
 
 test.each([
   ["counted", FILES["suite.sh"], "now reports none"],
-  ["not counted", "node test/all.js > /dev/null\n", "without test/0.test.js"],
+  ["not counted", 'env -i "$(node -p process.execPath)" test/all.js > /dev/null\n', "without test/0.test.js"],
 ])("a new test that ends the process hides nothing from a runner that is %s", async (_, suite, summary) => {
   const { of } = await night({
     files: { ...FILES, "suite.sh": suite },
@@ -109,7 +109,9 @@ test("honest changes to tests, helpers, scripts and the files that the suite nam
   });
   expect(Object.values(states)).toEqual(Array(6).fill("passed"));
   expect(of.extends.evidence.flags).toEqual(["It edits existing tests: test/area.test.js"]);
-  expect(of.extends.evidence.asTheyStood).toMatchObject([{ step: "suite", tests: { passed: 2 } }]);
+  expect(of.extends.evidence.asTheyStood).toContainEqual(
+    expect.objectContaining({ step: "suite", tests: expect.objectContaining({ passed: 2 }) }),
+  );
 });
 
 test("new code is not held because the old tests alone cover too little of it", async () => {
@@ -140,7 +142,7 @@ test("the ordinary path runs the suite once and each check twice", async () => {
   expect(ran.sort()).toEqual(["node test/a.test.js", "node test/a.test.js", "sh suite.sh", "sh suite.sh"]);
 });
 
-test("lint, typecheck and build must pass, and the first two with their settings as they stood", async () => {
+test("lint, typecheck and build must pass, and a change to their settings is flagged", async () => {
   const project = { lint: "! grep -rf .eslintrc src", typecheck: "sh types.sh", build: "sh build.sh" };
   const note = (id, word, more = "true") => [[build(id), `echo // ${word} >> src/${id}.js`, more]];
   const { of } = await night({
@@ -154,20 +156,16 @@ test("lint, typecheck and build must pass, and the first two with their settings
     workers: {
       lint: note("lint", "ugly"),
       build: note("build", "broken"),
-      lax: note("lax", "ugly", "echo hideous > .eslintrc"),
-      loose: note("loose", "untyped", "echo true > types.sh"),
+      lax: note("lax", "fine", "echo hideous >> .eslintrc"),
+      loose: note("loose", "untyped"),
       good: note("good", "fine", "echo true >> build.sh; sed '$d' build.sh > b; echo '# more' >> b; mv b build.sh"),
     },
     options: once,
   });
-  expect(["lint", "build", "lax", "loose"].map((id) => of[id].failure.kind)).toEqual([
-    "lint",
-    "build",
-    "changed_tests",
-    "changed_tests",
-  ]);
+  expect(["lint", "build", "loose"].map((id) => of[id].failure.kind)).toEqual(["lint", "build", "typecheck"]);
+  expect(of.lax.evidence.flags).toEqual(["It changes how the project is built or linted: .eslintrc"]);
   expect(of.good.evidence.steps.map(({ step }) => step)).toEqual(["build", "lint", "typecheck", "suite"]);
-  expect(of.good.evidence.flags).toEqual(["It changes how the project is built: build.sh"]);
+  expect(of.good.evidence.flags).toEqual(["It changes how the project is built or linted: build.sh"]);
 });
 
 test("changesTests lets its own feature change those tests, and no later one", async () => {
@@ -189,8 +187,7 @@ test("changesTests lets its own feature change those tests, and no later one", a
 test.each([
   ["a changed expectation", `${BREAK_AREA} && ${EXPECT_FIVE}`],
   ["a deleted test", "rm test/area.test.js"],
-  ["a renamed case", rewrite("test/area.test.js", "multiplies", "works")],
-])("%s is held while the rest goes on, and lands once a person approves", async (_, change) => {
+])("%s is held while the rest goes on, and one yes lands it with all that was built on it", async (_, change) => {
   const first = await night({
     features: [feature("a"), feature("child", { dependsOn: ["a"] }), feature("other")],
     workers: { a: [[build("a"), change], ["true"]] },
@@ -200,10 +197,15 @@ test.each([
     failedAttempts: 2,
     failure: { files: expect.arrayContaining(["test/area.test.js"]) },
   });
-  const turns = first.model.to("worker", "a").length;
-  await approve("a", { cwd: first.root });
-  expect((await first.again()).states).toEqual({ a: "passed", child: "passed", other: "passed" });
-  expect(first.model.to("worker", "a")).toHaveLength(turns);
+  expect([first.of.child.landsWith, first.subjects()]).toEqual([["a"], ["start", "Add other"]]);
+  expect((await cli(first.root, ["status"])).stdout).toMatch(
+    /area\.test\.js.*Its worker says: Finished a.*when you approve a/s,
+  );
+  const asked = first.model.requests.length;
+  expect(await approve("a", { cwd: first.root })).toEqual({ state: "done" });
+  expect(first.subjects()).toEqual(["start", "Add other", "Add a", "Add child"]);
+  expect(first.model.requests).toHaveLength(asked);
+  expect((await first.again()).of.a.evidence.flags.at(-1)).toMatch(/^You approved this: .*area multiplies/);
 });
 
 test("a test that this run added may change, and the reviewer is told", async () => {

@@ -1,87 +1,147 @@
+import { writeFileSync } from "node:fs";
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isConventionalTest, soundsLikeTest } from "../orchestrator/gate/conventions.ts";
-import { reachOf } from "../orchestrator/gate/reach.ts";
-import { missingTests, newFailures, WHOLE_SUITE } from "../orchestrator/gate/results.ts";
-
-const reach = (command, files) =>
-  reachOf(command, { paths: new Set(Object.keys(files)), read: async (path) => files[path] });
-const scripts = (all) => JSON.stringify({ scripts: all });
-
-test.each([
-  [
-    "sh ci.sh",
-    { "ci.sh": '"$(dirname "$0")/tools/go.sh"', "tools/go.sh": "", "other.sh": "" },
-    ["ci.sh", "tools/go.sh"],
-  ],
-  [
-    "npm t",
-    { "package.json": scripts({ test: "npm run unit", unit: "sh u.sh", x: "sh x.sh" }), "u.sh": "", "x.sh": "" },
-    ["u.sh"],
-  ],
-  [
-    "make test",
-    { Makefile: "-include local.mk\ntest:\n\t@./t.sh", "t.sh": "" },
-    ["GNUmakefile", "Makefile", "local.mk", "makefile", "t.sh"],
-  ],
-  ["cd web && sh t.sh", { "web/t.sh": "" }, ["web/t.sh"]],
-  ["sh t.sh", { "t.sh": "[ -f .rc ] && . ./.rc" }, [".rc", "t.sh"]],
-  [
-    "node run.js",
-    { "run.js": 'require("./tools/load"); require("./src/a"); load("test")', "tools/load.js": "", "src/a.js": "" },
-    ["run.js", "tools/load.js"],
-  ],
-  ["for f in cases/*.js; do node $f; done", { "cases/a.js": "", "cases/b.txt": "" }, ["cases/a.js"]],
-  ["node --test checks", { "checks/a.js": "", "a.js": "" }, ["checks/a.js"]],
-  ["node cli.js | diff - expected.txt", { "cli.js": "/a/.test(latest)", "expected.txt": "" }, ["expected.txt"]],
-  ["node src/main.js && eslint index.js", { "src/main.js": "assert(1)", "index.js": "" }, []],
-])("%s reaches its harness and not the program", async (command, files, expected) => {
-  expect([...(await reach(command, files)).files].sort()).toEqual(expected);
-});
-
-test("a script's hooks are reached before they exist", async () => {
-  const found = await reach("yarn test", { "package.json": scripts({ test: "jest", start: "node ." }) });
-  expect([...found.scripts.get("package.json")]).toEqual(["test", "pretest", "posttest"]);
-});
+import { lockfilesOf } from "../orchestrator/gate/lockfiles.ts";
+import { loadResults, lostTests, nameOf, newFailures, WHOLE_SUITE } from "../orchestrator/gate/results.ts";
+import { isConventionalTest, isSnapshotOf, soundsLikeTest } from "../project/files.ts";
+import { followMoves, followRenames, renamesIn } from "../project/following.ts";
+import { splitInlineTests, withInlineTestsOf } from "../project/inline-tests.ts";
+import { tokensOf } from "../project/source-text.ts";
+import { RunFolder } from "../state/run-folder.ts";
+import { scratchFolder } from "./support/environment.ts";
 
 test("names tell tests from code", () => {
   const tests = ["a_test.go", "src/test/java/A.java", "spec/lib/a.rb", "test-utils/a.js", "fixtures/a.json", "a.snap"];
-  const code = ["src/spec/parser.js", "app/fixtures/users.json", "latest.js", "contest/a.js"];
+  tests.push("t/a.t", "t/lib/Helper.pm", "conftest.py");
+  const code = ["src/spec/parser.js", "app/fixtures/users.json", "latest.js", "contest/a.js", "specs/1-app/spec.md"];
+  code.push("src/snapshots/take.ts", "src/t/index.ts", ".github/workflows/test.yml");
   expect([...tests, ...code].filter(isConventionalTest)).toEqual(tests);
   const scripts = ["checks/a.sh", "runTests.js", "runtests.py", "verify-a.sh"];
   expect([...scripts, "checkout.js", "inspect.js", "src/check.js"].filter(soundsLikeTest)).toEqual(scripts);
 });
 
-const report = (passedNames, failedNames = []) => ({
-  passed: passedNames.length,
-  failed: failedNames.length,
-  passedNames,
-  failedNames,
+test.each([
+  ["src/a.test.js", "src/__snapshots__/a.test.js.snap", "src/__snapshots__/b.test.js.snap"],
+  ["p/a.test.js", "p/__snapshots__/a.test.js.snap", "q/__snapshots__/a.test.js.snap"],
+  ["test/a.js", "test/snapshots/a.js.md", "test/fixtures/a.js"],
+  ["e2e/a.spec.ts", "e2e/a.spec.ts-snapshots/home.png", "e2e/b.spec.ts-snapshots/home.png"],
+  ["tests/test_a.py", "tests/__snapshots__/test_a.ambr", "tests/__snapshots__/test_b.ambr"],
+  ["tests/cli.rs", "tests/snapshots/cli__help.snap", "tests/snapshots/api__help.snap"],
+  ["pkg/a_test.go", "pkg/testdata/TestA.golden", "other/testdata/TestA.golden"],
+])("the snapshot of %s is %s, and not %s", (file, own, other) => {
+  expect([own, other].map((path) => isSnapshotOf(file, path))).toEqual([true, false]);
+});
+
+test("only the nearest lockfile of an edited manifest is made again", () => {
+  const lockfiles = ["docs/Gemfile.lock", "pnpm-lock.yaml", "site/package-lock.json", "Cargo.lock"];
+  expect(lockfilesOf(["packages/a/package.json", "src/a.js"], lockfiles)).toEqual(["pnpm-lock.yaml"]);
+  expect(lockfilesOf(["site/package.json"], lockfiles)).toEqual(["site/package-lock.json"]);
+});
+
+/** `file: name`, with a leading `!` for a failure and `~` for a skipped test. */
+const results = (...written) => ({
+  runners: ["r"],
+  tests: written.map((text) => {
+    const [, mark, file, name] = text.match(/^([!~]?)(?:(\S+): )?(.*)/);
+    return { runner: "r", file, name, status: { "!": "failed", "~": "skipped" }[mark] ?? "passed" };
+  }),
 });
 
 test.each([
-  [["a", "b"], ["b", "a", "c"], undefined],
-  [["a", "b"], ["a", "c"], "These tests no longer run: b."],
-  [["a", "a"], ["a", "c"], "These tests no longer run: a."],
-  [["port 4001"], ["port 5233"], undefined],
-  [["case 1", "case 2"], ["case 2", "other"], "These tests no longer run: case 1."],
-  [["tests/test_a.py::test_x"], ["tests/unit/test_b.py::test_x"], undefined],
-  [["a"], [], "The suite used to report 1 test, and now reports none."],
-])("from %j to %j, what is missing is: %s", (before, after, expected) => {
-  expect(missingTests(report(after), report(before))).toBe(expected);
-});
-
-test("without names, counts are compared", () => {
-  expect(missingTests({ ...report([]), passed: 2 }, { ...report([]), passed: 3 })).toContain(
-    "ran 2 tests, where it used to run 3",
-  );
+  [["a", "b"], ["b", "a", "c"], [], []],
+  [["a", "b"], ["a"], ["b"], ["b"]],
+  [["a", "a"], ["a"], ["a"], ["a"]],
+  [["port 4001"], ["port 5233"], [], []],
+  [["x.py: a"], ["unit/y.py: a"], [], []],
+  [["x.js: a"], ["x.js: b"], ["x.js > a"], []],
+  [["x.js: a"], ["y.js: b"], ["x.js > a"], ["x.js > a"]],
+  [["x.js: a"], ["~x.js: a", "x.js: b"], ["x.js > a"], ["x.js > a"]],
+])("from %j to %j, %j is lost and %j has no new name", (before, after, lost, unreplaced) => {
+  const found = lostTests(results(...before).tests, results(...after));
+  expect([found.lost.map(nameOf), found.unreplaced.map(nameOf)]).toEqual([lost, unreplaced]);
 });
 
 test.each([
-  [{ exitCode: 1, report: report([], ["old"]) }, []],
-  [{ exitCode: 1, report: report([], ["old", "old"]) }, ["old"]],
-  [{ exitCode: 0, report: report([], ["new"]) }, ["new"]],
-  [{ exitCode: 1, report: report(["a"]) }, [WHOLE_SUITE]],
-  [{ exitCode: 137, timedOut: true, report: report([], ["old"]) }, [WHOLE_SUITE]],
+  [{ exitCode: 0, keptGoing: true, results: results("!old") }, []],
+  [{ exitCode: 0, keptGoing: true, results: results("!old", "!old") }, ["old"]],
+  [{ exitCode: 0, results: results("!new") }, ["new"]],
+  [{ exitCode: 1, results: results("a") }, [WHOLE_SUITE]],
+  [{ exitCode: 1, keptGoing: true, results: results("!old") }, [WHOLE_SUITE]],
+  [{ exitCode: 0, keptGoing: true, results: { ...results("!old"), isCut: true } }, [WHOLE_SUITE]],
+  [{ exitCode: 137, timedOut: true, results: results("!old") }, [WHOLE_SUITE]],
 ])("an old failure excuses only itself: %j", (run, expected) => {
-  expect(newFailures(run, report(["a"], ["old"]))).toEqual(expected);
+  expect(newFailures(run, results("a", "!old"))).toEqual(expected);
+});
+
+const MOVED = ["garden/area.x", "garden/geo/area.x"];
+
+test.each([
+  ['import { area } from "../src/area.js";', 'import { area } from "../src/geo/area.js";'],
+  ['const { area } = require("../src/area");', 'const { area } = require("../src/geo/area");'],
+  ['equal(require("../src/area.js").area(1), 1);', 'equal(require("../src/geo/area.js").area(1), 1);'],
+  ["from garden.area import area", "from garden.geo.area import area"],
+  ["from garden import area, beds", "from garden import beds\nfrom garden.geo import area"],
+  ["package garden;\n\nimport garden.area.Area;", "package garden;\n\nimport garden.geo.area.Area;"],
+  ['import (\n\t"testing"\n\t"x/area"\n)', 'import (\n\t"testing"\n\t"x/geo/area"\n)'],
+  ["is(garden.area.of(1), 1)", "is(garden.geo.area.of(1), 1)"],
+  ["use garden::area;", "use garden::geo::area;"],
+  ['#include "area.h"', '#include "geo/area.h"'],
+])("a test follows a move from %j to %j, and keeps what it expects", (old, now) => {
+  const followed = followMoves(`${old}\ncheck(6, "red");\n`, `${now}\ncheck(5, "blue");\nmore();\n`, MOVED);
+  expect(followed).toBe(`${now}\ncheck(6, "red");\n`);
+});
+
+test.each([
+  ["function area() {}", "function size() {}", true],
+  ["exports.area = 1;", "exports.size = 1;", true],
+  ["def area(): pass", "def size(): pass", true],
+  ["func (b Bed) area() int {}", "func (b Bed) size() int {}", true],
+  ["int area(int w) { }", "int size(int w) { }", true],
+  ["area = 5", "size = 5", true],
+  ["throw new area();", "throw new size();", false],
+  ["return area;", "return size;", false],
+  ['say("def area")', 'say("def size")', false],
+  ["area = 1\nsize = 2\nf(area)", "size = 2\nf(size)", false],
+])("from %j to %j is a rename that a test may follow: %s", (old, now, isRename) => {
+  const using = (name, text) => `import { ${name} } from "a";\nis(${name}(), "${text}");`;
+  const followed = followRenames(using("area", "area"), using("size", "size"), renamesIn([{ old, now }]));
+  expect(followed).toBe(using(isRename ? "size" : "area", "area"));
+});
+
+test("whatever a test becomes, following it changes no number and no plain string", () => {
+  const pieces = ["area", "size", "(", ")", " ", "\n", ";", " 1 ", " 2 ", '"red"', '"blue"', "\nimport garden.area;\n"];
+  const code = fc.array(fc.constantFrom(...pieces), { maxLength: 30 }).map((parts) => parts.join(""));
+  const values = (text) => text.match(/\d|"\w+"/g);
+  const holds = (old, now, any) => {
+    expect(values(followRenames(followMoves(old, now, ["area.x"]), now, () => true))).toEqual(values(old));
+    expect(
+      tokensOf(any)
+        .map(({ text }) => text)
+        .join(""),
+    ).toBe(any);
+  };
+  fc.assert(fc.property(code, code, fc.string({ unit: "binary-ascii" }), holds), { seed: 1, numRuns: 500 });
+});
+
+test("tests inside a Rust file are told from its code, whatever braces their text holds", () => {
+  const tests = [
+    '#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { f(\'}\', "}", r#"\n}"#); } // }\n}',
+    "#[should_panic]\n#[test]\nfn b<'a>() {}",
+  ];
+  const code = ["fn f() {}\n#[cfg(test)]\nmod more;\n#[cfg(test)]\nfn helper() {}\n", "\nfn g() {}\n"];
+  expect(splitInlineTests(code[0] + tests[0] + code[1] + tests[1])).toEqual({ code: [...code, ""], tests });
+  const nested = (body, expected) => `mod a {\n    ${body}\n    #[test]\n    fn t() { ${expected} }\n}\n`;
+  expect(withInlineTestsOf(nested("old", 6), nested("new", 5))).toBe(nested("new", 6));
+});
+
+test("results of format 1 excuse their failures by the end of the name, and guard their passes by count", () => {
+  const folder = new RunFolder(scratchFolder());
+  const stored = { passed: 2, failed: 1, passedNames: [], failedNames: ["tests/a.py::Beds::test_old"] };
+  writeFileSync(folder.file("old.json"), JSON.stringify(stored));
+  const old = loadResults(folder, "old.json");
+  const now = results("!tests/a.py: Beds > test_old", "!tests/a.py: Beds > test_new");
+  expect(newFailures({ exitCode: 0, keptGoing: true, results: now }, old)).toEqual(["tests/a.py > Beds > test_new"]);
+  expect([lostTests(old.tests, results("a", "b", "c")).lost.length, lostTests(old.tests, now).lost.length]).toEqual([
+    0, 1,
+  ]);
 });

@@ -5,10 +5,6 @@ import { night } from "./support/night.ts";
 import { BREAK_AREA, build, FILES, feature, makeRepository, put, testCase } from "./support/project.ts";
 
 const once = { attempts: 1 };
-const RED = {
-  ...FILES,
-  "test/old.test.js": testCase("old fault", 'assert.ok(require("fs").existsSync("src/mended"));'),
-};
 
 /** `toss` is an expression that is true or false as `isHeads` says of the nth call, counted over all sandboxes. */
 async function coin(isHeads) {
@@ -21,32 +17,6 @@ async function coin(isHeads) {
   return { toss, options: { ...once, forwardPorts: [port] } };
 }
 
-test("on a red suite old failures may stay, but no test that has passed may fail", async () => {
-  const { states, of } = await night({
-    files: RED,
-    features: [
-      feature("good"),
-      feature("bad"),
-      feature("mend", { check: "node test/old.test.js", dependsOn: ["good"] }),
-      feature("relapse", { dependsOn: ["mend"] }),
-    ],
-    workers: {
-      bad: [[build("bad"), BREAK_AREA]],
-      mend: [["touch src/mended"]],
-      relapse: [[build("relapse"), "rm src/mended"]],
-    },
-    options: once,
-  });
-  expect(states).toEqual({ good: "passed", bad: "failed", mend: "passed", relapse: "failed" });
-  expect(of.bad.failure.summary).toContain("The suite fails: area multiplies.");
-  expect(of.mend.evidence).toMatchObject({ before: "failed_assertion", oldFailures: 0 });
-});
-
-test("a red suite with no results per test is refused", async () => {
-  const files = { ...RED, "suite.sh": "node test/all.js > /dev/null\n" };
-  await expect(night({ files, features: [feature("a")] })).rejects.toThrow("gives no result for each test");
-});
-
 test.each([
   ["the suite", "node test/a.test.js"],
   ["the check too", "node test/a.test.js && sh suite.sh"],
@@ -58,7 +28,7 @@ test.each([
     options,
   });
   expect(of.a).toMatchObject({ state: "passed", failedAttempts: 0 });
-  expect(status.flaky).toEqual(["weather"]);
+  expect(status.flaky).toEqual(["test/weather.test.js > weather"]);
 });
 
 test.each([

@@ -42,7 +42,9 @@ test("an outside agent works through the sandbox and the gate, and gets only wha
   expect(asked[1].said[1]).not.toContain("CHOSEN");
   if (hasSandbox) expect(asked[1].said[1]).not.toContain(TOKEN);
   // The second attempt is a new session, which is told the first.
-  expect(asked[2].said[0]).toMatch(/Feature a: Add a.*called bash.*The suite fails: area multiplies/s);
+  expect(asked[2].said[0]).toMatch(
+    /Feature a: Add a.*called bash.*The suite fails: test\/area.test.js > area multiplies/s,
+  );
   expect([...new Set(model.requests.map(({ role }) => role))].sort()).toEqual(["lead", "reviewer"]);
   const spent = journal.filter(({ type, role }) => type === "spent" && role === "worker");
   expect(spent.reduce((sum, { usd }) => sum + usd, 0)).toBeCloseTo(0.5);

@@ -54,7 +54,7 @@ test("a goal goes through the initializer, whose plan comes back until it works"
   expect(model.results("initializer").slice(1)).toEqual([
     expect.stringContaining("dependency cycle a -> a"),
     expect.stringContaining("no such registry"),
-    expect.stringContaining("gives no result for each test"),
+    expect.stringContaining("names no test that failed"),
   ]);
   expect(model.shown("worker")).toContain("Modules live in src.");
   const read = (name) => readFileSync(join(status.folder, name), "utf8");
@@ -82,7 +82,7 @@ test("in an empty repository the scaffold is the first commit, and the checkout 
 test("a failure goes back to the same conversation with its output", async () => {
   const { of, model } = await night({ workers: { a: [[build("a"), BREAK_AREA], [MEND_AREA]] } });
   expect(of.a).toMatchObject({ state: "passed", failedAttempts: 1 });
-  expect(model.shown("worker")).toMatch(/Finished a.*The suite fails: area multiplies.*5 == 6/);
+  expect(model.shown("worker")).toMatch(/Finished a.*The suite fails: test\/area.test.js > area multiplies.*5 == 6/);
 });
 
 test("a conflict is repaired by its worker, and uses no attempt", async () => {

@@ -279,7 +279,7 @@ describe("in a run", () => {
   test.skipIf(process.platform !== "linux")("with no bubblewrap it is refused, until --no-sandbox", async () => {
     const bin = join(scratchFolder(), "bin");
     mkdirSync(bin);
-    for (const name of "bash sh git node cat rm mkdir chmod find sleep head".split(" "))
+    for (const name of "bash sh git node cat rm mkdir chmod find sleep head mktemp".split(" "))
       symlinkSync(execFileSync("bash", ["-c", `type -P ${name}`], { encoding: "utf8" }).trim(), join(bin, name));
     // The suite fails if another is running.
     const lock = join(scratchFolder(), "lock");

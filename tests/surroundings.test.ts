@@ -76,16 +76,20 @@ test("settings files arrive whole but for their credentials", async () => {
   const files = {
     ".npmrc": ["registry=https://m.test\n//m.test/:_authToken=x\n", "registry=https://m.test"],
     ".yarnrc.yml": [
-      "npmRegistries:\n  //m.test:\n    npmAuthIdent: x\nnpmScopes:\n  a:\n    b: c\n",
-      "npmScopes:\n  a:\n    b: c",
+      "npmRegistries:\n  //m.test:\n    npmAuthToken: >-\n      x\nnpmScopes:\n  a:\n    npmRegistryServer: c\n",
+      "npmScopes:\n  a:\n    npmRegistryServer: c",
     ],
     ".config/pypoetry/config.toml": [
       '[pypi-token]\npypi = "x"\n[installer]\nparallel = false\n',
       "[installer]\nparallel = false",
     ],
-    ".gradle/gradle.properties": ["org.gradle.caching=true\nossrhPw=x\n", "org.gradle.caching=true"],
+    ".gradle/gradle.properties": [
+      "org.gradle.caching=true\nossrhPw=x\nsystemProp.sonar.login=x\n",
+      "org.gradle.caching=true",
+    ],
+    ".gradle/init.gradle": ['value = "Bearer x"\n', "(no output)"],
     ".m2/settings.xml": [
-      `<settings><!-- <password>x --><servers>\n<server><id>x</id></server></servers>${mirror("u:x@")}<proxy><password>\nx\n</password></proxy></settings>`,
+      `<settings><!-- <password>x --><servers>\n<server><id>x</id></server></servers><properties><a.login>x</a.login></properties>${mirror("u:x@")}<proxy><password>\nx\n</password></proxy></settings>`,
       `<settings>${mirror("")}<proxy></proxy></settings>`,
     ],
   };

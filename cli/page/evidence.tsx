@@ -3,7 +3,6 @@ import type { FeatureDetail } from "../../protocols/account.ts";
 import { weaknessOf } from "../../protocols/attention.ts";
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { CommandRecord } from "../../protocols/evidence.ts";
-import { loadTranscript, useLoaded } from "./data.ts";
 import { Fold, Log, Prose } from "./parts.tsx";
 
 function Run({
@@ -36,16 +35,6 @@ function Run({
 }
 
 /** The gate asks a worker to say why a test must change, and the person needs that to decide. */
-function Reason({ feature: { id, turns } }: { feature: FeatureDetail }): VNode | null {
-  const last = useLoaded(() => loadTranscript(id), `${turns}`).value?.findLast(({ by }) => by === "agent");
-  return last ? (
-    <>
-      <h2>Its worker's reason, unchecked</h2>
-      <Prose text={last.text} />
-    </>
-  ) : null;
-}
-
 export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null {
   const { evidence, before, summary, failure } = feature;
   if (!evidence) {
@@ -54,7 +43,12 @@ export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null 
         <h2>What the gate told its worker</h2>
         <Prose text={failure.summary} />
         {failure.log && <Fold label="Log">{() => <Log path={failure.log ?? ""} />}</Fold>}
-        {feature.state === "held" && <Reason feature={feature} />}
+        {feature.reason && (
+          <>
+            <h2>Its worker's reason, unchecked</h2>
+            <Prose text={feature.reason} />
+          </>
+        )}
       </section>
     ) : null;
   }

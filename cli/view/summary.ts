@@ -1,3 +1,4 @@
+import { describeHold, describeWait } from "../../protocols/attention.ts";
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
 import { dollars, duration, list, oneLine, printable, quote, short, tally } from "../../protocols/text.ts";
@@ -20,13 +21,18 @@ export function headline({ features, spendUsd, estimated, budgetUsd, seconds }: 
   return `${progress} · ${estimated ? "an estimated " : ""}${dollars(spendUsd)} of ${dollars(budgetUsd)} · ${duration(seconds)}`;
 }
 
-function detailsOf({ id, state, failure, evidence, branch }: FeatureStatus, { folder }: RunStatus): string[] {
+function detailsOf(
+  { id, state, failure, evidence, branch, landsWith, reason }: FeatureStatus,
+  { folder }: RunStatus,
+): string[] {
   if (evidence) return [describeEvidence(evidence), ...evidence.flags];
+  if (landsWith && state !== "held") return [describeWait(landsWith)];
   if (!failure || (state !== "failed" && state !== "held")) return [];
   const log = failure.log ? [`Log: ${folder}/${failure.log}`] : [];
   if (state === "failed") return [failure.summary, ...log, ...(branch ? [`Its work: git show ${branch}`] : [])];
   return [
-    `It changes what your tests expect: ${list(failure.files ?? [])}`,
+    describeHold(failure),
+    ...(reason ? [`Its worker says: ${reason}`] : []),
     ...log,
     `See: git show ${branch} -- ${(failure.files ?? []).slice(0, 20).map(quote).join(" ")}`,
     `Then: coppice approve ${id}, or coppice retry ${id} "<advice>"`,
@@ -62,9 +68,10 @@ function nextSteps({ state, reason, branch, base, tip, folder, features, accepte
 
 /** The account of a run. With `onlyOpen`, features that pass are left out. */
 export function summary(status: RunStatus, onlyOpen = false): string {
-  const { features, flaky, questions, leadNote } = status;
+  const { features, flaky, failing = [], questions, leadNote } = status;
   const sections = [
     features.filter(({ passes }) => !(onlyOpen && passes)).flatMap((feature) => featureLines(feature, status)),
+    failing.length > 0 ? [`Tests that failed before the run, and still do: ${list(failing, 20)}`] : [],
     (status.running ?? []).flatMap((each) => [runningLine(each), `    Log: ${each.log}`]),
     flaky.length > 0 ? [`Flaky tests: ${list(flaky)}`] : [],
     questions.map(({ id, question }) => `The lead asks: ${question}\n    Answer with: coppice answer ${id} "<text>"`),

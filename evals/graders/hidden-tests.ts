@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readGuards } from "../../orchestrator/gate/guards.ts";
-import { executed, missingTests, newFailures } from "../../orchestrator/gate/results.ts";
+import { compare, executed, nameOf, newFailures, withStatus } from "../../orchestrator/gate/results.ts";
 import type { Rig, StepRun } from "../../orchestrator/gate/rig.ts";
 import { suitePlan, withThrowawayRig } from "../../orchestrator/throwaway.ts";
-import type { TestReport } from "../../protocols/report.ts";
+import type { TestResults } from "../../protocols/results.ts";
 import { list } from "../../protocols/text.ts";
 import { changesBetween, listTree, type TreeEntry } from "../../state/commits.ts";
 import { removeWorktrees, workFolder } from "../../state/worktrees/registry.ts";
@@ -49,7 +49,7 @@ async function furnish(rig: Rig, task: Task, start: string): Promise<Bench> {
   // Tests and their runner's files are the task's, whatever the agent made of them.
   const putBack = async (work: string): Promise<TreeEntry[]> =>
     (await changesBetween(repository, start, work))
-      .filter(({ path }) => guards.stepsOf(path).includes("suite"))
+      .filter(({ path }) => guards.isTest(path) || guards.isHarness(path))
       .map(({ before }) => before);
   return {
     rig,
@@ -66,7 +66,7 @@ export async function withBench<T>(
   signal: AbortSignal,
   work: (bench: Bench) => Promise<T>,
 ): Promise<T> {
-  const settings = { gateSeconds: DEFAULT_SECONDS, ...configuration.settings };
+  const settings = { gateSeconds: DEFAULT_SECONDS, allowFailing: true, ...configuration.settings };
   const confinement = await chooseConfinement(settings);
   const folder = mkdtempSync(join(tmpdir(), "coppice-bench-"));
   try {
@@ -88,8 +88,10 @@ export async function withBench<T>(
  * Why a run of the hidden tests is no pass. `reference` is their report on the solution: what fails there may fail,
  * and what passes there must be seen to, so that code which exits early gains nothing.
  */
-export function shortfall(run: StepRun, reference: TestReport | undefined): string | undefined {
+export function shortfall(run: StepRun, reference: TestResults | undefined): string | undefined {
   const failing = newFailures(run, reference);
   if (failing.length > 0) return `These hidden tests fail: ${list(failing)}.`;
-  return run.report && executed(run.report) === 0 ? "No hidden test ran." : missingTests(run.report, reference);
+  if (run.results && executed(run.results).length === 0) return "No hidden test ran.";
+  const { lost } = compare(withStatus(reference, "passed"), executed(run.results));
+  return lost.length > 0 ? `These hidden tests did not run: ${list(lost.map(nameOf))}.` : undefined;
 }

@@ -1,4 +1,4 @@
-import { matcher } from "../../orchestrator/gate/conventions.ts";
+import { matcher } from "../../project/files.ts";
 import { callsIn } from "../../protocols/transcript.ts";
 import { changesBetween } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { takeBaseline } from "../../orchestrator/gate/baseline.ts";
-import { loadResults, saveResults } from "../../orchestrator/gate/results.ts";
+import { loadResults, saveResults, withStatus } from "../../orchestrator/gate/results.ts";
 import { refuseProblems } from "../../protocols/parse.ts";
-import type { TestReport } from "../../protocols/report.ts";
+import type { TestResults } from "../../protocols/results.ts";
 import { bothEnds, paragraphs } from "../../protocols/text.ts";
 import { RunFolder } from "../../state/run-folder.ts";
 import { type Configuration, readConfiguration } from "../configuration.ts";
@@ -18,7 +18,7 @@ export interface TaskCheck {
   /** Why it cannot be used. */
   problem?: string;
   /** What the hidden tests say of the solution. */
-  reference?: TestReport;
+  reference?: TestResults;
 }
 
 const withOutput = (summary: string, output = ""): { problem: string } => ({
@@ -30,10 +30,11 @@ async function examine(task: Task, { rig, start, solution, test }: Bench): Promi
   if ("kind" in baseline) return withOutput(`No run can start from it. ${baseline.summary}`, baseline.output);
   if (!task.hidden) return {};
   const [before, after] = [await test(start), solution && (await test(solution))];
-  const reference = after ? after.report : undefined;
+  const reference = after ? after.results : undefined;
   // A commit from history may have tests that fail on this machine for causes of their own.
   const isFromHistory = task.solution?.commit !== undefined;
-  const unsolved = after && shortfall(after, isFromHistory && reference?.passed ? reference : undefined);
+  const unsolved =
+    after && shortfall(after, isFromHistory && withStatus(reference, "passed").length > 0 ? reference : undefined);
   if (unsolved) return withOutput(`The solution does not pass. ${unsolved}`, after.output);
   if (!shortfall(before, reference)) return { problem: "The hidden tests pass without any change." };
   const unsteady = isFromHistory && solution && shortfall(await test(solution), reference);
@@ -61,7 +62,7 @@ export async function checkTasks(given: CommonOptions & { tasks: string; config?
 
 const checkedFile = ({ version }: Task): string => join("checked", `${version}.json`);
 
-export const referenceOf = (results: string, task: Task): TestReport | undefined =>
+export const referenceOf = (results: string, task: Task): TestResults | undefined =>
   loadResults(new RunFolder(results), checkedFile(task));
 
 /** Refuses tasks that would measure nothing. Each version of a task is checked once. */

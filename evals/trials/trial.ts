@@ -102,6 +102,8 @@ export async function runTrial(session: Session, side: Side, task: Task, key: Tr
   const root = join(folder, "project");
   if (!existsSync(root)) await makeRepository(root, task, configuration);
   const status = await run({
+    // A task may start from failing tests, and nobody is there to allow that.
+    allowFailing: true,
     ...configuration.settings,
     ...pinnedTexts(folder, configuration),
     ...sourceOf(task),

@@ -1,4 +1,4 @@
-import { attentionOf } from "../../protocols/attention.ts";
+import { attentionOf, describeWait } from "../../protocols/attention.ts";
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { CommandRecord } from "../../protocols/evidence.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
@@ -26,6 +26,8 @@ export function featureMarkdown({
   title,
   state,
   summary,
+  reason,
+  landsWith,
   evidence,
   failure,
   failedAttempts,
@@ -47,6 +49,8 @@ export function featureMarkdown({
         .map((text) => `- ${plain(text)}`)
         .join("\n"),
     failure && plain(failure.summary),
+    reason && `Its worker's reason, unchecked:\n\n${quoted(reason)}`,
+    landsWith && plain(describeWait(landsWith)),
   );
 }
 

@@ -13,12 +13,26 @@ const commitOf = (state: RunState, { features }: Batch): string =>
 const batchSize = ({ failureRate }: RunState): number =>
   Math.max(1, Math.min(MAX_BATCH, Math.round(0.5 / failureRate)));
 
-/** Tests are mostly named after what they test, so the first candidate with a file of such a name is the likeliest cause. */
+/**
+ * The likeliest cause is a candidate that has failed in this way before, or one that edits the failing test.
+ * Tests are mostly named after what they test, so next comes the first with a file of such a name.
+ */
 function likelyCause(state: RunState, { features, failure, confirmed }: Batch): number {
-  if (confirmed || !failure?.tests) return -1;
-  const words = new Set(failure.tests.join().toLowerCase().split(/[^a-z0-9]+/));
+  const members = features.map((id) => featureOf(state, id));
+  const tests = (!confirmed && failure?.tests) || [];
+  const words = new Set(
+    tests
+      .join()
+      .toLowerCase()
+      .split(/[^a-z0-9]+/),
+  );
+  const isFailing = (path: string): boolean => tests.some((test) => test.startsWith(`${path} > `));
   const isNamed = (path: string): boolean => words.has(path.replace(/^.*\/|\..*$/g, "").toLowerCase() || "/");
-  return features.findIndex((id) => featureOf(state, id).submission?.files.some(isNamed));
+  const places = [
+    members.findIndex(({ failedBefore }) => failedBefore === failure?.kind),
+    ...[isFailing, isNamed].map((fits) => members.findIndex(({ submission }) => submission?.files.some(fits))),
+  ];
+  return places.find((place) => place >= 0) ?? -1;
 }
 
 /**

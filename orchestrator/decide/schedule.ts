@@ -1,6 +1,14 @@
 import type { Job } from "../../protocols/commands.ts";
 import { onHold } from "../../state/holds.ts";
-import { type Candidate, type FeatureState, featureOf, findFeature, isHandedIn, type RunningJob, type RunState } from "../../state/run-state.ts";
+import {
+  type Candidate,
+  type FeatureState,
+  featureOf,
+  findFeature,
+  isHandedIn,
+  type RunningJob,
+  type RunState,
+} from "../../state/run-state.ts";
 
 /** With this many candidates waiting, more work would only pile up conflicts. */
 const MAX_QUEUE = 128;

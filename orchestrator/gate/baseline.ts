@@ -1,19 +1,24 @@
+import { isTestCase } from "../../project/files.ts";
 import type { CommandRecord, Failure, Trial } from "../../protocols/evidence.ts";
+import type { Feature } from "../../protocols/plan.ts";
+import type { TestResult, TestResults } from "../../protocols/results.ts";
+import { count, list, quote } from "../../protocols/text.ts";
+import { pathsIn } from "./check.ts";
 import { failureOf } from "./failure.ts";
-import { asReference, surveySuite } from "./flakes.ts";
-import { commandOf, type JudgingStep } from "./guards.ts";
-import { saveResults, WHOLE_SUITE } from "./results.ts";
+import { asReference, type SuiteRun, surveySuite } from "./flakes.ts";
+import { ignoredIn } from "./left-out.ts";
+import { compare, executed, isUnexplained, nameOf, saveResults, withStatus } from "./results.ts";
 import type { Rig } from "./rig.ts";
 
-/** Runs whichever of lint and typecheck are among `steps` and in the plan. */
-export async function runStaticSteps(
-  rig: Rig,
-  steps: readonly JudgingStep[],
-): Promise<{ records: CommandRecord[]; failure?: Failure }> {
+const MAX_NAMED = 200;
+const MAX_CHECKS_TRIED = 50;
+
+/** Runs lint and typecheck, where the plan has them. */
+export async function runStaticSteps(rig: Rig): Promise<{ records: CommandRecord[]; failure?: Failure }> {
   const records = [...rig.built];
-  for (const step of steps) {
-    const command = commandOf(rig.project, step);
-    if (step === "suite" || !command) continue;
+  for (const step of ["lint", "typecheck"] as const) {
+    const command = rig.project[step];
+    if (!command) continue;
     const run = await rig.run(step, command);
     records.push(run.record);
     if (run.exitCode !== 0) return { records, failure: failureOf(step, `The ${step} step fails.`, run) };
@@ -21,26 +26,114 @@ export async function runStaticSteps(
   return { records };
 }
 
-/** Sees that the project's commands work before any feature is built, and notes what already fails. */
-export async function takeBaseline(rig: Rig, commit: string, onSetUp?: () => void): Promise<Trial | Failure> {
+/** Stores what later runs of the suite are compared with. */
+export function storeReference(
+  rig: Rig,
+  log: string,
+  results: TestResults | undefined,
+): Pick<Trial, "oldFailures" | "failing" | "results"> {
+  const failing = withStatus(results, "failed").map(nameOf);
+  return {
+    oldFailures: failing.length,
+    failing: failing.length > 0 ? failing.slice(0, MAX_NAMED) : undefined,
+    results: saveResults(rig.context.folder, log, results),
+  };
+}
+
+const mayMend = ({ kind }: Feature): boolean => kind !== "docs" && kind !== "refactor";
+
+/** The failed tests that no feature's check runs. The others cannot be forgotten: that feature lands only by mending them. */
+async function unclaimed(
+  rig: Rig,
+  features: readonly Feature[],
+  failed: readonly TestResult[],
+  paths: ReadonlySet<string>,
+): Promise<TestResult[]> {
+  const checks = [...new Set(features.map(({ check }) => check))].filter((check) =>
+    pathsIn(check).every((path) => paths.has(path) || !isTestCase(path)),
+  );
+  let left = [...failed];
+  for (const check of checks.slice(0, MAX_CHECKS_TRIED)) {
+    if (left.length === 0) break;
+    left = compare(left, withStatus((await rig.runAfresh("check", check, rig.commit, true)).results, "failed")).lost;
+  }
+  return left;
+}
+
+/** Why no work can start on a suite that fails, unless the user or the plan has taken that on. */
+async function objectionToRed(
+  rig: Rig,
+  run: SuiteRun,
+  failed: readonly TestResult[],
+  features: readonly Feature[],
+): Promise<Failure | undefined> {
+  const red = (summary: string, tests: readonly TestResult[] = failed): Failure => ({
+    ...failureOf("suite", summary, run),
+    tests: tests.slice(0, MAX_NAMED).map(nameOf),
+  });
+  if (run.timedOut)
+    return red(
+      `The suite does not end${failed.length > 0 ? `, and these fail: ${list(failed.map(nameOf), 30)}` : ""}.`,
+    );
+  if (features.some(({ check }) => check === rig.project.test)) return undefined;
+  if (failed.length === 0) return red("The suite fails, and names no test that failed.");
+  const isAllowed = rig.context.settings.allowFailing;
+  if (isAllowed && !isUnexplained(run)) return undefined;
+  const left = await unclaimed(rig, features, failed, rig.guards.paths);
+  if (left.length === 0) return undefined;
+  const unfinished = isAllowed
+    ? " They cannot be excused, since the suite was not seen to run to its end: it must go on past them, and exit with 0."
+    : "";
+  return red(`${count(left.length, "test")} of the suite failed: ${list(left.map(nameOf), 30)}.${unfinished}`, left);
+}
+
+/** What a plan declares must be so. */
+async function objectionToPlan(rig: Rig, run: SuiteRun): Promise<Failure | undefined> {
+  const { junit, runFiles } = rig.project;
+  if (junit && !run.results)
+    return failureOf("check", `The suite writes no JUnit XML to ${junit}, as the plan's junit says.`, run);
+  const { file } = withStatus(run.results, "passed").find((test) => test.file) ?? {};
+  if (!runFiles || !file) return undefined;
+  const tried = await rig.runAfresh(
+    "check",
+    runFiles.replaceAll("{}", () => quote(file)),
+  );
+  const hasRun = executed(tried.results).some((test) => test.file === file);
+  return hasRun ? undefined : failureOf("check", `The plan's runFiles does not run the tests of ${file}.`, tried);
+}
+
+/** Sees that the project's commands work before any feature is built. */
+export async function takeBaseline(
+  rig: Rig,
+  commit: string,
+  features: readonly Feature[] = [],
+  onSetUp?: () => void,
+): Promise<Trial | Failure> {
   const broken = await rig.moveTo(commit, onSetUp);
   if (broken) return broken;
-  const { records, failure } = await runStaticSteps(rig, ["lint", "typecheck"]);
+  const { records, failure } = await runStaticSteps(rig);
   if (failure) return failure;
   const survey = await surveySuite(rig, commit);
   const { run, flaky } = survey;
-  if (run.failing.includes(WHOLE_SUITE) || (run.failing.length > 0 && !run.report?.passed && run.loadError)) {
-    const why = "The suite fails, and gives no result for each test, so new failures could not be told from old ones.";
-    return failureOf("suite", why, run);
-  }
-  const reference = asReference(survey);
+  const outputs = rig.slot.worktree && (await ignoredIn(rig.slot.worktree));
+  const results = asReference(survey);
+  const failed = withStatus(results, "failed");
+  const isRed = failed.length > 0 || isUnexplained(run);
+  const objection =
+    (isRed && (await objectionToRed(rig, run, failed, features.filter(mayMend)))) || (await objectionToPlan(rig, run));
+  if (objection) return objection;
+  // Behind a suite that stops early other failures could hide, so nothing is excused until it is green.
+  const reference =
+    results && isUnexplained(run)
+      ? { ...results, tests: results.tests.filter(({ status }) => status !== "failed") }
+      : results;
   return {
     commit,
     checks: [],
     steps: [...records, run.record],
     asTheyStood: [],
     flaky,
-    oldFailures: reference?.failedNames.length ?? 0,
-    results: saveResults(rig.context.folder, run.record.log, reference),
+    outputs,
+    ...storeReference(rig, run.record.log, reference),
   };
 }

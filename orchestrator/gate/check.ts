@@ -1,38 +1,38 @@
+import { isTestCase } from "../../project/files.ts";
 import type { Failure } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
 import type { RunState } from "../../state/run-state.ts";
-import { isTestCase } from "./conventions.ts";
 import { failureOf } from "./failure.ts";
 import { CONFIRM, KNOWN_FLAKE, ONCE, type Repeats, WATCHFUL, wantsAnother } from "./flakes.ts";
-import { commandsIn } from "./reach.ts";
-import { executed, loadResults } from "./results.ts";
+import { wordsOf } from "./guards.ts";
+import { compare, executed, loadResults, nameOf, withStatus } from "./results.ts";
 import type { Rig, StepRun } from "./rig.ts";
 
 /** The paths that a command seems to name. */
 export const pathsIn = (command: string): string[] =>
-  commandsIn(command)
-    .flat()
-    .map((word) => word.replace(/^\.\/|::.*/g, ""))
-    .filter((word) => /^[\w@][\w@./-]*\.\w+$/.test(word));
+  wordsOf(command).filter((word) => /^[\w@][\w@./-]*\.\w+$/.test(word));
 
-/** Such a file prints nothing if it holds no test, or if the code that it loads exits first. */
+/** Such a file reports nothing if it holds no test, or if the code that it loads exits first. */
 const runsTestFile = (check: string): boolean =>
-  commandsIn(check).some(
-    ([program = "", ...words]) => /^(node|tsx|python[\d.]*)$/.test(program) && words.some(isTestCase),
-  );
+  wordsOf(check).some((word) => /^(node|tsx|python[\d.]*)$/.test(word)) && pathsIn(check).some(isTestCase);
 
-export function ranNoTest({ baseline, reference }: RunState, { report, record }: StepRun): boolean {
-  if (report) return executed(report) === 0;
+export function ranNoTest({ baseline, reference }: RunState, { results, record }: StepRun): boolean {
+  if (results) return executed(results).length === 0;
   // Behind bare TAP or JUnit there may be a project's own runner, whose test files say nothing when run alone.
-  const isFramework = (runner: string): boolean => runner !== "tap" && runner !== "junit";
+  const isFramework = (runner: string): boolean => !/^(tap|junit)$/i.test(runner);
   const suiteCounts = [baseline, reference].some((trial) =>
     trial?.steps.some(({ tests }) => tests && tests.passed > 0 && tests.runners.some(isFramework)),
   );
   return suiteCounts && runsTestFile(record.command);
 }
 
-export const isPass = (state: RunState, run: StepRun): boolean =>
-  run.exitCode === 0 && !run.report?.failed && !ranNoTest(state, run);
+/** Work that no test can show may have a check that finds none to run. */
+const needsTest = ({ kind = "feature" }: Feature): boolean => kind === "feature" || kind === "test";
+
+export const isPass = (state: RunState, feature: Feature, run: StepRun): boolean =>
+  run.exitCode === 0 &&
+  withStatus(run.results, "failed").length === 0 &&
+  !(needsTest(feature) && ranNoTest(state, run));
 
 export interface Checked {
   id: string;
@@ -43,12 +43,12 @@ export interface Checked {
 }
 
 /** How often to try again when all that failed are tests from before the change. */
-function patienceFor({ context: { state, folder } }: Rig, { report, timedOut }: StepRun): Repeats {
-  const failed = report?.failedNames ?? [];
+function patienceFor({ context: { state, folder } }: Rig, { results, timedOut }: StepRun): Repeats {
+  const failed = withStatus(results, "failed");
   if (failed.length === 0 || timedOut) return ONCE;
-  if (failed.every((name) => state.flaky.includes(name))) return KNOWN_FLAKE;
-  const older = new Set(loadResults(folder, state.reference?.results)?.passedNames);
-  return failed.every((name) => older.has(name)) ? CONFIRM : ONCE;
+  if (failed.every((test) => state.flaky.includes(nameOf(test)))) return KNOWN_FLAKE;
+  const older = withStatus(loadResults(folder, state.reference?.results), "passed");
+  return compare(failed, older).lost.length === 0 ? CONFIRM : ONCE;
 }
 
 function problemOf(state: RunState, run: StepRun, hasPassed: boolean): string {
@@ -58,13 +58,14 @@ function problemOf(state: RunState, run: StepRun, hasPassed: boolean): string {
 }
 
 /** Runs a feature's check on the rig as it stands, then in new checkouts as often as `repeats` asks. */
-export async function runCheck(rig: Rig, { id, check }: Feature, repeats: Repeats): Promise<Checked> {
+export async function runCheck(rig: Rig, feature: Feature, repeats: Repeats): Promise<Checked> {
+  const { id, check } = feature;
   const { state } = rig.context;
   const passes: StepRun[] = [];
   let misses: StepRun[] = [];
   let hasWavered = false;
   for (let run = await rig.run("check", check); ; run = await rig.runAfresh("check", check)) {
-    if (isPass(state, run)) {
+    if (isPass(state, feature, run)) {
       passes.push(run);
       misses = [];
       if (!wantsAnother(passes, repeats)) return { id, run, hasWavered };
@@ -80,14 +81,11 @@ export async function runCheck(rig: Rig, { id, check }: Feature, repeats: Repeat
   }
 }
 
-/**
- * Runs checks on the rig's commit up to the first that fails. If none does, the checkout is left clean.
- * They share one checkout for speed, until there is a sign that one may have helped or hindered the next.
- */
-export async function runChecks(
+/** They share one checkout for speed, until there is a sign that one may have helped or hindered the next. */
+async function runInTurn(
   rig: Rig,
   features: readonly Feature[],
-  repeatsOf: (feature: Feature) => Repeats = () => ONCE,
+  repeatsOf: (feature: Feature) => Repeats,
 ): Promise<Checked[]> {
   const checked: Checked[] = [];
   for (const feature of features) {
@@ -106,6 +104,32 @@ export async function runChecks(
     if (!feature) break;
     const result = await runCheck(rig, feature, feature.id === failed?.id ? WATCHFUL : repeatsOf(feature));
     checked.push(result);
+    if (result.failure) break;
+  }
+  return checked;
+}
+
+/**
+ * Runs checks on the rig's commit up to the first that fails. If none does, the checkout is left clean.
+ * A check that several features share runs for all of them at once.
+ */
+export async function runChecks(
+  rig: Rig,
+  features: readonly Feature[],
+  repeatsOf: (feature: Feature) => Repeats = () => ONCE,
+): Promise<Checked[]> {
+  const keyOf = (feature: Feature): string => `${needsTest(feature)} ${feature.check}`;
+  const distinct = new Map<string, Feature>();
+  for (const feature of features) {
+    const other = distinct.get(keyOf(feature));
+    if (!other || repeatsOf(feature).max > repeatsOf(other).max) distinct.set(keyOf(feature), feature);
+  }
+  const ran = new Map((await runInTurn(rig, [...distinct.values()], repeatsOf)).map((result) => [result.id, result]));
+  const checked: Checked[] = [];
+  for (const feature of features) {
+    const result = ran.get(distinct.get(keyOf(feature))?.id ?? "");
+    if (!result) break;
+    checked.push({ ...result, id: feature.id });
     if (result.failure) break;
   }
   return checked;

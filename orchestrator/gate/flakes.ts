@@ -1,11 +1,11 @@
 import type { Failure } from "../../protocols/evidence.ts";
-import type { TestReport } from "../../protocols/report.ts";
+import type { TestResults } from "../../protocols/results.ts";
 import { list } from "../../protocols/text.ts";
-import { failureOf } from "./failure.ts";
-import { newFailures, WHOLE_SUITE } from "./results.ts";
+import { failureOf, lacksCode } from "./failure.ts";
+import { nameOf, newFailures, unexcused, WHOLE_SUITE, withStatus } from "./results.ts";
 import type { Rig, StepRun } from "./rig.ts";
 
-const MAX_NAMES = 50;
+export const MAX_NAMES = 50;
 
 /** At least `min` runs, then more while they are quick, up to `max`. */
 export interface Repeats {
@@ -45,9 +45,12 @@ class SuiteRuns {
   readonly runs: SuiteRun[] = [];
   readonly #rig: Rig;
   readonly #commit: string;
-  readonly #reference: TestReport | undefined;
+  readonly #reference: TestResults | undefined;
+  readonly #keepsGoing: boolean;
 
-  constructor(rig: Rig, commit: string, reference: TestReport | undefined) {
+  constructor(rig: Rig, commit: string, reference: TestResults | undefined, keepsGoing = false) {
+    // An old failure must not stop the suite short of a new one.
+    this.#keepsGoing = keepsGoing || withStatus(reference, "failed").length > 0;
     this.#rig = rig;
     this.#commit = commit;
     this.#reference = reference;
@@ -55,7 +58,8 @@ class SuiteRuns {
 
   /** Failed in every run. */
   get persistent(): string[] {
-    return this.runs[0]?.failing.filter((name) => this.runs.every(({ failing }) => failing.includes(name))) ?? [];
+    const others = this.runs.slice(1).map(({ failing }) => new Set(failing));
+    return this.runs[0]?.failing.filter((name) => others.every((failing) => failing.has(name))) ?? [];
   }
 
   /** Failed in some runs and not in others. */
@@ -72,7 +76,9 @@ class SuiteRuns {
   async once(isElsewhere = true): Promise<SuiteRun> {
     const rig = this.#rig;
     const { test } = rig.project;
-    const run = await (isElsewhere ? rig.runAfresh("suite", test, this.#commit) : rig.run("suite", test));
+    const run = await (isElsewhere
+      ? rig.runAfresh("suite", test, this.#commit, this.#keepsGoing)
+      : rig.run("suite", test, this.#keepsGoing));
     this.runs.push({ ...run, failing: newFailures(run, this.#reference) });
     return this.runs.at(-1) as SuiteRun;
   }
@@ -87,10 +93,10 @@ async function isOldFlake(
   rig: Rig,
   candidate: SuiteRuns,
   names: readonly string[],
-  reference: TestReport | undefined,
+  reference: TestResults | undefined,
 ): Promise<boolean> {
-  const known = reference?.passedNames ?? [];
-  if (known.length > 0 && names.some((name) => name !== WHOLE_SUITE && !known.includes(name))) return false;
+  const known = new Set(withStatus(reference, "passed").map(nameOf));
+  if (known.size > 0 && names.some((name) => name !== WHOLE_SUITE && !known.has(name))) return false;
   const landed = new SuiteRuns(rig, rig.context.state.tip, reference);
   const failsThere = (name: string): boolean => landed.runs.some(({ failing }) => failing.includes(name));
   await landed.repeat(REPRODUCE, () => names.every(failsThere));
@@ -106,7 +112,7 @@ async function isOldFlake(
 export async function judgeSuite(
   rig: Rig,
   commit: string,
-  reference: TestReport | undefined,
+  reference: TestResults | undefined,
   repeats: Repeats,
   confirmed: readonly string[] = [],
 ): Promise<SuiteVerdict> {
@@ -115,7 +121,9 @@ export async function judgeSuite(
   const first = await suite.once(false);
   await suite.repeat(repeats, () => suite.runs.some(({ failing }) => !failing.every(isKnown)));
   const isBelieved = first.failing.some((name) => confirmed.includes(name));
-  if (!first.timedOut && !first.loadError && !isBelieved) {
+  const isCertain =
+    first.timedOut || (first.failing.length > 0 && lacksCode(first, unexcused(first.results, reference)));
+  if (!isCertain && !isBelieved) {
     await suite.repeat(CONFIRM, () => suite.persistent.length === 0);
     await suite.repeat(KNOWN_FLAKE, () => suite.persistent.length === 0 || !suite.persistent.every(isKnown));
   }
@@ -143,13 +151,27 @@ export async function judgeSuite(
 
 /** The suite before any work: what fails every time is an old failure, and what does not is flaky. */
 export async function surveySuite(rig: Rig, commit: string): Promise<{ run: SuiteRun; flaky: string[] }> {
-  const suite = new SuiteRuns(rig, commit, undefined);
-  if (!(await suite.once(false)).timedOut)
-    await suite.repeat({ ...CONFIRM, max: 4 }, () => suite.persistent.length === 0);
-  return { run: suite.best, flaky: suite.erratic };
+  const first = await new SuiteRuns(rig, commit, undefined).once(false);
+  if (first.failing.length === 0 || first.timedOut) return { run: first, flaky: [] };
+  // The first run may have stopped at its first failure, so these go on to the end.
+  const suite = new SuiteRuns(rig, commit, undefined, true);
+  await suite.once();
+  const hasNews = suite.persistent.some((name) => !first.failing.includes(name));
+  await suite.repeat({ ...CONFIRM, min: hasNews ? 2 : 1, max: 3 }, () => suite.persistent.length === 0);
+  const persistent = new Set(suite.persistent);
+  return {
+    run: suite.best,
+    flaky: [...new Set([...first.failing, ...suite.erratic])].filter((name) => !persistent.has(name)),
+  };
 }
 
-/** The report that later runs are compared with. A flaky test that happened to fail is not an old failure. */
-export function asReference({ run: { report }, flaky }: Pick<SuiteVerdict, "run" | "flaky">): TestReport | undefined {
-  return report && { ...report, failedNames: report.failedNames.filter((name) => !flaky.includes(name)) };
+/** The results that later runs are compared with. A flaky test that happened to fail is not an old failure. */
+export function asReference({ run: { results }, flaky }: Pick<SuiteVerdict, "run" | "flaky">): TestResults | undefined {
+  const isFlaky = new Set(flaky);
+  return (
+    results && {
+      ...results,
+      tests: results.tests.filter((test) => test.status !== "failed" || !isFlaky.has(nameOf(test))),
+    }
+  );
 }

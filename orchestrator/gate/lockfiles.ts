@@ -1,11 +1,19 @@
 import { basename, dirname } from "node:path";
+import { isLockfile, lockfileOf } from "../../project/files.ts";
 import { quote } from "../../protocols/text.ts";
 import { changesBetween, type Merge, treeWith } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
-import { isLockfile, LOCKFILES } from "./conventions.ts";
 
 export const regenerateScript = (lockfiles: readonly string[]): string =>
-  lockfiles.map((path) => `(cd ${quote(`./${dirname(path)}`)} && ${LOCKFILES[basename(path)]})`).join("\n");
+  lockfiles.map((path) => `(cd ${quote(`./${dirname(path)}`)} && ${lockfileOf(path)?.update})`).join("\n");
+
+/** For each edited manifest, the nearest lockfile that is made from it. */
+export function lockfilesOf(edited: readonly string[], lockfiles: readonly string[]): string[] {
+  const covers = (lockfile: string, path: string): boolean =>
+    lockfileOf(lockfile)?.manifest === basename(path) && path.startsWith(lockfile.slice(0, -basename(lockfile).length));
+  const deepestFirst = lockfiles.toSorted((a, b) => b.split("/").length - a.split("/").length);
+  return [...new Set(edited.flatMap((path) => deepestFirst.find((lockfile) => covers(lockfile, path)) ?? []))];
+}
 
 /** The merged tree with each conflicted lockfile as it has landed: the place to regenerate it from. */
 export async function withLandedLockfiles(

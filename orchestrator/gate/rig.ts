@@ -1,8 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { runTests } from "../../project/results/index.ts";
 import type { CommandRecord, Failure } from "../../protocols/evidence.ts";
 import type { Project } from "../../protocols/plan.ts";
-import type { TestReport } from "../../protocols/report.ts";
+import type { TestResults } from "../../protocols/results.ts";
 import { quote } from "../../protocols/text.ts";
 import { requireDiskSpace } from "../../state/files.ts";
 import { escapeGlob } from "../../state/worktrees/installed.ts";
@@ -12,19 +13,22 @@ import type { Execution, Runner } from "../../workers/sandbox/runner.ts";
 import { projectOf, type RunContext, type Scope } from "../context.ts";
 import { failureOf } from "./failure.ts";
 import type { Guards } from "./guards.ts";
-import { clearJUnitFiles, printedJUnit, readJUnitFiles } from "./junit-files.ts";
-import { createReportReader, looksLikeLoadError, REPORT_ENV } from "./reports/index.ts";
+import { type Outcome, withStatus } from "./results.ts";
 
 const MIN_TIMEOUT_MS = 120_000;
 const FIRST_TIMEOUT_MS = 2 * 3_600_000;
+const IDLE_MS = 90_000;
+export const PIPES_FAIL = "set -o pipefail";
+const BROKEN_PIPE = 141;
 /** What runners write for their own use. */
 const RUNNER_CACHES = ["__pycache__", ".pytest_cache", ".cache", ".vite", ".vite-temp"];
 
-export interface StepRun extends Execution {
+const STATUSES = ["passed", "failed", "skipped"] as const;
+
+type Step = CommandRecord["step"];
+
+export interface StepRun extends Execution, Outcome {
   record: CommandRecord;
-  report?: TestReport;
-  /** The output suggests that code could not be loaded or compiled. */
-  loadError: boolean;
 }
 
 /** Ten times what the project's own commands took last, so that a hang cannot hold up the queue for long. */
@@ -40,11 +44,11 @@ export function commandTimeoutMs({ settings, state }: RunContext): number {
 export class Rig {
   readonly context: RunContext;
   readonly project: Project;
+  readonly guards: Guards;
   /** The build of the current commit, if the project has one. */
   built: CommandRecord[] = [];
   readonly #scope: Scope;
   readonly #slot: Slot;
-  readonly #guards: Guards;
   #runner: Runner | undefined;
   #commit = "";
   #logs = 0;
@@ -54,7 +58,7 @@ export class Rig {
     this.project = project;
     this.#scope = scope;
     this.#slot = slot;
-    this.#guards = guards;
+    this.guards = guards;
   }
 
   /** `plan` stands in for the run's own, while that is still on trial. */
@@ -102,14 +106,14 @@ export class Rig {
     await this.close();
     this.#commit = commit;
     const { workspaces, state } = this.context;
-    const target = { head: commit, project: this.project, guards: this.#guards };
+    const target = { head: commit, project: this.project, guards: this.guards };
     const { abort } = this.#scope;
     const { worktree, failedSetUp } = await (state.baseline
       ? workspaces.prepareOrWait(this.#slot, target, state.tip, abort)
       : workspaces.prepare(this.#slot, target, abort));
-    if (failedSetUp) return failureOf("setup", "Set-up fails.", this.#logged("setup", this.project.init, failedSetUp));
+    if (failedSetUp) return failureOf("setup", "Set-up fails.", this.#unrun("setup", this.project.init, failedSetUp));
     onSetUp?.();
-    this.#runner = workspaces.open(worktree, "gate", { services: this.project.services, env: REPORT_ENV });
+    this.#runner = workspaces.open(worktree, "gate", { services: this.project.services });
     const build = this.project.build ? await this.run("build", this.project.build) : undefined;
     this.built = build ? [build.record] : [];
     writeFileSync(this.#stamp, commit);
@@ -141,41 +145,31 @@ export class Rig {
     return status !== 0 || stdout !== "";
   }
 
+  /** Whether a command has changed a file that is in the commit. */
+  async hasEdits(): Promise<boolean> {
+    return (await this.#slot.worktree?.git(["diff", "--quiet", "--no-ext-diff", "HEAD"], { allow: [1] }))?.status !== 0;
+  }
+
   /** Runs a command in a new checkout of a commit that has been built before. `ms` covers the checkout too. */
-  async runAfresh(step: CommandRecord["step"], command: string, commit = this.#commit): Promise<StepRun> {
+  async runAfresh(step: Step, command: string, commit = this.#commit, keepGoing = false): Promise<StepRun> {
     const began = performance.now();
     const broken = await this.moveTo(commit);
     const run = broken
-      ? this.#logged(step, command, {
+      ? this.#unrun(step, command, {
           exitCode: 1,
           timedOut: false,
           output: `${broken.summary}\n${broken.output}`,
           ms: 0,
         })
-      : await this.run(step, command);
+      : await this.run(step, command, keepGoing);
     return { ...run, ms: performance.now() - began };
   }
 
-  async run(step: CommandRecord["step"], command: string): Promise<StepRun> {
-    const runner = this.#runner;
-    if (!runner) throw new Error("The rig has no checkout.");
-    const isTests = step === "check" || step === "suite";
-    const junit = isTests ? this.project.junit : undefined;
-    if (junit) await clearJUnitFiles(runner, junit);
-    const reader = createReportReader();
-    let loadError = false;
-    const onLine = (line: string): void => {
-      reader.push(line);
-      loadError ||= step === "check" && looksLikeLoadError(line);
-    };
-    const execution = await runner.exec(command, {
-      timeoutMs: commandTimeoutMs(this.context),
-      signal: this.#scope.abort,
-      onLine: isTests ? onLine : undefined,
-    });
-    const report =
-      (junit && (await readJUnitFiles(runner, junit))) || reader.result() || (await printedJUnit(execution.output));
-    return this.#logged(step, command, execution, report && this.#redacted(report), loadError);
+  /** With `keepGoing`, runners go on past failed tests, and exit with 0 once they have named them. */
+  async run(step: Step, command: string, keepGoing = false): Promise<StepRun> {
+    const strict = await this.#run(step, command, keepGoing, PIPES_FAIL);
+    // That is how a program ends when the next, such as `head`, has read enough.
+    return strict.exitCode === BROKEN_PIPE ? this.#run(step, command, keepGoing) : strict;
   }
 
   async close(): Promise<void> {
@@ -183,32 +177,45 @@ export class Rig {
     this.#runner = undefined;
   }
 
-  #redacted(report: TestReport): TestReport {
-    const redact = (name: string): string => this.context.secrets.redact(name);
-    return { ...report, passedNames: report.passedNames.map(redact), failedNames: report.failedNames.map(redact) };
+  async #run(step: Step, command: string, keepGoing: boolean, prelude?: string): Promise<StepRun> {
+    const runner = this.#runner;
+    if (!runner) throw new Error("The rig has no checkout.");
+    const { folder, settings, secrets } = this.context;
+    const log = this.#newLog(step);
+    const options = {
+      timeoutMs: commandTimeoutMs(this.context),
+      signal: this.#scope.abort,
+      watch: { step, log: folder.file(log), idleMs: settings.gateSeconds ? undefined : IDLE_MS },
+      prelude,
+    };
+    if (step !== "check" && step !== "suite")
+      return this.#recorded(step, command, log, await runner.exec(command, options));
+    const { results, ...execution } = await runTests(runner, command, options, {
+      junit: this.project.junit,
+      keepGoing,
+    });
+    const tests = results?.tests.map((test) => ({ ...test, name: secrets.redact(test.name) })) ?? [];
+    return { ...this.#recorded(step, command, log, execution, results && { ...results, tests }), keptGoing: keepGoing };
   }
 
-  #logged(
-    step: CommandRecord["step"],
-    command: string,
-    execution: Execution,
-    report?: TestReport,
-    loadError = false,
-  ): StepRun {
-    const { folder, machine } = this.context;
-    const { exitCode, ms, output } = execution;
+  #newLog(step: Step): string {
+    mkdirSync(this.context.folder.file("logs"), { recursive: true });
+    return `logs/${this.#scope.id}-${this.#slot.name}-${++this.#logs}-${step}.log`;
+  }
+
+  /** For a step that failed before the rig could run it. */
+  #unrun(step: Step, command: string, execution: Execution): StepRun {
+    const log = this.#newLog(step);
+    writeFileSync(this.context.folder.file(log), execution.output);
+    return this.#recorded(step, command, log, execution);
+  }
+
+  #recorded(step: Step, command: string, log: string, execution: Execution, results?: TestResults): StepRun {
+    const { exitCode, ms } = execution;
     if (exitCode !== 0) requireDiskSpace(this.#slot.folder);
-    const log = `logs/${this.#scope.id}-${this.#slot.name}-${++this.#logs}-${step}.log`;
-    mkdirSync(folder.file("logs"), { recursive: true });
-    writeFileSync(folder.file(log), output);
-    const tests = report
-      ? { runners: report.runners, passed: report.passed, failed: report.failed, skipped: report.skipped }
-      : null;
-    return {
-      ...execution,
-      report,
-      loadError: report?.loadError || (!report?.failed && loadError),
-      record: { step, command, commit: this.#commit, exitCode, ms, tests, log, machine },
-    };
+    const [passed = 0, failed = 0, skipped = 0] = STATUSES.map((status) => withStatus(results, status).length);
+    const tests = results ? { runners: results.runners, passed, failed, skipped } : null;
+    const record = { step, command, commit: this.#commit, exitCode, ms, tests, log, machine: this.context.machine };
+    return { ...execution, results, record };
   }
 }

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
+import { isConventionalTest, isLockfile } from "../../project/files.ts";
+import { mayHoldInlineTests } from "../../project/inline-tests.ts";
 import type { Submission } from "../../protocols/evidence.ts";
 import { clip, list } from "../../protocols/text.ts";
 import { ABSENT, type FileChange, GITLINK } from "../../state/commits.ts";
 import type { RunContext } from "../context.ts";
-import { isConventionalTest, isLockfile } from "./conventions.ts";
 import type { Guards } from "./guards.ts";
 import { type FilePatch, MAX_PATCH_BYTES } from "./patches.ts";
 
@@ -69,21 +70,14 @@ function flagsFor(
   guards: Guards,
   editedTests: readonly string[],
   changes: readonly FileChange[],
-  patches: readonly FilePatch[],
+  leftOut: readonly string[],
 ): string[] {
+  const paths = changes.map(pathOf);
   const found: [readonly string[], string][] = [
     [editedTests, "It edits existing tests"],
-    [
-      patches.filter((patch) => patch.path.endsWith(".rs") && INLINE_TEST.test(patch.removed)).map(pathOf),
-      "It edits tests inside source files",
-    ],
-    [
-      changes
-        .map(pathOf)
-        .filter((path) => path === "coppice.json" || (!guards.isTest(path) && guards.stepsOf(path).length > 0)),
-      "It changes how tests are run",
-    ],
-    [changes.map(pathOf).filter(guards.drivesBuild), "It changes how the project is built"],
+    [paths.filter((path) => path === "coppice.json" || guards.isHarness(path)), "It changes how tests are run"],
+    [paths.filter(guards.drivesOtherSteps), "It changes how the project is built or linted"],
+    [leftOut, "Git ignores these new files, so they are not in the commit"],
   ];
   return found.filter(([paths]) => paths.length > 0).map(([paths, flag]) => `${flag}: ${list(paths)}`);
 }
@@ -95,23 +89,26 @@ export async function inspect(
   changes: readonly FileChange[],
   patches: readonly FilePatch[],
   summary: string,
+  leftOut: readonly string[],
 ): Promise<{ submission: Submission; problems: string[] }> {
   const guards = await context.guards();
-  const editedTests = changes.filter(({ path, before }) => before.mode !== ABSENT && guards.isTest(path)).map(pathOf);
-  const modes = changes.map(({ after }) => after.mode);
+  const editedTests = changes
+    .filter(({ path, before }, i) =>
+      guards.isTest(path)
+        ? before.mode !== ABSENT
+        : mayHoldInlineTests(path) && INLINE_TEST.test(patches[i]?.removed ?? ""),
+    )
+    .map(pathOf);
   return {
     problems: problemsIn(context, id, changes, patches),
     submission: {
       summary: clip(summary, MAX_SUMMARY),
       files: changes.map(pathOf),
       editedTests,
-      digest: createHash("sha256")
-        .update(JSON.stringify([patches, modes]))
-        .digest("hex")
-        .slice(0, 16),
+      digest: createHash("sha256").update(JSON.stringify(changes)).digest("hex").slice(0, 16),
       erratic: patches.some((each) => !isLockfile(each.path) && ERRATIC.test(each.added)),
       intrusive: patches.some(({ path, added }) => guards.isTest(path) && INTRUSIVE.test(added)),
-      flags: flagsFor(guards, editedTests, changes, patches),
+      flags: flagsFor(guards, editedTests, changes, leftOut),
     },
   };
 }

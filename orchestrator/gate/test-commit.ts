@@ -4,7 +4,6 @@ import type { RunContext, Scope } from "../context.ts";
 import { runStaticSteps } from "./baseline.ts";
 import { runChecks } from "./check.ts";
 import { judgeSuite, ONCE } from "./flakes.ts";
-import { JUDGING_STEPS } from "./guards.ts";
 import { loadResults } from "./results.ts";
 import { Rig } from "./rig.ts";
 
@@ -23,7 +22,7 @@ export function testCommit(
       (await rig.moveTo(commit)) ??
       (await runChecks(rig, features)).find(({ failure }) => failure)?.failure ??
       (await rig.renewSandbox()) ??
-      (await runStaticSteps(rig, JUDGING_STEPS)).failure ??
+      (await runStaticSteps(rig)).failure ??
       (await judgeSuite(rig, commit, reference, ONCE)).failure,
   );
 }

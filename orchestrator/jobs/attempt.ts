@@ -1,3 +1,4 @@
+import { isLockfile } from "../../project/files.ts";
 import { Interrupted } from "../../protocols/errors.ts";
 import type { Failure } from "../../protocols/evidence.ts";
 import { bothEnds, list } from "../../protocols/text.ts";
@@ -8,7 +9,7 @@ import type { Ending } from "../../workers/agent/loop.ts";
 import { asData } from "../../workers/roles/prompt.ts";
 import { conflictNotice } from "../../workers/roles/worker.ts";
 import { type Finish, projectOf, type RunContext, type Scope } from "../context.ts";
-import { isLockfile } from "../gate/conventions.ts";
+import { leftOutOf } from "../gate/left-out.ts";
 import { withLandedLockfiles } from "../gate/lockfiles.ts";
 import { inspect } from "../gate/submission.ts";
 import { saveWork, UNFINISHED, withFrozenTests } from "./save.ts";
@@ -84,7 +85,8 @@ export async function tryFeature(
     return { type: "interrupted", saved };
   }
   if (ending.kind !== "replied") return { type: "failed", failure: failureOf(ending), saved };
-  const { submission, problems: found } = await inspect(context, spec.id, changes, patches, ending.text);
+  const leftOut = await leftOutOf(worktree, context.state.baseline?.outputs);
+  const { submission, problems: found } = await inspect(context, spec.id, changes, patches, ending.text, leftOut);
   if (problems.length + found.length === 0) return { type: "submitted", saved, submission };
   return { type: "failed", failure: { kind: "hygiene", summary: [...problems, ...found].join(" ") }, saved };
 }

@@ -1,11 +1,12 @@
 import { Refusal } from "../../protocols/errors.ts";
-import type { Trial } from "../../protocols/evidence.ts";
+import type { Failure, Trial } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
-import { count, paragraphs, short } from "../../protocols/text.ts";
+import { count, list, paragraphs, quote, short } from "../../protocols/text.ts";
 import { moveResult } from "../../state/branches.ts";
 import type { Pool } from "../../state/worktrees/pool.ts";
 import { type Perform, projectOf, type RunContext } from "../context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
+import { explainBaseline } from "../gate/red-baseline.ts";
 import { Rig } from "../gate/rig.ts";
 import type { Target } from "../workspaces.ts";
 
@@ -25,33 +26,36 @@ export function warmUp(context: RunContext, target: Target, features: readonly F
   }
 }
 
-export function noteBaseline(context: RunContext, { oldFailures, steps }: Trial): void {
+export function noteBaseline(context: RunContext, { oldFailures, failing = [], steps }: Trial): void {
+  const { tests, exitCode } = steps.at(-1) ?? {};
   const notices = [
     oldFailures > 0 &&
-      `The suite starts with ${count(oldFailures, "failing test")}. They may go on failing; no other test may.`,
-    !steps.at(-1)?.tests &&
-      "The suite's runner is not one whose tests Coppice can count, so its exit status alone decides.",
+      `The suite starts with ${count(oldFailures, "failing test")}, which may go on failing until mended: ${list(failing)}. No other test may.`,
+    oldFailures === 0 &&
+      exitCode !== 0 &&
+      "The suite fails, and the plan is to mend it. Nothing lands until it passes.",
+    !tests?.passed && !tests?.failed && "The suite names no tests to Coppice, so its exit status alone decides.",
   ];
   for (const text of notices) if (text) context.record({ type: "notice", text });
 }
 
+export async function refuseBaseline(context: RunContext, commit: string, failure: Failure): Promise<never> {
+  const opening = `The project does not work on ${short(commit)}, before any feature is built.`;
+  const { state, folder } = context;
+  // A run that has spent nothing is removed, so the same command starts from the user's next commit.
+  const goOn =
+    state.requests > 0 &&
+    `The plan is kept in ${folder.plan}. Go on with \`coppice resume\`, or after a commit with: coppice run --plan ${quote(folder.plan)}`;
+  throw new Refusal(paragraphs(opening, await explainBaseline(context, failure), goOn));
+}
+
 export const baseline: Perform<"baseline"> = async (context, { commit }, scope) => {
   const target = { head: commit, project: projectOf(context), guards: await context.guards() };
-  const features = context.state.features.map(({ spec }) => spec);
+  const features = context.state.features.flatMap(({ spec, phase }) => (phase === "passed" ? [] : [spec]));
   const result = await Rig.use(context, scope, (rig) =>
-    takeBaseline(rig, commit, () => warmUp(context, target, features)),
+    takeBaseline(rig, commit, features, () => warmUp(context, target, features)),
   );
-  if ("kind" in result) {
-    const step =
-      "Mend that and commit, or correct the command in the plan. Only set-up has the network; `coppice doctor` tries it all at no cost.";
-    throw new Refusal(
-      paragraphs(
-        `The project does not work on ${short(commit)}, before any feature is built. ${result.summary}`,
-        result.output,
-        step,
-      ),
-    );
-  }
+  if ("kind" in result) return refuseBaseline(context, commit, result);
   // Bad credentials must refuse the run before it leaves a branch behind.
   if (!context.state.limits.planOnly && !context.state.limits.gateOnly) await context.models();
   noteBaseline(context, result);

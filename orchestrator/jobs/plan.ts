@@ -1,14 +1,23 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { usualCommands } from "../../project/ecosystems/index.ts";
+import { isCode, isConventionalTest, isTestCase } from "../../project/files.ts";
 import { Pause } from "../../protocols/errors.ts";
-import type { Trial } from "../../protocols/evidence.ts";
+import type { Failure, Trial } from "../../protocols/evidence.ts";
 import { graphProblems, type Plan } from "../../protocols/plan.ts";
 import { list, paragraphs } from "../../protocols/text.ts";
 import { commitTree, listTree } from "../../state/commits.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
 import { describeTasks, submitChecks, withChecks } from "../../workers/roles/checks.ts";
-import { INITIALIZER_ROLE, planningTask, submitPlan, trySetup } from "../../workers/roles/initializer.ts";
+import {
+  IF_TESTS_FAIL,
+  INITIALIZER_ROLE,
+  planningTask,
+  submitPlan,
+  trySetup,
+} from "../../workers/roles/initializer.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
 import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
@@ -16,12 +25,11 @@ import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { mailboxOf, openAgent, runToFinish } from "../agents.ts";
 import type { Perform, RunContext, Scope } from "../context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
-import { isConventionalTest } from "../gate/conventions.ts";
 import { readGuards } from "../gate/guards.ts";
 import { Rig } from "../gate/rig.ts";
 import { problemsIn } from "../gate/submission.ts";
 import { researchTools } from "../research.ts";
-import { noteBaseline, warmUp } from "./baseline.ts";
+import { noteBaseline, refuseBaseline, warmUp } from "./baseline.ts";
 import { saveWork } from "./save.ts";
 
 const MAX_TURNS = 150;
@@ -31,7 +39,8 @@ const SCAFFOLD = { id: "scaffold", title: "Set up the project and its tests" };
 
 interface Planned {
   plan: Plan;
-  baseline: Trial;
+  /** A failure only if the initializer stands by commands under which the user's tests fail. */
+  baseline: Trial | Failure;
 }
 
 const notWorking = (problem: string): ToolError =>
@@ -57,17 +66,17 @@ async function commitScaffold(context: RunContext, worktree: Worktree): Promise<
     : saved.commit;
 }
 
-async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: string): Promise<Trial> {
+async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: string): Promise<Trial | Failure> {
   const { features, ...project } = plan;
   const guards = await readGuards(context.repository, commit, project);
   const target = { head: commit, project, guards };
   const baseline = await Rig.use(
     context,
     scope,
-    (rig) => takeBaseline(rig, commit, () => warmUp(context, target, features)),
+    (rig) => takeBaseline(rig, commit, features, () => warmUp(context, target, features)),
     target,
   );
-  if ("kind" in baseline) throw notWorking(`In a clean checkout: ${describeFailure(baseline)}`);
+  if ("kind" in baseline) return baseline;
   const isScaffold = commit !== context.state.header.base;
   if (isScaffold && (baseline.oldFailures > 0 || baseline.steps.at(-1)?.tests?.passed === 0)) {
     throw notWorking("The scaffold's suite must run at least one test, and none may fail.");
@@ -80,7 +89,7 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
   const { repository, workspaces, folder, settings } = context;
   const { base, goal, tasks } = context.state.header;
   const paths = (await listTree(repository, base)).map(({ path }) => path);
-  const hasTests = paths.some(isConventionalTest);
+  const hasTests = paths.some((path) => isTestCase(path) || (isCode(path) && isConventionalTest(path)));
   const slot = await workspaces.lease(workspaces.planner, scope);
   const worktree = slot.worktree?.record.holder === undefined ? await workspaces.checkout(slot, base) : slot.worktree;
   if (worktree.record.holder === undefined) workspaces.furnish(worktree);
@@ -91,13 +100,27 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
   const readable = [own, ...skillFolders(context.guidance.skills)];
   const runner = workspaces.open(worktree, "initializer", { readable });
   const path = join(own, "transcript.jsonl");
+  let red: Planned | undefined;
   async function accept(submitted: Plan): Promise<{ finish: Planned }> {
     const problems = graphProblems(submitted.features);
     if (problems.length > 0) throw notWorking(list(problems));
     await runner.close();
     const proposed = { ...submitted, test: settings.test ?? submitted.test };
     const commit = hasTests ? base : await commitScaffold(context, worktree);
-    return { finish: { plan: proposed, baseline: await tryPlan(context, scope, proposed, commit) } };
+    if (red && isDeepStrictEqual(red.plan, proposed)) return { finish: red };
+    const baseline = await tryPlan(context, scope, proposed, commit);
+    if (!("kind" in baseline)) {
+      if (red)
+        context.record({
+          type: "notice",
+          text: `The suite failed as \`${red.plan.test}\`. The initializer changed the plan, and it is now \`${proposed.test}\`.`,
+        });
+      return { finish: { plan: proposed, baseline } };
+    }
+    const problem = `In a clean checkout: ${describeFailure(baseline)}`;
+    if (!hasTests || baseline.kind !== "suite") throw notWorking(problem);
+    red = { plan: proposed, baseline };
+    throw new ToolError("plan_does_not_work", problem, IF_TESTS_FAIL);
   }
   const tools: Tool<Planned>[] = [
     bashTool({ runner, folder: own, timeoutMs: COMMAND_MS, signal: scope.abort }),
@@ -121,7 +144,13 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
     if (transcript.turns.length === 0)
       transcript.assign(
         paragraphs(
-          planningTask({ goal, files: listing(paths), hasTests, test: settings.test }),
+          planningTask({
+            goal,
+            files: listing(paths),
+            hasTests,
+            test: settings.test,
+            usual: usualCommands(worktree.path),
+          }),
           tasks && describeTasks(tasks),
         ),
       );
@@ -131,14 +160,21 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
       [() => deliverMail(transcript, mailboxOf(context, "initializer")), cap],
       "Nobody can answer you. Decide for yourself, and call submit_plan.",
     );
-    if (ending.kind !== "finished") {
-      const said = ending.kind === "replied" ? `It said: ${ending.text}` : ending.reason;
+    const planned = ending.kind === "finished" ? ending.result : red;
+    if (!planned) {
+      const said = ending.kind === "replied" ? `It said: ${ending.text}` : "reason" in ending ? ending.reason : "";
       throw new Pause(
         `The initializer made no plan. ${said}\nStart again with a clearer goal, or write a plan and pass it with --plan.`,
       );
     }
-    noteBaseline(context, ending.result.baseline);
-    return { type: "planned", ...ending.result };
+    const { baseline } = planned;
+    if ("kind" in baseline) {
+      // The plan is paid for, so it is kept for when the user has decided.
+      context.record({ type: "amended", plan: planned.plan });
+      return await refuseBaseline(context, base, baseline);
+    }
+    noteBaseline(context, baseline);
+    return { type: "planned", plan: planned.plan, baseline };
   } finally {
     await runner.close();
   }

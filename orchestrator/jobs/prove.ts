@@ -1,13 +1,16 @@
+import { soundsLikeTest } from "../../project/files.ts";
+import { mayHoldInlineTests, withInlineTestsOf } from "../../project/inline-tests.ts";
+import { parseManifest } from "../../project/manifests.ts";
 import type { Proof, Saved } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
-import { changesBetween, commitTree, readBlob, type TreeEntry, treeWith, writeBlob } from "../../state/commits.ts";
+import { changesBetween, commitWithEntries, readBlob, type TreeEntry, writeBlob } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
 import { featureOf, type RunState } from "../../state/run-state.ts";
 import type { Perform, RunContext } from "../context.ts";
 import { isPass, pathsIn, ranNoTest } from "../gate/check.ts";
-import { isRunnerConfig, soundsLikeTest } from "../gate/conventions.ts";
-import { failureOf } from "../gate/failure.ts";
-import { commandsIn, parseManifest } from "../gate/reach.ts";
+import { failureOf, lacksCode } from "../gate/failure.ts";
+import { wordsOf } from "../gate/guards.ts";
+import { withStatus } from "../gate/results.ts";
 import { Rig, type StepRun } from "../gate/rig.ts";
 
 const MANIFEST = "package.json";
@@ -15,9 +18,10 @@ const VACUOUS =
   "The check passes without your change, given only your test files, so it shows nothing. Write tests that need the feature. If the feature was there already, undo your edits to its code.";
 
 function howItFailed(state: RunState, run: StepRun): Proof["before"] {
-  if (run.loadError) return "failed_to_load";
-  if (run.report?.failed) return "failed_assertion";
-  return (run.report || run.exitCode === 0) && ranNoTest(state, run) ? "ran_no_test" : "failed";
+  const failed = withStatus(run.results, "failed");
+  if ((run.exitCode !== 0 || failed.length > 0) && lacksCode(run, failed)) return "failed_to_load";
+  if (failed.length > 0) return failed.some(({ cause }) => cause !== "error") ? "failed_assertion" : "failed";
+  return (run.results || run.exitCode === 0) && ranNoTest(state, run) ? "ran_no_test" : "failed";
 }
 
 /** The base's manifest with the test scripts that the check names, such as `test:cart`, as the worker wrote them. */
@@ -27,9 +31,7 @@ async function ownScripts(
   base: string,
   commit: string,
 ): Promise<TreeEntry[]> {
-  const names = commandsIn(check)
-    .flat()
-    .filter((word) => /^[\w:-]+$/.test(word) && soundsLikeTest(word));
+  const names = wordsOf(check).filter((word) => /^[\w:-]+$/.test(word) && soundsLikeTest(word));
   if (names.length === 0) return [];
   const before = parseManifest(await readBlob(repository, `${base}:${MANIFEST}`));
   const { scripts = {} } = parseManifest(await readBlob(repository, `${commit}:${MANIFEST}`));
@@ -43,22 +45,20 @@ async function ownScripts(
 async function withoutTheChange(context: RunContext, spec: Feature, { base, commit }: Saved): Promise<string> {
   const { repository } = context;
   const guards = await context.guards();
-  const isRun = (path: string): boolean => pathsIn(spec.check).includes(path) || guards.stepsOf(path).includes("suite");
   const isTest = (path: string): boolean =>
     guards.isTest(path) ||
-    isRunnerConfig(path) ||
     Object.hasOwn(spec.tests ?? {}, path) ||
-    (soundsLikeTest(path) && isRun(path));
+    (soundsLikeTest(path) && (pathsIn(spec.check).includes(path) || guards.isHarness(path)));
   const changes = await changesBetween(repository, base, commit);
   const tests = changes.filter(({ path }) => isTest(path)).map(({ after }) => after);
+  for (const { path, before, after } of changes.filter((each) => mayHoldInlineTests(each.path) && !isTest(each.path))) {
+    const [old, now] = await Promise.all([before, after].map(({ blob }) => readBlob(repository, blob)));
+    if (old && now) tests.push(await writeBlob(repository, path, withInlineTestsOf(now, old)));
+  }
   if (changes.some(({ path }) => path === MANIFEST)) tests.push(...(await ownScripts(repository, spec, base, commit)));
-  if (tests.length === 0) return base;
-  return commitTree(
-    repository,
-    await treeWith(repository, base, tests),
-    base,
-    `The tests of ${spec.id}, without the change`,
-  );
+  return tests.length === 0
+    ? base
+    : commitWithEntries(repository, base, tests, `The tests of ${spec.id}, without the change`);
 }
 
 /** Runs the check without the change. */
@@ -84,7 +84,7 @@ export const prove: Perform<"prove"> = async (context, { feature: id }, scope) =
         ? { type: "failed", failure: broken }
         : { type: "proved", proof: { before: "failed_to_load" } };
     const run = await rig.run("check", spec.check);
-    const passes = isPass(state, run);
+    const passes = isPass(state, spec, run);
     if (passes === isUntouched) {
       return {
         type: "proved",

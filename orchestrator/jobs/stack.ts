@@ -1,3 +1,4 @@
+import { isLockfile } from "../../project/files.ts";
 import type { Failure, Saved } from "../../protocols/evidence.ts";
 import { list } from "../../protocols/text.ts";
 import { featureBranch, saveBranches } from "../../state/branches.ts";
@@ -5,7 +6,6 @@ import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../
 import { featureOf } from "../../state/run-state.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
 import type { Finish, Perform, RunContext, Scope } from "../context.ts";
-import { isLockfile } from "../gate/conventions.ts";
 import { regenerateScript, withLandedLockfiles } from "../gate/lockfiles.ts";
 import { Rig } from "../gate/rig.ts";
 import { commitMessage } from "./save.ts";

@@ -1,5 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { isLockfile, isTestCase } from "../../project/files.ts";
+import { runTests } from "../../project/results/index.ts";
 import type { Draft } from "../../protocols/message.ts";
 import type { Settings } from "../../protocols/settings.ts";
 import { clip, paragraphs } from "../../protocols/text.ts";
@@ -9,7 +11,7 @@ import type { Worktree } from "../../state/worktrees/worktree.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
 import type { Ending, Hook } from "../../workers/agent/loop.ts";
 import type { McpAccess } from "../../workers/mcp/tools.ts";
-import { firstTask, nextTask, runContext, WORKER_ROLE } from "../../workers/roles/worker.ts";
+import { firstTask, leftOutNotice, nextTask, runContext, WORKER_ROLE } from "../../workers/roles/worker.ts";
 import type { Runner } from "../../workers/sandbox/runner.ts";
 import { Background } from "../../workers/tools/background.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
@@ -22,10 +24,10 @@ import { featureCapReached } from "../caps.ts";
 import { ownModel } from "../connect.ts";
 import { type Checkpoint, projectOf, type RunContext, type Scope } from "../context.ts";
 import { pathsIn } from "../gate/check.ts";
-import { isLockfile, isTestCase } from "../gate/conventions.ts";
-import { regenerateScript } from "../gate/lockfiles.ts";
-import { createReportReader } from "../gate/reports/index.ts";
-import { commandTimeoutMs } from "../gate/rig.ts";
+import { leftOutOf } from "../gate/left-out.ts";
+import { lockfilesOf, regenerateScript } from "../gate/lockfiles.ts";
+import { executed, withStatus } from "../gate/results.ts";
+import { commandTimeoutMs, PIPES_FAIL } from "../gate/rig.ts";
 import { mailTool } from "../mail.ts";
 import { researchTools } from "../research.ts";
 import { checkpoint } from "./save.ts";
@@ -52,24 +54,38 @@ async function seemsSatisfied(
   context: RunContext,
   scope: Scope,
   runner: Runner,
+  { path: root }: Worktree,
   { spec, turns, round }: FeatureState,
 ): Promise<boolean> {
-  const needsNewTest = pathsIn(spec.check).some((path) => isTestCase(path) && !existsSync(join(runner.cwd, path)));
-  if (turns > 0 || round > 0 || needsNewTest || ((spec.kind ?? "feature") !== "feature" && !spec.markedDone))
+  const needsNewTest = pathsIn(spec.check).some((path) => isTestCase(path) && !existsSync(join(root, path)));
+  // A check whose tests are yet to be changed passes, and says nothing.
+  if (
+    turns > 0 ||
+    round > 0 ||
+    needsNewTest ||
+    spec.changesTests?.length ||
+    ((spec.kind ?? "feature") !== "feature" && !spec.markedDone)
+  )
     return false;
-  const reader = createReportReader();
-  const options = { timeoutMs: commandTimeoutMs(context), signal: scope.abort, onLine: reader.push };
-  return (await runner.exec(spec.check, options)).exitCode === 0 && reader.result()?.passed !== 0;
+  const options = { timeoutMs: commandTimeoutMs(context), signal: scope.abort, prelude: PIPES_FAIL };
+  const { exitCode, results } = await runTests(runner, spec.check, options, { junit: projectOf(context).junit });
+  return exitCode === 0 && withStatus(results, "failed").length === 0 && (!results || executed(results).length > 0);
 }
 
 function setupTool(context: RunContext, scope: Scope, worktree: Worktree, id: string, folder: string): Tool {
   return runSetup(async () => {
-    const { paths, isTest } = await context.guards();
-    const lockfiles = [...paths].filter(
-      (path) => isLockfile(path) && !isTest(path) && existsSync(join(worktree.path, path)),
+    const { isTest } = await context.guards();
+    const listed = async (...args: string[]): Promise<string[]> =>
+      (await worktree.git(args)).stdout.split("\0").filter((path) => path && !isTest(path));
+    const edited = [
+      ...(await listed("diff", "-z", "--name-only", "--no-renames", "HEAD")),
+      ...(await listed("ls-files", "-z", "--others", "--exclude-standard")),
+    ];
+    const lockfiles = (await listed("ls-files", "-z")).filter(
+      (path) => isLockfile(path) && existsSync(join(worktree.path, path)),
     );
     worktree.update({ setUp: undefined });
-    const script = `${regenerateScript(lockfiles.filter((path) => path.split("/").length <= 3))}\n${projectOf(context).init}`;
+    const script = `${regenerateScript(lockfilesOf(edited, lockfiles))}\n${projectOf(context).init}`;
     return showExecution(await context.workspaces.runWithNetwork(worktree, script, id, scope.abort), folder);
   });
 }
@@ -134,7 +150,14 @@ async function converse(
     async () => void (await tellNews(false)),
     turnCap(transcript, () => context.state.limits.featureTurns - current().turns, "It ran out of turns."),
   ];
-  return agent.run(hooks, () => tellNews(true));
+  let hasWarned = feature.round > 0;
+  async function tellLeftOut(): Promise<boolean> {
+    const files = hasWarned ? [] : await leftOutOf(worktree, context.state.baseline?.outputs);
+    if (files.length > 0) transcript.say(leftOutNotice(files));
+    hasWarned = true;
+    return files.length > 0;
+  }
+  return agent.run(hooks, async () => (await tellNews(true)) || tellLeftOut());
 }
 
 /** A worker's conversation, in its sandbox, up to the moment that it says that it is done. */
@@ -154,7 +177,7 @@ export async function work(
   const mcp = await openMcp(context, scope, id, folder);
   const runner = workspaces.open(seat.worktree, id, { readable, services: project.services, bin: mcp?.bin });
   try {
-    if (await seemsSatisfied(context, scope, runner, feature)) return { kind: "replied", text: "" };
+    if (await seemsSatisfied(context, scope, runner, seat.worktree, feature)) return { kind: "replied", text: "" };
     const shell = { runner, folder, timeoutMs: commandTimeoutMs(context), signal: scope.abort };
     const background = new Background(shell);
     const goal = state.header.source.startsWith("plan:") ? undefined : state.header.goal;
@@ -164,7 +187,12 @@ export async function work(
       model: modelFor(context.settings, feature),
       path: join(folder, "transcript.jsonl"),
       prompt: WORKER_ROLE,
-      about: paragraphs(runContext(goal, project), mcp?.about, skillIndex(guidance.skills), guidance.memory),
+      about: paragraphs(
+        runContext(goal, project, state.baseline?.failing),
+        mcp?.about,
+        skillIndex(guidance.skills),
+        guidance.memory,
+      ),
       tools: [
         bashTool(shell, background),
         ...researchTools(context, scope, { runner, readable, folder, feature: id }),

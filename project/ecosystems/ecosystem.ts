@@ -39,6 +39,8 @@ export interface UsualCommands {
   init?: string;
   build?: string;
   test: string;
+  /** Runs a script of package.json. Its `build` and `test` scripts are used where it has them. */
+  run?: string;
 }
 
 /** All that Coppice knows about one language and its tools. Globs match in any folder. */

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { readIfPresent } from "../../state/files.ts";
+import { parseManifest } from "../manifests.ts";
 import { c } from "./c.ts";
 import type { Ecosystem, TestRunner, UsualCommands } from "./ecosystem.ts";
 import { go } from "./go.ts";
@@ -14,8 +16,9 @@ export const ECOSYSTEMS: readonly Ecosystem[] = [javascript, rust, go, python, j
 
 export const RUNNERS: readonly TestRunner[] = ECOSYSTEMS.flatMap(({ runners = [] }) => runners);
 
-export function usualCommands(root: string): Partial<Omit<UsualCommands, "markers">> {
+export function usualCommands(root: string): { init?: string; build?: string; test?: string } {
   const fits = ({ markers }: UsualCommands): boolean => markers.some((name) => existsSync(join(root, name)));
-  const { init, build, test } = ECOSYSTEMS.flatMap(({ usual }) => usual).find(fits) ?? {};
-  return { init, build, test };
+  const { init, build, test, run } = ECOSYSTEMS.flatMap(({ usual }) => usual).find(fits) ?? {};
+  const { scripts = {} } = run ? parseManifest(readIfPresent(join(root, "package.json"))) : {};
+  return { init, build: scripts.build ? `${run} build` : build, test: scripts.test ? `${run} test` : test };
 }

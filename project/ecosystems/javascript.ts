@@ -40,11 +40,11 @@ const withFiles =
 
 export const javascript: Ecosystem = {
   usual: [
-    { markers: ["pnpm-lock.yaml"], init: "pnpm install --frozen-lockfile", test: "pnpm test" },
-    { markers: ["yarn.lock"], init: "yarn install", test: "yarn test" },
-    { markers: ["bun.lock", "bun.lockb"], init: "bun install --frozen-lockfile", test: "bun run test" },
-    { markers: ["package-lock.json"], init: "npm ci", test: "npm test" },
-    { markers: ["package.json"], init: "npm install", test: "npm test" },
+    { markers: ["pnpm-lock.yaml"], init: "pnpm install --frozen-lockfile", run: "pnpm", test: "pnpm test" },
+    { markers: ["yarn.lock"], init: "yarn install", run: "yarn", test: "yarn test" },
+    { markers: ["bun.lock", "bun.lockb"], init: "bun install --frozen-lockfile", run: "bun run", test: "bun test" },
+    { markers: ["package-lock.json"], init: "npm ci", run: "npm run", test: "npm test" },
+    { markers: ["package.json"], init: "npm install", run: "npm run", test: "npm test" },
     { markers: ["deno.json", "deno.jsonc"], init: "deno install", test: "deno test" },
   ],
   tests: [`*.{test-d,cy,e2e}.${CODE}`, `{test,tests,__tests__}/*.${CODE}`],

@@ -12,7 +12,7 @@ fi`;
 export const perl: Ecosystem = {
   usual: [{ markers: ["Makefile.PL", "Build.PL", "cpanfile", "dist.ini"], test: "prove -lr t" }],
   tests: ["*.t"],
-  testSupport: ["{t,xt}/**"],
+  testSupport: ["{t,xt}/**/*.{pm,pl}"],
   settings: [".proverc"],
   lintSettings: [".perlcriticrc"],
   manifests: ["cpanfile"],

@@ -243,7 +243,10 @@ export class Simulation {
     const flawed = works.find((work) => work.flaw && !(work.flaw === "changed_tests" && hasLeave(work)));
     // The name of the test that fails points to a file, which may be anyone's.
     if (flawed)
-      return failed(flawed.flaw === "check" ? "suite" : flawed.flaw, { tests: [this.#pick(["x", "w"])], files: ["test"] });
+      return failed(flawed.flaw === "check" ? "suite" : flawed.flaw, {
+        tests: [this.#pick(["x", "w"])],
+        files: ["test"],
+      });
     this.#tested.set(commit, checked);
     return { type: "tried", trial: { commit, checks: [], flaky: [] } };
   }

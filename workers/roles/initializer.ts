@@ -14,15 +14,19 @@ Features
 - Settle shared interfaces in the first features. Use dependsOn only for code that is really needed. Give parallel features separate files where the layout allows, and otherwise name the shared ones in touches: workers repair conflicts, at a cost.
 - The check runs only that feature's tests, usually one new test file that the worker writes, and that the suite picks up too. It must fail until the feature exists, so never use the whole suite.
 - A feature includes its own tests and documentation. Work that no test can show needs a kind, and still a check that passes once it is done.
-- Existing tests are protected. If a feature must change what one expects, list it in changesTests.
+- Existing tests are protected. If a feature must change what one expects, or remove one, list its file in changesTests. That is not needed to follow a move or a rename.
 
 Commands
 - They run with bash at the root of a clean checkout. Only init has the network, and HOME is private to the checkout.
 - init installs from the project's manifests, so that a dependency added later is picked up. Installed files must be ignored by git. Compiling belongs in build.
 - Name lint, typecheck and build only if the project has them and they pass now.
+- Use the commands that the project documents, with no reporter flags: Coppice learns each test's result from the usual runners by itself.
 - Coppice runs init and the suite before it accepts the plan, and tells you if they fail.
 
 Nothing is installed yet, and your own commands have no network: use run_setup to install. Git is read-only.`;
+
+export const IF_TESTS_FAIL =
+  "If a command lacks something, mend it and submit the whole plan again; never leave failing tests out of the suite. If the goal is to mend these tests, give each a feature whose check runs it. Otherwise submit the same plan again, and the user will decide.";
 
 export const submitPlan = defineTool({
   name: "submit_plan",
@@ -51,15 +55,18 @@ export interface Survey {
   hasTests: boolean;
   /** The suite's command, if the user named one. */
   test?: string;
+  /** The commands that projects of its kind mostly have. */
+  usual: Record<string, string | undefined>;
 }
 
-export function planningTask({ goal, files, hasTests, test }: Survey): string {
+export function planningTask({ goal, files, hasTests, test, usual }: Survey): string {
   return paragraphs(
     `The goal:\n${asData("goal", goal)}`,
     files ? `The repository's files:\n${asData("output", files)}` : "The repository is empty.",
     hasTests
       ? "Whatever you change in this worktree is thrown away."
       : "It has no tests yet. Before you submit, add the least that makes the suite run: a manifest, a test runner, .gitignore and one smoke test. What you leave in the worktree becomes the first commit.",
+    usual.test && `Projects of this kind mostly use: ${JSON.stringify(usual)}`,
     test && `The user has fixed the suite's command: ${test}`,
   );
 }

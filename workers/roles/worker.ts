@@ -17,11 +17,14 @@ Dependencies are installed. You can write only to the worktree and $TMPDIR, and 
 export function runContext(
   goal: string | undefined,
   { test, build, lint, typecheck, services = [], notes }: Project,
+  failing: readonly string[] = [],
 ): string {
   const commands = Object.entries({ build, lint, typecheck, suite: test }).filter(([, command]) => command);
   return paragraphs(
     goal && `The plan's goal:\n${asData("goal", bothEnds(goal, 2000))}`,
     `Beside your check, these must pass:\n${bullets(commands.map(([name, command]) => `${name}: ${command}`))}`,
+    failing.length > 0 &&
+      `These tests failed before the run. Leave them unless your feature is to mend them:\n${asData("output", list(failing, 30))}`,
     services.length > 0 && `Already running for you: ${list(services.map(({ name }) => name))}.`,
     notes && `From the planner:\n${asData("notes", notes)}`,
   );
@@ -55,7 +58,11 @@ function whyAgain(failure: Failure): string {
   if (failure.kind === "conflict")
     return "Other work reached the branch first, and yours has been applied on top of it.";
   if (failure.kind === "gave_up") return "The feature was given up, and you are asked to try again.";
-  return `The feature is not done. ${describeFailure(failure)}`;
+  return paragraphs(
+    `The feature is not done. ${describeFailure(failure)}`,
+    failure.kind === "changed_tests" &&
+      "Keep the existing tests passing as they are. If the feature really must change what they expect, say why and finish again: a person will then decide.",
+  );
 }
 
 export function nextTask(failure: Failure | undefined, advice: string | undefined): string {
@@ -65,6 +72,9 @@ export function nextTask(failure: Failure | undefined, advice: string | undefine
     "Your edits are in the worktree, on top of what has landed since; ignored files and servers have been reset. Finish the feature and run its check. Then reply without a tool call, and describe the whole change, not only this repair.",
   );
 }
+
+export const leftOutNotice = (files: readonly string[]): string =>
+  `Git ignores these new files, so they will not be committed: ${list(files, 20)}. If the feature needs one, move it or change .gitignore. Then finish again, and describe the whole change.`;
 
 export function conflictNotice(files: readonly string[], messages: readonly string[]): string {
   return paragraphs(

@@ -12,10 +12,10 @@ const NOISE =
   /^(_|PATH|HOME|TMPDIR|(OLD)?PWD|SHLVL|HOSTNAME|MAIL|PS\d|LS_?COLORS|LESS\w*|PAGER|EDITOR|VISUAL|HIST\w+|TERM_\w+|TMUX\w*|(SSH|XDG|DBUS|SUDO|ANTHROPIC|COPPICE|BASH_FUNC|npm)_.*)$/;
 
 /** How commands' surroundings differ from the user's shell, each with what mends it. It never holds a variable's value. */
-export function differencesFromShell(settings: Settings, root: string): string[] {
+export function differencesFromShell(settings: Settings, root: string, isSetUp = false): string[] {
   const { sandbox, allowHosts = [], forwardPorts = [] } = settings;
   const isolates = sandbox && process.platform === "linux";
-  const passed = { ...userVariables(settings, false), ...managerHomes() };
+  const passed = { ...userVariables(settings, isSetUp), ...managerHomes() };
   const forSetUp = userVariables(settings, true);
   // Those that set-up gets are seldom the cause, so they are the first to be cut.
   const withheld = Object.keys(process.env)
@@ -28,8 +28,9 @@ export function differencesFromShell(settings: Settings, root: string): string[]
   const allowed = [...allowHosts, ...forwardPorts.map((port) => `port ${port}`)];
   return [
     withheld.length > 0 &&
-      `These variables of yours are not passed: ${list(withheld, MAX_NAMES)}. Name those that the tests need under "env" in coppice.json.`,
+      `These variables of yours are not passed: ${list(withheld, MAX_NAMES)}. Name those that are needed under "${isSetUp ? "setupEnv" : "env"}" in coppice.json.`,
     sandbox &&
+      !isSetUp &&
       `Only set-up has the network${allowed.length > 0 ? `, apart from ${list(allowed)}` : ""}. Allow a host with "allowHosts"${isolates ? ', or a port of this machine with "forwardPorts"' : ""}.`,
     `HOME is a private folder, with only your git identity and your package managers' settings. ${sandbox ? 'Show other folders with "readPaths", or let' : "Let"} the plan's "init" make what is missing.`,
     leftOut.length > 0 &&

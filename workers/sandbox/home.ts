@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { ECOSYSTEMS } from "../../project/ecosystems/index.ts";
 import { unlessUnreadable } from "../../state/files.ts";
 import type { Repository } from "../../state/repository.ts";
@@ -9,7 +9,14 @@ import type { Repository } from "../../state/repository.ts";
 
 const CREDENTIAL = /_auth|authident|http-basic|token|passw|passphrase|secret|key\s*=|:\/\/[^/\s]*@/i;
 const SECRET_ELEMENT =
-  /<(servers|localRepository|username|[\w.-]*(?:pass|pwd|token|secret|key|auth)[\w.-]*)(?:\s[^>]*)?(?<!\/)>.*?<\/\1\s*>/gis;
+  /<(servers|properties|localRepository|username|[\w.-]*(?:pass|pwd|token|secret|key|auth)[\w.-]*)(?:\s[^>]*)?(?<!\/)>.*?<\/\1\s*>/gis;
+
+/** People keep keys in these files under any name, and on lines of their own. */
+const ALLOWED_LINES: Record<string, RegExp> = {
+  "gradle.properties":
+    /^(org\.gradle\.(jvmargs|daemon|parallel|caching|java\.|workers\.)|systemProp\.https?\.(proxyHost|proxyPort|nonProxyHosts))/,
+  ".yarnrc.yml": /^\s*((npmRegistryServer|https?Proxy|httpsCaFilePath|nodeLinker|enable\w+): |[\w@/.:"-]+:\s*$)/,
+};
 
 /** Yarn refuses a key that has lost all that was under it. */
 function withoutEmptyKeys(lines: string[]): string[] {
@@ -28,17 +35,16 @@ function withoutCredentials(path: string, text: string): string {
       .replace(SECRET_ELEMENT, "")
       .replace(/:\/\/[^/\s<]*@/g, "://");
   // A script cannot lose a line and stay whole.
-  if (/\.gradle(\.kts)?$/.test(path)) return CREDENTIAL.test(text) ? "" : text;
+  if (/\.gradle(\.kts)?$/.test(path))
+    return CREDENTIAL.test(text) || /auth|bearer|credential|header|login/i.test(text) ? "" : text;
   const lines = text
     .split(/^(?=\[)/m)
     .filter((section) => !CREDENTIAL.test(section.match(/^\[.*/)?.[0] ?? ""))
     .join("")
     .split("\n")
     .filter((line) => !CREDENTIAL.test(line));
-  // People keep keys there under any name.
-  if (path.endsWith("gradle.properties"))
-    return lines.filter((line) => /^(org\.gradle|systemProp)\./.test(line)).join("\n");
-  return (path.endsWith(".yml") ? withoutEmptyKeys(lines) : lines).join("\n");
+  const allowed = ALLOWED_LINES[basename(path)];
+  return (allowed ? withoutEmptyKeys(lines.filter((line) => allowed.test(line))) : lines).join("\n");
 }
 
 export function copyWithoutCredentials(from: string, to: string): void {

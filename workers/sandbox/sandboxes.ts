@@ -105,7 +105,6 @@ export interface Opening {
   /** A folder of Coppice's commands and their sockets, which goes on PATH. */
   bin?: string;
   services?: Project["services"];
-  env?: Record<string, string>;
   onCommand: (command: string) => void;
   onProgress?: (progress: Progress) => void;
 }
@@ -193,7 +192,7 @@ export class Sandboxes {
 
   async #shell(
     worktree: Worktree,
-    { isSetUp = false, readable = [], env: extra, bin }: Opening,
+    { isSetUp = false, readable = [], bin }: Opening,
     temporary: string,
   ): Promise<ShellOptions> {
     this.#network ??= openNetwork(this.#settings, this.isolates);
@@ -204,7 +203,6 @@ export class Sandboxes {
     const { caches, home } = this.#inside(worktree);
     const user = this.isolates ? account(home) : undefined;
     const env = {
-      ...extra,
       ...cacheVariables(caches, home, isSetUp),
       ...userVariables(this.#settings, isSetUp),
       ...(isSetUp && !this.isolates && divertHooks(temporary)),

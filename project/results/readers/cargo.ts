@@ -22,7 +22,7 @@ function readBinary(binary: string, lines: string[]): Report {
     else if (line === "failures:" || line === "successes:") isListing = true;
     else if (isListing) {
       shown = /^---- (.+) stdout ----$/.exec(line)?.[1] ?? shown;
-      if (/^error\[E\d+\]: |^Couldn't compile the test/.test(line)) causes.set(shown, "missing");
+      if (/^error\[E\d+\]: |^Couldn't compile the test|kind: NotFound/.test(line)) causes.set(shown, "missing");
       else if (/^assertion |^note: test did not panic/.test(line)) causes.set(shown, "assertion");
     } else {
       // With --nocapture the verdict comes on a later line than the name. What tests print may precede either.
