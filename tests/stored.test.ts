@@ -2,7 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { drop, RunReader, report, resume, status } from "../index.ts";
+import { approve, drop, RunReader, report, resume, status } from "../index.ts";
 import { quote } from "../protocols/text.ts";
 import { hasSandbox } from "./support/environment.ts";
 import { say } from "./support/model.ts";
@@ -41,4 +41,14 @@ test("a run of format 1 opens whole, and goes on in mid-conversation", async () 
   expect((await resume(options)).state).toBe("finished");
   expect(model.to("worker").map(({ body }) => body.messages.length)).toEqual([5]);
   expect(subjects()).toEqual(["start", "Add landed", "Add paused"]);
+});
+
+test("a run of format 2 opens whole, and a yes lands what was built on its held feature", async () => {
+  const { root: cwd, subjects } = restore("format-2");
+  expect(await status({ cwd })).toMatchObject({
+    failing: ["test/old.test.js > old fault"],
+    features: [{ passes: true }, { state: "held" }, { landsWith: ["held"] }],
+  });
+  expect(await approve("held", { cwd, sandbox: hasSandbox })).toEqual({ state: "done" });
+  expect(subjects()).toEqual(["start", "Add landed", "Add held", "Add child"]);
 });
