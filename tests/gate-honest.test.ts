@@ -264,6 +264,20 @@ describe.skipIf(!has("cc"))("in C", () => {
   });
 });
 
+test("tests inside a source file that has moved with leave are compared with that version", async () => {
+  const lib = (expected, code) => `${code}\n#[test]\nfn t() { is(${expected}); }`;
+  const { states } = await night({
+    files: { ...FILES, "src/old/lib.rs": `${lib(6, "fn a() {}")}\n` },
+    features: [chore("a", { changesTests: ["src/new/lib.rs"] }), chore("b", { dependsOn: ["a"] })],
+    workers: {
+      a: [["rm -r src/old", put("src/new/lib.rs", lib(5, "fn other(x: u8) {}"))]],
+      b: [[put("src/new/lib.rs", lib(5, "fn other(x: u16) {}"))]],
+    },
+    options: once,
+  });
+  expect(states).toEqual({ a: "passed", b: "passed" });
+});
+
 test.skipIf(!has("cargo"))("tests inside Rust source files are guarded like any other", async () => {
   const lib = (name, sign, expected, more = "") =>
     `pub fn ${name}(w: u32, d: u32) -> u32 { w ${sign} d }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn multiplies() { assert_eq!(super::${name}(2, 3), ${expected}); }\n${more}}`;

@@ -2,18 +2,14 @@ import { basename } from "node:path";
 import { isTestCase } from "../../project/files.ts";
 import { shapeOf } from "../../project/following.ts";
 import { mayHoldInlineTests } from "../../project/inline-tests.ts";
-import { ABSENT, type FileChange, readBlob } from "../../state/commits.ts";
+import { ABSENT, changesBetween, readBlob } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
 
 const MAX_BYTES = 100_000;
 
 /** Where files have gone, by git's measure of likeness, by their name, or by their shape. */
-export async function findMoves(
-  repository: Repository,
-  origin: string,
-  commit: string,
-  changes: readonly FileChange[],
-): Promise<Map<string, string>> {
+export async function findMoves(repository: Repository, origin: string, commit: string): Promise<Map<string, string>> {
+  const changes = await changesBetween(repository, origin, commit);
   const moves = new Map<string, string>();
   if (changes.every(({ after }) => after.mode !== ABSENT)) return moves;
   const args = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", origin, commit];

@@ -75,7 +75,8 @@ async function putBackInline(
   for (const { path, before } of changes) {
     const old = await itemsOf(before);
     const file = files.find((each) => each.path === (moves.get(path) ?? path));
-    if (!file || old.length === 0) continue;
+    // Once a permit has covered a file in its new place, it is compared with that version alone.
+    if (!file || old.length === 0 || (file.path !== path && file.before.mode !== ABSENT)) continue;
     const [own, names] = [new Set(file.now), new Set(file.now.map(nameOf))];
     const others = old.filter((item) => !own.has(item));
     if (others.length > 0 && others.every((item) => anywhere.has(item) && !names.has(nameOf(item)))) continue;
@@ -101,7 +102,7 @@ export async function findPutBack(
   permits: readonly Permit[],
 ): Promise<PutBack> {
   const changes = await unpermittedChanges(repository, guards, origin, commit, permits);
-  const moves = await findMoves(repository, origin, commit, changes);
+  const moves = await findMoves(repository, origin, commit);
   const sources = changes.filter(({ path }) => mayHoldInlineTests(path) && !guards.isTest(path));
   const found: PutBack = {
     ...(await putBackInline(repository, sources, moves)),
