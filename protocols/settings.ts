@@ -14,6 +14,9 @@ const variables = z.array(variable);
 const outerPath = z.string().regex(/^(\/|~\/)./, "must start with / or ~/");
 const shortName = z.string().regex(/^[\w-]{1,40}$/, 'must be up to 40 letters, digits, "-" or "_"');
 const webAddress = z.url({ protocol: /^https?$/ });
+const hosts = z.array(
+  z.string().regex(/^(\*\.)?[\w.-]+(:\d+)?$/, "must be a host such as example.com or *.example.com:443"),
+);
 const texts = z.record(z.string(), z.string());
 
 /** `easy` and `strong` are workers: for easy features, and after a failed attempt. */
@@ -93,10 +96,12 @@ export const settingsInputSchema = z
     setupEnv: variables,
     readPaths: z.array(outerPath),
     hidePaths: z.array(outerPath),
-    allowHosts: z.array(
-      z.string().regex(/^(\*\.)?[\w.-]+(:\d+)?$/, "must be a host such as example.com or *.example.com:443"),
-    ),
+    allowHosts: hosts,
+    setupHosts: hosts,
     forwardPorts: z.array(z.number().int().min(1024).max(65_535)),
+    memoryGb: positive,
+    diskGb: positive,
+    processes: z.number().int().min(20),
   })
   .partial();
 
