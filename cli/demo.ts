@@ -12,7 +12,7 @@ import { paragraphs, printable, quote } from "../protocols/text.ts";
 import { type Block, textBlock } from "../protocols/transcript.ts";
 import { Git } from "../state/git.ts";
 import { type Answer, type Asked, serveStandIn } from "../workers/models/stand-in.ts";
-import { chooseConfinement } from "../workers/sandbox/sandboxes.ts";
+import { chooseConfinement } from "../workers/sandbox/confinement.ts";
 import { watch } from "./watch.ts";
 
 const MODEL = "recording";

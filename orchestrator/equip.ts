@@ -109,6 +109,8 @@ export function equip({ repository, folder, settings, survey, sandboxes, connect
       onProgress: hub.onProgress,
       limits: settings,
       copied: settings.copy ?? [],
+      state: () => hub.state,
+      onNotice: (text) => record({ type: "notice", text: secrets.redact(text) }),
       onCommand: (by, command) =>
         record({ type: "ran", by, command: clip(secrets.redact(command), MAX_LOGGED_COMMAND) }),
     }),

@@ -10,7 +10,8 @@ import { chooseRun } from "../state/read-status.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
 import { statusOf } from "../state/status.ts";
 import { giveBackWorktrees, removeWorktrees } from "../state/worktrees/registry.ts";
-import { chooseConfinement, Sandboxes } from "../workers/sandbox/sandboxes.ts";
+import { chooseConfinement } from "../workers/sandbox/confinement.ts";
+import { Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { type Claim, claim, claimFor } from "./claim.ts";
 import type { RunContext, Scope } from "./context.ts";
 import type { Engine } from "./engine.ts";
@@ -85,10 +86,10 @@ async function operate<T>(
   const url = owned.isBuilding && (options.queue || (settings.remote && process.env.COPPICE_QUEUE_URL));
   const queue = url ? readQueueAddress(url, settings) : undefined;
   const [confinement, survey] = await Promise.all([
-    chooseConfinement(settings, queue?.openPort),
+    chooseConfinement(settings),
     surveyRepository(repository, journal.state.header.base, settings, options.connection?.apiKey),
   ]);
-  const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement, queue?.openPort);
+  const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement);
   const status = (): RunStatus => {
     const now = statusOf(journal.state, folder.path);
     return now.state === "running" ? { ...now, running: context.workspaces.running } : now;
@@ -129,7 +130,7 @@ async function operate<T>(
       status,
     });
   } finally {
-    await Promise.all([coordinator?.close(), sandboxes.close(), notifier.settle(), spans?.close()]);
+    await Promise.all([coordinator?.close(), notifier.settle(), spans?.close()]);
   }
 }
 

@@ -55,7 +55,6 @@ export async function withThrowawayRig<T>(
     return await Rig.use(context, { id: 0, abort: signal, recall: signal, defer: () => {} }, work);
   } finally {
     journal.close();
-    await sandboxes.close();
     await removeWorktrees(repository, worktrees);
     rmSync(folder.path, { recursive: true });
   }

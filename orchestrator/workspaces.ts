@@ -1,4 +1,4 @@
-import { constants, copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { constants, copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Pause } from "../protocols/errors.ts";
 import type { Progress } from "../protocols/events.ts";
@@ -7,14 +7,16 @@ import type { Limits } from "../protocols/settings.ts";
 import type { RunningCommand } from "../protocols/status.ts";
 import { bothEnds } from "../protocols/text.ts";
 import { changesBetween } from "../state/commits.ts";
-import { plainPath, requireDiskSpace } from "../state/files.ts";
+import { plainPath, removalScript, requireDiskSpace } from "../state/files.ts";
 import { digestOf } from "../state/plan-files.ts";
 import type { Repository } from "../state/repository.ts";
+import type { RunState } from "../state/run-state.ts";
+import { History, historyFolders } from "../state/worktrees/history.ts";
 import { Pool, type Slot } from "../state/worktrees/pool.ts";
 import type { Submodule } from "../state/worktrees/submodules.ts";
 import { Worktree } from "../state/worktrees/worktree.ts";
 import { pause } from "../workers/models/throttle.ts";
-import { copyPackageConfigs, writeGitIdentity } from "../workers/sandbox/home.ts";
+import { type CacheChoice, cacheFolders, openCache } from "../workers/sandbox/caches.ts";
 import type { Execution, Runner } from "../workers/sandbox/runner.ts";
 import type { Opening, Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { proverCount } from "./caps.ts";
@@ -24,7 +26,8 @@ import type { Guards } from "./gate/guards.ts";
 const SETUP_MS = 30 * 60_000;
 const SETUP_IDLE_MS = 5 * 60_000;
 /** Raised when the paths or variables that commands see change, since what set-up made holds them. */
-const LAYOUT = 2;
+const LAYOUT = 3;
+const MAX_REMARKS = 20;
 const SETUP_RETRY_MS = [1000, 15_000, 120_000, 600_000];
 
 export interface WorkspaceOptions {
@@ -40,6 +43,8 @@ export interface WorkspaceOptions {
   gitlinks: readonly string[];
   /** Ignored files of the user's checkout that each worktree gets. */
   copied: readonly string[];
+  state: () => RunState;
+  onNotice: (text: string) => void;
   onCommand: (by: string, command: string) => void;
   onProgress?: (progress: Progress) => void;
 }
@@ -57,6 +62,17 @@ export interface Prepared {
   failedSetUp?: Execution;
 }
 
+/** A goal or a task file leaves the plan's commands to a model. */
+function usersCommands({ header, flags, project, features }: RunState): string {
+  if (!project || /^(goal|tasks):/.test(header.source)) return flags.test ?? "";
+  const { init, build, lint, typecheck, test, services = [] } = project;
+  const more = [
+    ...services.flatMap(({ command, ready }) => [command, ready]),
+    ...features.map(({ spec }) => spec.check),
+  ];
+  return [init, build, lint, typecheck, test, ...more].join(" ");
+}
+
 /** Lends out worktrees that are at the right commit and set up, doing as little as that takes. */
 export class Workspaces {
   readonly planner: Pool;
@@ -65,11 +81,17 @@ export class Workspaces {
   readonly #options: WorkspaceOptions;
   /** The start of every recipe. */
   readonly #layout: string;
+  readonly #history: History;
+  /** The commit whose set-up last wrote to a worktree's own package cache. */
+  readonly #filledBy = new WeakMap<Worktree, string>();
+  readonly #remarks = new Set<string>();
+  #usersCommands: string | undefined;
   readonly #running = new Map<string, RunningCommand>();
 
   constructor(options: WorkspaceOptions) {
     const { repository, folder, limits, sandboxes } = options;
     this.#options = options;
+    this.#history = new History(repository);
     this.#layout = `${LAYOUT}-${sandboxes.isolates ? "isolated" : "host"}-`;
     this.planner = new Pool(repository, folder, "initializer", 1);
     this.workers = new Pool(repository, folder, "worker", limits.workers);
@@ -93,6 +115,7 @@ export class Workspaces {
     // Work that was parked under other paths goes on from its saved commit, after a new set-up.
     const { parked, setUp } = slot.worktree?.record ?? {};
     if (parked && setUp && !setUp.recipe.startsWith(this.#layout)) slot.worktree?.update({ parked: undefined });
+    if (slot.worktree && !existsSync(historyFolders(slot.worktree).own)) await this.#showHistory(slot.worktree);
     return slot;
   }
 
@@ -104,11 +127,33 @@ export class Workspaces {
       () => true,
       () => false,
     );
-    if (isReused && slot.worktree) return slot.worktree;
-    slot.worktree = undefined;
-    slot.worktree = await Worktree.create(repository, slot.folder, head, this.#options.gitlinks);
-    await slot.worktree.checkout(head, tree, submodules);
-    return slot.worktree;
+    if (!isReused || !slot.worktree) {
+      slot.worktree = undefined;
+      slot.worktree = await Worktree.create(repository, slot.folder, head, this.#options.gitlinks);
+      await slot.worktree.checkout(head, tree, submodules);
+    }
+    const { worktree } = slot;
+    if (!worktree.record.setUp) await this.#dropTaintedCache(worktree);
+    await this.#history.show(worktree, head, tree);
+    return worktree;
+  }
+
+  /** The next set-up must not install from what unlanded code has left. */
+  async #dropTaintedCache(worktree: Worktree): Promise<void> {
+    const { repository, state } = this.#options;
+    const [folder, commit] = [cacheFolders(worktree).worktree, this.#filledBy.get(worktree)];
+    if (!existsSync(folder)) return;
+    const args = ["merge-base", "--is-ancestor", commit ?? "", state().tip];
+    const hasLanded = commit && (await repository.git.run(args, { allow: [1, 128] })).status === 0;
+    if (!hasLanded) await repository.git.script(removalScript(folder));
+  }
+
+  /** For a worktree that is used as an earlier start left it. If that fails, the next checkout mends it. */
+  async #showHistory(worktree: Worktree): Promise<void> {
+    const idOf = async (...args: string[]): Promise<string> => (await worktree.git(args)).stdout.trim();
+    try {
+      await this.#history.show(worktree, await idOf("rev-parse", "HEAD"), await idOf("write-tree"));
+    } catch {}
   }
 
   async prepare(slot: Slot, { head, tree = head, project, guards }: Target, signal: AbortSignal): Promise<Prepared> {
@@ -126,7 +171,9 @@ export class Workspaces {
     if (worktree.record.setUp) return { worktree };
 
     this.furnish(worktree);
-    const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal) : undefined;
+    const owner = tree === this.#options.state().header.base ? "repository" : "worktree";
+    const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal, { owner, init }) : undefined;
+    if (owner === "worktree" && head === tree && setUp?.exitCode === 0) this.#filledBy.set(worktree, head);
     if (setUp && setUp.exitCode !== 0) return { worktree, failedSetUp: setUp };
     await worktree.rememberSetUp(tree, recipe, caches, submodules);
     return { worktree };
@@ -155,8 +202,7 @@ export class Workspaces {
 
   /** Copies in the user's named files, git identity and package settings. Only on a checkout with no set-up. */
   furnish(worktree: Worktree): void {
-    copyPackageConfigs(worktree.home);
-    writeGitIdentity(worktree.home, this.#options.repository);
+    this.#options.sandboxes.furnish(worktree);
     worktree.update({ copied: this.#options.copied });
     for (const name of this.#options.copied) {
       const path = plainPath(worktree.path, name);
@@ -167,21 +213,25 @@ export class Workspaces {
     }
   }
 
-  async runWithNetwork(worktree: Worktree, script: string, by: string, signal: AbortSignal): Promise<Execution> {
-    const runner = this.open(worktree, by, { isSetUp: true });
+  /** Runs a script as set-up. Unless told otherwise, what it downloads is for this worktree alone. */
+  async runWithNetwork(
+    worktree: Worktree,
+    script: string,
+    by: string,
+    signal: AbortSignal,
+    choice: CacheChoice = { owner: "worktree", init: this.#options.state().project?.init ?? script },
+  ): Promise<Execution> {
     const { sandboxes, logs } = this.#options;
-    const { fetch, store } = sandboxes.downloadScripts(worktree);
+    if (choice.owner === "worktree") this.#filledBy.delete(worktree);
+    const { folder, before, after } = openCache(worktree, sandboxes.places(worktree), choice);
+    const runner = this.open(worktree, by, { isSetUp: true, cache: folder });
     // A slot keeps the log of its latest set-up. No job owns it, so on a queue's machine it stays there.
     const watch = { step: "set-up", log: join(logs, `setup-${basename(worktree.folder)}.log`), idleMs: SETUP_IDLE_MS };
     try {
-      const execution = await runner.exec(script, {
-        timeoutMs: SETUP_MS,
-        signal,
-        watch,
-        prelude: `(${fetch}); set -e`,
-      });
+      const prelude = `(${before}); set -e`;
+      const execution = await runner.exec(script, { timeoutMs: SETUP_MS, signal, watch, prelude });
       // Set-up may have ended its shell, and a cache is not worth a failure.
-      if (execution.exitCode === 0) await runner.helper(store).catch(() => {});
+      if (execution.exitCode === 0 && after) await runner.helper(after).catch(() => {});
       return execution;
     } finally {
       await runner.close();
@@ -189,11 +239,16 @@ export class Workspaces {
   }
 
   open(worktree: Worktree, by: string, opening: Omit<Opening, "onCommand" | "onProgress">): Runner {
-    const { sandboxes, onCommand } = this.#options;
+    const { sandboxes, onCommand, onNotice, state } = this.#options;
+    this.#usersCommands ??= usersCommands(state());
     return sandboxes.open(worktree, {
       ...opening,
+      usersCommands: this.#usersCommands,
       onCommand: (command) => onCommand(by, command),
       onProgress: (progress) => this.#note(progress),
+      onRemark: (text) => {
+        if (!this.#remarks.has(text) && this.#remarks.add(text).size <= MAX_REMARKS) onNotice(text);
+      },
     });
   }
 

@@ -72,20 +72,20 @@ export interface QueueAddress {
   url: string;
   /** Without the password. */
   shown: string;
-  /** Its port, if anyone who reaches that is let in. */
-  openPort?: number;
 }
 
-export function readQueueAddress(url: string, { forwardPorts = [], allowHosts = [] }: Settings): QueueAddress {
+export function readQueueAddress(url: string, settings: Settings): QueueAddress {
+  const { forwardPorts = [], allowHosts = [], setupHosts = [] } = settings;
   if (!/^rediss?:\/\/[^/]/.test(url) || !URL.canParse(url))
     throw new Refusal(
       "--queue must be like redis://:PASSWORD@HOST:6379, or rediss:// for TLS. Percent-encode odd characters in the password.",
     );
-  const { protocol, hostname, port: given, password } = new URL(url);
+  const { protocol, hostname, port: given } = new URL(url);
   const port = Number(given || 6379);
-  if (forwardPorts.includes(port) || allowHosts.some((host) => [hostname, `${hostname}:${port}`].includes(host)))
+  const isQueue = (host: string): boolean => host === hostname || host.endsWith(`:${port}`);
+  if (forwardPorts.includes(port) || [...allowHosts, ...setupHosts].some(isQueue))
     throw new Refusal(
-      `"forwardPorts" or "allowHosts" would let agents' commands reach the queue. Take it out, or run the queue on another port.`,
+      `"forwardPorts", "allowHosts" or "setupHosts" would let agents' commands reach the queue. Take it out, or run the queue on another port.`,
     );
-  return { url, shown: `${protocol}//${hostname}:${port}`, openPort: password ? undefined : port };
+  return { url, shown: `${protocol}//${hostname}:${port}` };
 }

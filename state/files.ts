@@ -3,7 +3,7 @@ import { basename, dirname, join, sep } from "node:path";
 import { codeOf, Pause } from "../protocols/errors.ts";
 import { quote } from "../protocols/text.ts";
 
-const MIN_FREE_BYTES = 20e6;
+export const MIN_FREE_BYTES = 20e6;
 
 export function unlessMissing<T>(read: () => T): T | undefined {
   try {

@@ -192,7 +192,7 @@ describe.skipIf(!hasRedis)("with a queue", () => {
     await expectAllLandedOnce(fleet, fleet.startRun(planOf([feature("a")], { init }), model), ["a"]);
     expect(model.results("worker").slice(0, 2)).toEqual([
       expect.stringContaining("refused"),
-      expect.stringMatching(/refused.* 403 .* 200 /s),
+      expect.stringMatching(/refused.* 403 .* 403 /s),
     ]);
   });
 

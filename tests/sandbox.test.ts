@@ -1,11 +1,10 @@
 import { execFile, execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
-import { dirname, join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { bench } from "./support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "./support/environment.ts";
+import { answers, get, serve } from "./support/loopback.ts";
 import { call } from "./support/model.ts";
 import { modelFor, night } from "./support/night.ts";
 import { build, CLI, FILES, feature, makeRepository, planOf, put, startCli, writeFiles } from "./support/project.ts";
@@ -13,22 +12,6 @@ import { build, CLI, FILES, feature, makeRepository, planOf, put, startCli, writ
 afterEach(() => void vi.unstubAllEnvs());
 
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
-
-async function hostServer(text) {
-  const server = createServer((_, response) => response.end(text)).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => void server.close());
-  return server.address().port;
-}
-
-/** Commands that print the answer of a server on loopback, or "unreachable". */
-const request = (options) =>
-  `node -e 'require("http").get(${options}, (r) => r.statusCode === 200 ? r.pipe(process.stdout) : console.log(r.resume().statusCode)).on("error", () => console.log("unreachable"))'`;
-const get = (port) => request(`"http://127.0.0.1:${port}"`);
-const getByProxy = (port) => request(`process.env.HTTP_PROXY, { path: "http://127.0.0.1:${port}/" }`);
-const serve = (text, port) =>
-  `node -e 'require("http").createServer((_, r) => r.end("${text}")).listen(${port}, "127.0.0.1")'`;
-const answers = (port) => `[ "$(${get(port)})" != unreachable ]`;
 
 /** A command that idles, and a count of its processes on the whole machine. */
 function idler() {
@@ -143,79 +126,11 @@ describe.skipIf(!hasSandbox)("files", () => {
     expect(readFileSync(join(home, "mine"), "utf8")).toBe("b\n");
   });
 
-  test("only set-up can write to the shared package caches", async () => {
-    const open = await bench();
-    const fill = (text) => `mkdir -p $GOMODCACHE; { echo ${text} > $GOMODCACHE/a; } 2>/dev/null; cat $GOMODCACHE/a`;
-    expect(await (await open({ isSetUp: true })).sh(fill("fetched"))).toBe("fetched");
-    expect(await (await open()).sh(fill("changed"))).toBe("fetched");
-  });
-
-  test("toolchains under the home folder work, and what lies beside them cannot be read", async () => {
-    const [home, repository] = [scratchFolder(), makeRepository()];
-    const tools = [".nvm/versions/node/v22/bin/a", ".cargo/bin/b", ".docker/bin/c", ".fly/bin/d", "bin/e", "sdk/bin/f"];
-    const planted = [
-      ".ssh/id",
-      ".aws/credentials",
-      ".cargo/credentials.toml",
-      ".docker/config.json",
-      ".fly/config.yml",
-    ];
-    planted.push(".npmrc", "notes.txt", "sdk/notes.txt");
-    writeFiles(home, Object.fromEntries(planted.map((path) => [path, "private\n"])));
-    writeFiles(home, Object.fromEntries(tools.map((path) => [path, `#!/bin/sh\nprintf ${path.at(-1)}\n`])));
-    writeFiles(home, { "sdk/lib/data": "g", "named/data": "h" });
-    for (const path of tools) chmodSync(join(home, path), 0o755);
-    vi.stubEnv("HOME", home);
-    vi.stubEnv("PATH", [...tools.map((path) => dirname(join(home, path))), process.env.PATH].join(":"));
-    const open = await bench({ readPaths: ["~/named/"] }, repository);
-    for (const { sh } of [await open(), await open({ isSetUp: true })]) {
-      expect(await sh(`a; b; c; d; e; f; cat ${home}/sdk/lib/data ${home}/named/data`)).toBe("abcdefgh");
-      expect(await sh(`grep -ls private ${planted.map((path) => join(home, path)).join(" ")}`)).toBe("");
-    }
-  });
-
-  test.skipIf(!isolates)("git can read history, but not the checkout's files or its remotes", async () => {
-    const repository = makeRepository();
-    repository.sh("echo private > .env; git remote add origin https://me:private@git.test/garden; git gc -q");
-    const { sh, exec } = await (await bench({}, repository))();
-    expect(await sh(`grep -rls private ${repository.root}; git config --list | grep private`)).toBe("");
-    expect(
-      await sh("touch a.pyc; echo tulips >> src/beds.txt; git status --short; git diff | tail -1; git log --format=%s"),
-    ).toBe("M src/beds.txt\n+tulips\nstart");
-    expect((await exec("git add -A")).exitCode).toBe(128);
-  });
-
   test.skipIf(!isolates)("commands run as one user who is not root, by every account", async () => {
     vi.stubEnv("USER", "gardener");
     const { sh } = await (await bench())();
     const name = process.getuid() === 0 ? "nobody" : "gardener";
     expect(await sh("echo $USER $(id -un) $(node -p 'os.userInfo().homedir')")).toBe(`${name} ${name} /sandbox/home`);
-  });
-});
-
-describe.skipIf(!isolates)("the network", () => {
-  test("set-up has it, and other commands do not", async () => {
-    const port = await hostServer("registry");
-    const open = await bench();
-    expect(await (await open({ isSetUp: true })).sh(get(port))).toBe("registry");
-    expect(await (await open()).sh(get(port))).toBe("unreachable");
-  });
-
-  test("allowHosts and forwardPorts open what they name and no more", async () => {
-    const [allowed, forwarded, closed] = await Promise.all(["allowed", "forwarded", "closed"].map(hostServer));
-    const { sh } = await (await bench({ allowHosts: [`127.0.0.1:${allowed}`], forwardPorts: [forwarded] }))();
-    expect(await sh(getByProxy(allowed))).toBe("allowed");
-    expect(await sh(getByProxy(closed))).toBe("403");
-    expect(await sh(get(forwarded))).toBe("forwarded");
-    expect(await sh(get(closed))).toBe("unreachable");
-  });
-
-  test("two worktrees serve on the same port, each to its own later commands", async () => {
-    const open = await bench();
-    const both = { one: await open(), other: await open() };
-    for (const [name, { sh }] of Object.entries(both))
-      await sh(`${serve(name, 8080)} & until ${answers(8080)}; do sleep 0.05; done`);
-    expect([await both.one.sh(get(8080)), await both.other.sh(get(8080))]).toEqual(["one", "other"]);
   });
 });
 
@@ -310,14 +225,4 @@ describe("in a run", () => {
     expect(existsSync(`${lock}-clash`)).toBe(false);
     await eventually(() => expect(idle.count()).toBe(0));
   });
-});
-
-test.skipIf(!hasSandbox)("a hidden folder is not shown for the sake of its tools on PATH", async () => {
-  const answers = scratchFolder();
-  writeFiles(answers, { "bin/tool": "", "lib/solution.js": "the-answer" });
-  vi.stubEnv("PATH", `${answers}/bin:${process.env.PATH}`);
-  const seen = async (options) =>
-    (await night({ workers: { a: [[`cat ${answers}/lib/*`, build("a")]] }, options })).model.results("worker")[0];
-  expect(await seen({})).toBe("the-answer");
-  expect(await seen({ hidePaths: [answers] })).not.toContain("the-answer");
 });

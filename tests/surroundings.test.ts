@@ -64,7 +64,8 @@ test("commands get the user's flags, set-up their mirrors, and nobody a variable
     HTTP_PROXY: "u:p@host",
   });
   const open = await bench();
-  const show = 'echo "$TERM|$SHELL|$GOFLAGS|$COREPACK_NPM_REGISTRY|$CI$NO_COLOR$PAGER$MAVEN_OPTS$HTTP_PROXY"';
+  const show =
+    'echo "$TERM|$SHELL|$GOFLAGS|$COREPACK_NPM_REGISTRY|$CI$NO_COLOR$PAGER$MAVEN_OPTS" | cat - <(env | grep u:p@)';
   expect(await (await open()).sh(show)).toBe("xterm-256color|/bin/sh|-tags=a,b -mod=mod||");
   stubEnv({ TERM: "screen", CI: "1" });
   expect(await (await open({ isSetUp: true })).sh(show)).toBe("screen|/bin/sh|-tags=a,b -mod=mod|http://mirror.test|1");

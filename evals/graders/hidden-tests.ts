@@ -9,7 +9,7 @@ import type { TestResults } from "../../protocols/results.ts";
 import { list } from "../../protocols/text.ts";
 import { changesBetween, listTree, type TreeEntry } from "../../state/commits.ts";
 import { removeWorktrees, workFolder } from "../../state/worktrees/registry.ts";
-import { chooseConfinement } from "../../workers/sandbox/sandboxes.ts";
+import { chooseConfinement } from "../../workers/sandbox/confinement.ts";
 import type { Configuration } from "../configuration.ts";
 import {
   commitStart,

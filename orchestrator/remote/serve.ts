@@ -11,7 +11,7 @@ import { becomeOwner, liveOwner } from "../../state/owner.ts";
 import { RunFolder } from "../../state/run-folder.ts";
 import { stateFolder } from "../../state/worktrees/registry.ts";
 import { loadOptional } from "../../workers/optional.ts";
-import { chooseConfinement } from "../../workers/sandbox/sandboxes.ts";
+import { chooseConfinement } from "../../workers/sandbox/confinement.ts";
 import { type RunOptions, readFlags, readSettingsFile } from "../request.ts";
 import { Clones } from "./clones.ts";
 
@@ -40,7 +40,7 @@ export async function serveQueue({
   const own = { ...readSettingsFile(cwd), ...readFlags(options) };
   const settings = resolveSettings(own);
   const address = readQueueAddress(options.queue, settings);
-  const confinement = await chooseConfinement(settings, address.openPort);
+  const confinement = await chooseConfinement(settings);
   const wanted = suites ?? own.suites ?? 1;
   const offer = { attempts: workers ?? settings.workers, suites: confinement.isolates ? wanted : Math.min(1, wanted) };
   if (offer.attempts + offer.suites === 0)
@@ -62,7 +62,6 @@ export async function serveQueue({
       folder: folder.path,
       settings: { ...own, workers: offer.attempts || 1, suites: offer.suites || 1 },
       connection: options.connection ?? {},
-      barredPort: address.openPort,
     };
     onNotice(
       `${name} offers ${count(offer.attempts, "worker")} and ${count(offer.suites, "suite")} on ${address.shown}.`,

@@ -27,7 +27,6 @@ export interface Host {
   settings: SettingsInput;
   confinement: Confinement;
   connection: Connection;
-  barredPort?: number;
 }
 
 export const sitesFolder = (repository: Repository): string => join(workFolder(repository), "sites");
@@ -69,7 +68,6 @@ export class Site {
   jobs = 0;
   idleSince = performance.now();
   readonly #context: RunContext;
-  readonly #sandboxes: Sandboxes;
   readonly #path: string;
   readonly #ending = new AbortController();
   readonly #background: Promise<unknown>[] = [];
@@ -83,7 +81,7 @@ export class Site {
     const folder = new RunFolder(join(host.folder, "runs", id));
     mkdirSync(folder.inboxes, { recursive: true });
     this.#path = join(sitesFolder(repository), id);
-    this.#sandboxes = new Sandboxes(repository, settings, survey.secrets, host.confinement, host.barredPort);
+    const sandboxes = new Sandboxes(repository, settings, survey.secrets, host.confinement);
     const hub: Hub = Object.assign(linkedHub(folder), {
       machine: host.name,
       worktrees: this.#path,
@@ -92,7 +90,7 @@ export class Site {
         void this.#background.push(work(this.#ending.signal).catch(() => {})),
       uses: () => ({ models: [settings.models.worker], hasWorkers: true }),
     });
-    this.#context = equip({ ...kit, repository, folder, sandboxes: this.#sandboxes, connection: host.connection }, hub);
+    this.#context = equip({ ...kit, repository, folder, sandboxes, connection: host.connection }, hub);
   }
 
   static async open(host: Host, repository: Repository, brief: Brief): Promise<Site> {
@@ -120,7 +118,7 @@ export class Site {
 
   async close(): Promise<void> {
     this.#ending.abort(new Interrupted());
-    await Promise.all([...this.#background, this.#sandboxes.close()]);
+    await Promise.all(this.#background);
     await removeWorktrees(this.#context.repository, this.#path);
     rmSync(this.#context.folder.path, { recursive: true, force: true });
   }

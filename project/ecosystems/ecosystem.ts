@@ -68,4 +68,10 @@ export interface Ecosystem {
   mirrors?: RegExp;
   /** The user's settings files, relative to their home folder. They are copied without their credentials. */
   homeFiles?: string[];
+  /** The same for the machine's own: absolute, or relative to a toolchain's folder. They are shown without credentials. */
+  systemFiles?: string[];
+  /** The usual registries, and where toolchains and prebuilt programs are downloaded. Set-up can reach them. */
+  hosts?: string[];
+  /** The variables that send its tools through a proxy, where `HTTP_PROXY` does not. */
+  proxy?: (url: URL) => Record<string, string>;
 }

@@ -37,6 +37,8 @@ export const go: Ecosystem = {
   flags: /^(GO(ROOT|TOOLCHAIN|FLAGS|EXPERIMENT|DEBUG)|CGO_\w+)$/,
   mirrors: /^GO(PROXY|SUMDB|PRIVATE|NOSUMDB|NOPROXY|INSECURE)$/,
   homeFiles: [".config/go/env"],
+  systemFiles: ["go.env"],
+  hosts: ["proxy.golang.org", "sum.golang.org", "golang.org", "go.dev", "dl.google.com", "storage.googleapis.com"],
   runners: [
     {
       name: "go test",

@@ -73,6 +73,14 @@ export const javascript: Ecosystem = {
   mirrors:
     /^(npm_config_(registry|disturl|\w+_mirror)|corepack_(npm_registry|integrity_keys)|yarn_(registry|npm_registry_server)|bun_config_registry|jsr_url|playwright_download_host|\w+_mirror)$/i,
   homeFiles: [".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc"],
+  systemFiles: ["/etc/npmrc", "etc/npmrc", ".npmrc"],
+  hosts: [
+    ...["registry.npmjs.org", "registry.npmjs.com", "registry.yarnpkg.com", "repo.yarnpkg.com", "npm.pkg.github.com"],
+    ...["jsr.io", "npm.jsr.io", "deno.land", "dl.deno.land", "esm.sh", "nodejs.org", "unofficial-builds.nodejs.org"],
+    ...["cdn.playwright.dev", "playwright.download.prss.microsoft.com", "download.cypress.io", "cdn.cypress.io"],
+    ...["binaries.prisma.sh", "googlechromelabs.github.io", "www.electronjs.org", "artifacts.electronjs.org"],
+  ],
+  proxy: ({ origin }) => ({ YARN_HTTP_PROXY: origin, YARN_HTTPS_PROXY: origin, NODE_USE_ENV_PROXY: "1" }),
   runners: [
     {
       name: "node:test",

@@ -14,5 +14,12 @@ export const other: Ecosystem = {
     },
   },
   failingTest: { "{sh,bash}": "exit 1", rb: 'raise "This test was made to fail."' },
-  homeFiles: [".tool-versions"],
+  homeFiles: [".tool-versions", ".gemrc"],
+  systemFiles: ["/etc/gitconfig", "/etc/environment", "/etc/gemrc"],
+  hosts: [
+    // Every ecosystem takes some sources and prebuilt programs from GitHub.
+    ...["github.com", "api.github.com", "codeload.github.com", "*.githubusercontent.com"],
+    ...["rubygems.org", "index.rubygems.org", "repo.packagist.org", "packagist.org", "api.nuget.org"],
+    ...["repo.hex.pm", "builds.hex.pm", "pub.dev", "hackage.haskell.org", "center2.conan.io"],
+  ],
 };

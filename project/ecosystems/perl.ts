@@ -18,6 +18,7 @@ export const perl: Ecosystem = {
   manifests: ["cpanfile"],
   failingTest: { "{t,pl}": 'die "This test was made to fail.";' },
   mirrors: /^PERL_CPANM_OPT$/,
+  hosts: ["www.cpan.org", "cpan.metacpan.org", "fastapi.metacpan.org", "cpanmetadb.plackperl.org"],
   runners: [
     {
       name: "prove",

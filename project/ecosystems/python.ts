@@ -33,7 +33,18 @@ export const python: Ecosystem = {
   flags: /^(PYTEST_ADDOPTS|PYTHON(HASHSEED|WARNINGS|UTF8)|PYENV_VERSION|UV_PYTHON)$/,
   mirrors:
     /^(PIP_((EXTRA_)?INDEX_URL|FIND_LINKS|TRUSTED_HOST|(DEFAULT_)?TIMEOUT)|UV_((DEFAULT_|EXTRA_)?INDEX(_URL)?|FIND_LINKS|NATIVE_TLS|SYSTEM_CERTS|HTTP_TIMEOUT)|POETRY_REPOSITORIES_\w+_URL)$/i,
-  homeFiles: [".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/pypoetry/config.toml"],
+  homeFiles: [
+    ".config/pip/pip.conf",
+    ".pip/pip.conf",
+    ".config/uv/uv.toml",
+    ".config/pypoetry/config.toml",
+    ".condarc",
+  ],
+  systemFiles: ["/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "pip.conf", ".condarc"],
+  hosts: [
+    ...["pypi.org", "pypi.python.org", "files.pythonhosted.org", "www.python.org", "bootstrap.pypa.io"],
+    ...["releases.astral.sh", "download.pytorch.org", "conda.anaconda.org", "repo.anaconda.com"],
+  ],
   runners: [
     {
       name: "pytest",

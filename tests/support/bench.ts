@@ -2,9 +2,11 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { resolveSettings } from "../../protocols/settings.ts";
 import { openRepository } from "../../state/repository.ts";
+import { History } from "../../state/worktrees/history.ts";
 import { workFolder } from "../../state/worktrees/registry.ts";
 import { Worktree } from "../../state/worktrees/worktree.ts";
-import { chooseConfinement, Sandboxes } from "../../workers/sandbox/sandboxes.ts";
+import { chooseConfinement } from "../../workers/sandbox/confinement.ts";
+import { Sandboxes } from "../../workers/sandbox/sandboxes.ts";
 import { Secrets } from "../../workers/secrets.ts";
 import { hasSandbox } from "./environment.ts";
 import { makeRepository } from "./project.ts";
@@ -14,16 +16,18 @@ export async function bench(input = {}, { root } = makeRepository()) {
   const repository = await openRepository(root);
   const settings = resolveSettings({ sandbox: hasSandbox }, input);
   const sandboxes = new Sandboxes(repository, settings, new Secrets(process.env), await chooseConfinement(settings));
+  const history = new History(repository);
   const runners = [];
   onTestFinished(async () => {
     await Promise.all(runners.map((runner) => runner.close()));
-    await sandboxes.close();
     await repository.git.close();
   });
   return async function open(opening = {}) {
     const folder = join(workFolder(repository), "run", `worker${runners.length}`);
     const worktree = await Worktree.create(repository, folder, "HEAD", []);
     await worktree.checkout("HEAD", "HEAD", []);
+    const head = await repository.git.text(["rev-parse", "HEAD"]);
+    await history.show(worktree, head, head);
     const runner = sandboxes.open(worktree, { onCommand: () => {}, ...opening });
     runners.push(runner);
     const exec = (command, timeoutMs = 60_000, watch = undefined) =>

@@ -22,15 +22,9 @@ const SYSTEM = [
   "/var/lib/ca-certificates",
   "/var/cache/fontconfig",
 ];
-const SYSTEM_SECRETS = [
-  "/etc/shadow",
-  "/etc/shadow-",
-  "/etc/gshadow",
-  "/etc/gshadow-",
-  "/etc/ssh",
-  "/etc/ssl/private",
-  "/etc/sudoers.d",
-];
+export const isSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
+/** Written to only in memory, and thrown away. */
+export const SCRATCH = ["/tmp", "/var/tmp", "/run"];
 const NOBODY = "65534";
 // Some servers refuse to run as root.
 export const isRoot = process.getuid?.() === 0;
@@ -41,11 +35,14 @@ type Mount = [path: string, args: string[]];
  * Who commands run as. Database clients go by USER, their servers and Java by the password file, and the
  * directory service that knows the user is out of reach, so the sandbox gets one entry that all agree on.
  */
-export function account(home: string): { env: Record<string, string>; passwd: string } {
+export function account(home: string): { env: Record<string, string>; passwd: [path: string, text: string] } {
   const name = isRoot ? "nobody" : process.env.USER || process.env.LOGNAME || "user";
   const ids = isRoot ? [NOBODY, NOBODY] : [process.getuid?.(), process.getgid?.()];
   const entry = [name, "x", ...ids, "", home, "/bin/bash"].join(":");
-  return { env: { USER: name, LOGNAME: name }, passwd: `${entry}\n${readIfPresent("/etc/passwd") ?? ""}` };
+  return {
+    env: { USER: name, LOGNAME: name },
+    passwd: ["/etc/passwd", `${entry}\n${readIfPresent("/etc/passwd") ?? ""}`],
+  };
 }
 
 /** Whether bubblewrap can get to a path. In a user namespace, even root is kept out of other people's folders. */
@@ -58,7 +55,7 @@ export function isReachable(path: string): boolean {
   return real !== undefined && (!isRoot || unlessUnreadable(() => admitsRoot(dirname(real))) === true);
 }
 
-function systemMount(path: string): Mount[] {
+function asItIs(path: string): Mount[] {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return [];
   return [[path, stats.isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path]]];
@@ -80,6 +77,7 @@ function argv({
   replaced,
   hasNetwork,
   bridges,
+  links = [],
   places = [],
   scratch = [],
 }: Policy): string[] {
@@ -88,19 +86,20 @@ function argv({
     [flag, path, pathInside(path, places)],
   ];
   const resolver = hasNetwork ? [unlessMissing(() => realpathSync("/etc/resolv.conf")) ?? []].flat() : [];
-  const isSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
   const isMasked = (path: string): boolean => hidden.some((folder) => isWithin(path, folder));
-  const shown = [...readable, ...resolver, ...bridges.map(({ socket }) => socket)].filter(
-    (path) => (!isSystem(path) || isMasked(path)) && isReachable(path),
-  );
+  const needsMount = (path: string): boolean => (!isSystem(path) || isMasked(path)) && isReachable(path);
+  const shown = [...readable, ...resolver, ...bridges.map(({ socket }) => socket)].filter(needsMount);
   const isVisible = (path: string): boolean => isSystem(path) || shown.some((folder) => isWithin(path, folder));
   const mounts: Mount[] = [
-    ...SYSTEM.flatMap(systemMount),
-    ...["/tmp", "/var/tmp", "/run", ...scratch].map((path): Mount => [path, ["--tmpfs", path]]),
+    ...SYSTEM.flatMap(asItIs),
+    ...[...SCRATCH, ...scratch].map((path): Mount => [path, ["--tmpfs", path]]),
     ...shown.map((path) => bind("--ro-bind-try", path)),
-    ...[...SYSTEM_SECRETS, ...hidden].filter(isVisible).flatMap(mask),
+    ...links.filter((path) => needsMount(path) && !shown.some((folder) => isWithin(path, folder))).flatMap(asItIs),
+    ...hidden.filter((path) => isVisible(path) && !readable.includes(path)).flatMap(mask),
     ...writable.map((path) => bind("--bind", path)),
-    ...[...replaced].map(([path, source]): Mount => [path, ["--ro-bind", source, path]]),
+    ...[...replaced]
+      .filter(([path]) => isVisible(path))
+      .map(([path, source]): Mount => [path, ["--ro-bind", source, path]]),
   ];
   return [
     "bwrap",

@@ -1,15 +1,18 @@
-import { delimiter, sep } from "node:path";
+import { basename, delimiter, sep } from "node:path";
 import type { Settings } from "../../protocols/settings.ts";
 import { list } from "../../protocols/text.ts";
 import { stateFolder } from "../../state/worktrees/registry.ts";
 import { isReachable, isRoot } from "./bubblewrap.ts";
 import { userVariables } from "./environment.ts";
-import { managerHomes, offLimits, searchPath } from "./host.ts";
+import { offLimits } from "./private.ts";
+import { findToolchains, managerHomes, searchPath } from "./toolchains.ts";
 
 const MAX_NAMES = 40;
 /** What Coppice sets itself, and what is about a session and not about a project. */
 const NOISE =
   /^(_|PATH|HOME|TMPDIR|(OLD)?PWD|SHLVL|HOSTNAME|MAIL|PS\d|LS_?COLORS|LESS\w*|PAGER|EDITOR|VISUAL|HIST\w+|TERM_\w+|TMUX\w*|(SSH|XDG|DBUS|SUDO|ANTHROPIC|COPPICE|BASH_FUNC|npm)_.*)$/;
+
+const HOW_TO_ALLOW = 'Name others under "setupHosts", such as "npm.example.com" or "localhost:4873".';
 
 /** How commands' surroundings differ from the user's shell, each with what mends it. It never holds a variable's value. */
 export function differencesFromShell(settings: Settings, root: string, isSetUp = false): string[] {
@@ -25,6 +28,7 @@ export function differencesFromShell(settings: Settings, root: string, isSetUp =
   const leftOut = [...new Set(process.env.PATH?.split(delimiter))].filter(
     (folder) => folder && (!kept.includes(folder) || (isolates && !isReachable(folder))),
   );
+  const { scripts } = findToolchains(offLimits(root, settings));
   const allowed = [...allowHosts, ...forwardPorts.map((port) => `port ${port}`)];
   return [
     withheld.length > 0 &&
@@ -32,10 +36,18 @@ export function differencesFromShell(settings: Settings, root: string, isSetUp =
     sandbox &&
       !isSetUp &&
       `Only set-up has the network${allowed.length > 0 ? `, apart from ${list(allowed)}` : ""}. Allow a host with "allowHosts"${isolates ? ', or a port of this machine with "forwardPorts"' : ""}.`,
+    sandbox &&
+      isSetUp &&
+      `Set-up reaches only the usual registries and those of your own package settings, through HTTP_PROXY. ${HOW_TO_ALLOW}`,
+    sandbox &&
+      scripts.length > 0 &&
+      `Your own scripts on PATH are hidden unless your plan's commands name them: ${list(scripts.map((path) => basename(path)))}. Show one, or its folder, with "readPaths".`,
     `HOME is a private folder, with only your git identity and your package managers' settings. ${sandbox ? 'Show other folders with "readPaths", or let' : "Let"} the plan's "init" make what is missing.`,
     leftOut.length > 0 &&
       `These folders are left out of PATH: ${list(leftOut)}. Let the plan's "init" install their tools, and name those by their path in the worktree.`,
-    isolates && isRoot && "Commands run as nobody, not as root. Only --no-sandbox changes that.",
+    isolates &&
+      isRoot &&
+      `Commands run as nobody, not as root, and cannot read what only root can. Show such a file with "readPaths".`,
     "Commands have no terminal and no input. Give a program that asks or watches its flag for running once.",
     !isolates &&
       stateFolder().includes(`${sep}.`) &&

@@ -4,7 +4,7 @@ import type { Settings } from "../../protocols/settings.ts";
 const ORDINARY = /^(LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|CI|COLORTERM)$/;
 const CERTIFICATES =
   /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|(PIP|DENO)_CERT|(CARGO_HTTP|GIT_SSL)_CAINFO)$/;
-const PROXIES = /^(https?|all|no)_proxy$/i;
+export const PROXIES = /^(https?|all|no|cargo_http)_proxy$/i;
 const CREDENTIAL = /(:\/\/[^/\s]*|^[^/\s:]+:[^/\s]*)@|(passw|token|secret|_auth)\w*=/i;
 
 const FOR_ALL = [ORDINARY, ...ECOSYSTEMS.flatMap(({ flags }) => flags ?? [])];

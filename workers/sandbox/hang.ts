@@ -1,5 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { unlessUnreadable } from "../../state/files.ts";
+import { familyOf } from "./processes.ts";
 
 const SAMPLES = 10;
 /** Linux counts processor time in hundredths of a second. */
@@ -9,20 +8,8 @@ const IDLE_SHARE = 0.05;
 
 /** The processor time of a shell and all that it has started, ended processes too. Undefined without Linux's /proc. */
 export function processorMs(shell: number | undefined): number | undefined {
-  const pids = (unlessUnreadable(() => readdirSync("/proc")) ?? []).filter((name) => /^\d+$/.test(name));
-  const processes = pids.map((pid) => {
-    const stat = unlessUnreadable(() => readFileSync(`/proc/${pid}/stat`, "latin1")) ?? "";
-    const fields = stat
-      .slice(stat.lastIndexOf(")") + 2)
-      .split(" ")
-      .map(Number);
-    const ticks = fields.slice(11, 15).reduce((sum, each) => sum + each, 0);
-    return { pid: Number(pid), parent: fields[1], session: fields[3], ticks };
-  });
-  // Without a process namespace, orphans are known only by their session.
-  const family = new Set(processes.filter(({ session }) => session === shell));
-  for (const { pid } of family) for (const each of processes) if (each.parent === pid) family.add(each);
-  return family.size > 0 ? [...family].reduce((sum, { ticks }) => sum + ticks * TICK_MS, 0) : undefined;
+  const family = familyOf(shell);
+  return family.length > 0 ? family.reduce((sum, { ticks }) => sum + ticks * TICK_MS, 0) : undefined;
 }
 
 /**

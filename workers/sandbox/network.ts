@@ -3,20 +3,39 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
-import type { Settings } from "../../protocols/settings.ts";
+import { ECOSYSTEMS } from "../../project/ecosystems/index.ts";
+import { oneLine } from "../../protocols/text.ts";
 import type { Bridge } from "./policy.ts";
 
 const PROXY_PORT = 31_280;
+const LOOPBACK = /^(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)$/;
+const FIRST_FREE_PORT = 1024;
+const MAX_REFUSALS = 20;
 
-/** The ways out of a sandbox that the user has allowed. */
+export const USUAL_HOSTS = [...new Set(ECOSYSTEMS.flatMap(({ hosts = [] }) => hosts))].flatMap((host) => [
+  `${host}:443`,
+  `${host}:80`,
+]);
+
+/** What one sandbox may reach. */
+export interface Reach {
+  hosts: readonly string[];
+  /** Of the user's loopback. */
+  ports: readonly number[];
+  /** The user's own proxy, if their environment names none. */
+  proxy?: string;
+}
+
+/** The ways out of one sandbox. */
 export interface Network {
   bridges: Bridge[];
   env: Record<string, string>;
+  /** The hosts that were refused since the last call. */
+  takeRefused(): string[];
   close(): void;
 }
 
-/** Lets through the hosts of a list, or all but one port. */
-async function createProxy(rule: string[] | { barredPort: number }): Promise<Server> {
+async function loadProxy({ hosts, proxy }: Reach, refused: Set<string>): Promise<Server> {
   const [
     { createHttpProxyServer },
     { matchesDomainPatternWithPort },
@@ -28,14 +47,28 @@ async function createProxy(rule: string[] | { barredPort: number }): Promise<Ser
     import("@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js"),
     import("@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js"),
   ]);
-  if ("barredPort" in rule)
-    return createHttpProxyServer({ filter: (port) => port !== rule.barredPort, parentProxy: resolveParentProxy() });
-  const allowedDomains = rule;
-  const guard = createResolvedAddressGuard({ allowedDomains });
+  const { lookup } = await import("node:dns");
+  const guard = createResolvedAddressGuard({ allowedDomains: hosts });
   return createHttpProxyServer({
-    filter: (port, host) => allowedDomains.some((pattern) => matchesDomainPatternWithPort(host, port, pattern)),
-    lookupFor: (port) => guard.lookupFor(port),
-    parentProxy: resolveParentProxy(),
+    filter(port, host) {
+      const isAllowed = hosts.some((pattern) => matchesDomainPatternWithPort(host, port, pattern));
+      if (!isAllowed && refused.size < MAX_REFUSALS) refused.add(oneLine(`${host}:${port}`, 100));
+      return isAllowed;
+    },
+    // Anyone may own a name under a wildcard, and point it at this machine. A mirror named in full may well be here.
+    lookupFor: (port) => (host, options, done) =>
+      (hosts.includes(`${host}:${port}`) ? lookup : guard.lookupFor(port))(host, options, done),
+    parentProxy: resolveParentProxy() ?? resolveParentProxy({ http: proxy }),
+  });
+}
+
+/** The library is slow to load, and many set-ups ask for nothing. */
+function createProxy(reach: Reach, refused: Set<string>): Server {
+  let proxy: Promise<Server> | undefined;
+  return createServer({ allowHalfOpen: true }, (connection) => {
+    connection.on("error", () => {});
+    proxy ??= loadProxy(reach, refused);
+    proxy.then((server) => server.emit("connection", connection)).catch(() => connection.destroy());
   });
 }
 
@@ -44,16 +77,20 @@ const createForwarder = (port: number): Server =>
     pipeline(inner, connect({ port, host: "localhost", allowHalfOpen: true }), inner, () => {});
   });
 
+function proxyVariables(url: URL): Record<string, string> {
+  const usual = { http_proxy: url.origin, https_proxy: url.origin, no_proxy: "localhost,127.0.0.1,::1" };
+  const upper = Object.fromEntries(Object.entries(usual).map(([name, value]) => [name.toUpperCase(), value]));
+  return Object.assign(usual, upper, ...ECOSYSTEMS.map(({ proxy }) => proxy?.(url)));
+}
+
 /** Without a loopback of its own a sandbox reaches host ports already, and the proxy listens on one. */
-export async function openNetwork(
-  { allowHosts = [], forwardPorts = [] }: Pick<Settings, "allowHosts" | "forwardPorts">,
-  isolates: boolean,
-  barredPort?: number,
-): Promise<Network> {
-  const servers = new Map(isolates ? forwardPorts.map((port) => [port, createForwarder(port)]) : []);
-  if (barredPort || allowHosts.length > 0)
-    servers.set(PROXY_PORT, await createProxy(barredPort ? { barredPort } : allowHosts));
-  if (servers.size === 0) return { bridges: [], env: {}, close: () => {} };
+export async function openNetwork(reach: Reach, isolates: boolean): Promise<Network | undefined> {
+  const refused = new Set<string>();
+  // Programs do not ask a proxy for the loopback.
+  const local = reach.hosts.map((host) => Number(host.match(LOOPBACK)?.[1])).filter((port) => port >= FIRST_FREE_PORT);
+  const servers = new Map(isolates ? [...reach.ports, ...local].map((port) => [port, createForwarder(port)]) : []);
+  if (reach.hosts.length > 0) servers.set(PROXY_PORT, createProxy(reach, refused));
+  if (servers.size === 0) return undefined;
 
   const folder = mkdtempSync("/tmp/coppice-net-");
   const connections = new Set<Socket>();
@@ -66,19 +103,16 @@ export async function openNetwork(
     await once(server.listen(isolates ? { path: socket } : { port: 0, host: "127.0.0.1" }), "listening");
   }
   const proxy = servers.get(PROXY_PORT);
-  const url = proxy && `http://127.0.0.1:${isolates ? PROXY_PORT : (proxy.address() as AddressInfo).port}`;
-  const variables = url
-    ? { http_proxy: url, https_proxy: url, no_proxy: "localhost,127.0.0.1,::1", node_use_env_proxy: "1" }
-    : {};
+  const port = proxy && (isolates ? PROXY_PORT : (proxy.address() as AddressInfo).port);
   return {
     bridges: isolates ? bridges : [],
-    env: Object.fromEntries(
-      Object.entries(variables).flatMap(([name, value]) => [
-        [name, value],
-        [name.toUpperCase(), value],
-      ]),
-    ),
-    close: () => {
+    env: port ? proxyVariables(new URL(`http://127.0.0.1:${port}`)) : {},
+    takeRefused(): string[] {
+      const hosts = [...refused];
+      refused.clear();
+      return hosts;
+    },
+    close(): void {
       for (const server of servers.values()) server.close();
       for (const connection of connections) connection.destroy();
       rmSync(folder, { recursive: true, force: true });
@@ -90,8 +124,8 @@ export async function openNetwork(
 export function bridgeScript({ port, socket }: Bridge): string {
   const listening = `0100007F:${port.toString(16).toUpperCase().padStart(4, "0")}`;
   // By default socat waits only half a second for the answer to a client that has finished sending.
-  return `socat -t 60 TCP-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr UNIX-CONNECT:${socket} >/dev/null 2>&1 &
-for _ in {1..500}; do grep -q ${listening} /proc/net/tcp && break; sleep 0.01; done`;
+  return `socat -b 65536 -t 60 TCP-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr,backlog=1024,nodelay UNIX-CONNECT:${socket} >/dev/null 2>&1 &
+for _ in {1..1000}; do grep -q ${listening} /proc/net/tcp && break; sleep 0.005; done`;
 }
 
 export async function freePort(): Promise<number> {

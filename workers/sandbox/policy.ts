@@ -24,14 +24,18 @@ export interface Policy {
   readable: readonly string[];
   /** Taken out of what would otherwise be readable. A deeper readable or writable path wins. */
   hidden: readonly string[];
-  /** Path inside, and the file to show there. */
+  /** Symbolic links to show as links, so that what they lead to is visible only if it is anyway. */
+  links?: readonly string[];
+  /** Path inside, and the file to show there. Without isolation that path is hidden. */
   replaced: ReadonlyMap<string, string>;
   /** Only with isolation. All other paths here are the host's. */
   places?: Places;
   /** Only with isolation: folders that start empty, can be written, and are thrown away. */
   scratch?: readonly string[];
-  /** Set-up has the host's network. Everything else has a loopback of its own, and the bridges. */
+  /** The host's whole network. Otherwise there is only a loopback, and the bridges. */
   hasNetwork: boolean;
+  /** It checks certificates, which on macOS takes a service of the system's. */
+  usesTls?: boolean;
   bridges: readonly Bridge[];
 }
 

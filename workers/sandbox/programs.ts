@@ -7,9 +7,10 @@ import type { Readable, Writable } from "node:stream";
 import type { Settings } from "../../protocols/settings.ts";
 import { isWithin } from "../../state/files.ts";
 import { certificatePaths, userVariables } from "./environment.ts";
-import { copyPackageConfigs } from "./home.ts";
-import { inHome, managerHomes, offLimits, privatePaths, searchPath, toolchainPaths } from "./host.ts";
+import { copyPackageSettings } from "./home.ts";
 import type { Confinement } from "./policy.ts";
+import { inHome, offLimits, privatePaths } from "./private.ts";
+import { findToolchains, managerHomes, scriptsNamed, searchPath } from "./toolchains.ts";
 
 const MAX_COMPLAINT = 2000;
 
@@ -48,7 +49,7 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
     const folder = shortFolder();
     const [home = "", cwd = "", temporary = ""] = ["home", "empty", "tmp"].map((name) => join(folder, name));
     for (const path of [home, cwd, temporary]) mkdirSync(path);
-    copyPackageConfigs(home);
+    copyPackageSettings(home, true);
     const present = owned.map(inHome).filter((path) => existsSync(path));
     // Links and not copies: a log-in that is renewed here would otherwise end the user's own.
     for (const path of present.filter((each) => isWithin(each, homedir()))) {
@@ -65,12 +66,22 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
       ...own,
     };
     const named = (settings.readPaths ?? []).map(inHome);
+    const tools = findToolchains(hidden);
     const [file = "", ...args] = confinement.argv({
       cwd,
       temporary,
       writable: [folder, ...present],
-      readable: [...toolchainPaths(hidden), process.execPath, ...named, ...certificatePaths(env)],
-      hidden: [...hidden, ...privatePaths()].filter((path) => !named.includes(path) && !present.includes(path)),
+      readable: [
+        ...tools.readable,
+        ...scriptsNamed(tools, command),
+        process.execPath,
+        ...named,
+        ...certificatePaths(env),
+      ],
+      links: tools.links,
+      hidden: [...hidden, ...tools.hidden, ...privatePaths()].filter(
+        (path) => !named.includes(path) && !present.includes(path),
+      ),
       replaced: new Map(),
       hasNetwork: true,
       bridges: [],

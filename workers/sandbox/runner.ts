@@ -6,8 +6,10 @@ import { quote } from "../../protocols/text.ts";
 import { Shell, ShellEnded, type ShellOptions } from "../../state/shell.ts";
 import type { Secrets } from "../secrets.ts";
 import { HangDetector, processorMs } from "./hang.ts";
+import { Limiter, type Resource } from "./limits/limiter.ts";
 import { OutputCapture } from "./output.ts";
 import { type Places, pathInside } from "./policy.ts";
+import { familyOf } from "./processes.ts";
 import { type Watch, Watcher } from "./watcher.ts";
 
 const SERVICE_SECONDS = 60;
@@ -15,19 +17,34 @@ const HELPER_MS = 60_000;
 const KILLED = 137;
 const QUIET_TRIES = 5;
 const START_TRIES = 4;
+const END_TRIES = 100;
 // A bash of its own, since in a subshell `$$` and `kill %1` mean the wrong processes. An argument can hold only 128 KB.
 const FRESH_BASH = `exec bash --norc -c 'IFS= read -rd "" _command <&3; exec 3<&-; eval "$_command"'`;
+
+/** A sandbox that is ready to start. */
+export interface Sandbox extends ShellOptions {
+  /** What is limited, given its shell's process id. */
+  resources(shell: number | undefined): Resource[];
+  /** What it has kept from commands since the last call. */
+  remark(): string | undefined;
+  close(): Promise<void>;
+}
+
+interface Started {
+  sandbox: Sandbox;
+  shell: Shell;
+  limiter: Limiter;
+}
 
 export interface RunnerOptions {
   /** On the host. */
   cwd: string;
   places?: Places;
-  shell: () => Promise<ShellOptions>;
+  start: () => Promise<Sandbox>;
   services: NonNullable<Project["services"]>;
   secrets: Secrets;
   onCommand: (command: string) => void;
   onProgress?: (progress: Progress) => void;
-  onClose: () => Promise<unknown>;
 }
 
 export interface ExecOptions {
@@ -60,6 +77,14 @@ until ( eval ${quote(ready)} ) >/dev/null 2>&1; do
   sleep 0.1
 done`;
 
+/** Does not wait for the shell to read an order, which among a hog's processes may take long. */
+async function endNow(shell: Shell): Promise<void> {
+  if (shell.isAlive && shell.pid) process.kill(shell.pid, "SIGTERM");
+  await shell.close();
+  // The kernel takes a moment to end what was inside.
+  for (let tries = 0; tries < END_TRIES && familyOf(shell.pid).length > 0; tries++) await sleep(50);
+}
+
 /**
  * Runs one agent's or one gate job's commands, in turn, in one sandbox. The sandbox starts with the first
  * command. What a command leaves running is there for the next, and everything ends with `close`.
@@ -69,7 +94,9 @@ export class Runner {
   readonly cwd: string;
   readonly places: Places;
   readonly #options: RunnerOptions;
-  #shell: Shell | undefined;
+  #started: Started | undefined;
+  /** Why an earlier sandbox was ended between two commands. */
+  #untold: string | undefined;
   #starting: Promise<unknown> | undefined;
   #hasServices = false;
 
@@ -100,7 +127,7 @@ export class Runner {
    * comes back on standard error, which background processes do not hold. It is not redacted.
    */
   async helper(script: string): Promise<{ ok: boolean; bytes: Buffer }> {
-    const shell = await this.#start();
+    const { shell } = await this.#start();
     const { status, stderr } = await shell.run(`exec >&2; cd ${quote(this.cwd)} && ${script}`, {
       timeoutMs: HELPER_MS,
       onOutput: () => {},
@@ -112,8 +139,8 @@ export class Runner {
   async isQuiet(): Promise<boolean> {
     await this.#starting;
     // The last command's own shell may take a moment to go.
-    for (let tries = 0; tries < QUIET_TRIES && this.#shell?.isQuiet === false; tries++) await sleep(10);
-    return this.#shell?.isQuiet ?? true;
+    for (let tries = 0; tries < QUIET_TRIES && this.#started?.shell.isQuiet === false; tries++) await sleep(10);
+    return this.#started?.shell.isQuiet ?? true;
   }
 
   /** Starts the sandbox while nobody is waiting for it. */
@@ -123,22 +150,31 @@ export class Runner {
 
   async close(): Promise<void> {
     await this.#starting;
-    const shell = this.#shell;
-    this.#shell = undefined;
-    await shell?.close();
-    if (shell) await this.#options.onClose();
+    await this.#end();
   }
 
-  async #start(): Promise<Shell> {
+  async #end(): Promise<void> {
+    const started = this.#started;
+    this.#started = undefined;
+    started?.limiter.close();
+    this.#untold ??= await started?.limiter.verdict();
+    await started?.shell.close();
+    await started?.sandbox.close();
+  }
+
+  async #start(): Promise<Started> {
     await this.#starting;
-    if (this.#shell?.isAlive) return this.#shell;
+    if (this.#started?.shell.isAlive && !this.#started.limiter.hasStopped) return this.#started;
     this.#hasServices = false;
     // A sandbox fails to start if a file that it mounts, such as the progress file, is replaced at that moment.
     for (let tries = 1; ; tries++) {
-      const shell = new Shell(await this.#options.shell());
-      this.#shell = shell;
+      await this.#end();
+      const sandbox = await this.#options.start();
+      const shell = new Shell(sandbox);
+      const started = { sandbox, shell, limiter: new Limiter(sandbox.resources(shell.pid), () => endNow(shell)) };
+      this.#started = started;
       if (tries === START_TRIES || (await shell.run(":", { timeoutMs: HELPER_MS }).catch(() => undefined)))
-        return shell;
+        return started;
     }
   }
 
@@ -147,8 +183,10 @@ export class Runner {
     const { secrets, onProgress } = this.#options;
     const began = performance.now();
     const capture = new OutputCapture(onLine);
-    const script = `exec 2>&1; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(prelude ? `${prelude}; ${command}` : command)}`;
-    const shell = await this.#start();
+    const { sandbox, shell, limiter } = await this.#start();
+    if (this.#untold) capture.push(Buffer.from(`[Before this command: ${this.#untold}]\n`));
+    this.#untold = undefined;
+    const script = `exec 2>&1; ${limiter.begin()}; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(prelude ? `${prelude}; ${command}` : command)}`;
     const watcher = watch && new Watcher({ ...watch, command: shown, capture, secrets, onProgress });
     const hang = watch?.idleMs ? new HangDetector(watch.idleMs, () => processorMs(shell.pid)) : undefined;
     const onOutput = (chunk: Buffer): void => {
@@ -158,14 +196,16 @@ export class Runner {
     let result = { status: KILLED, timedOut: false };
     let output: string;
     try {
-      result = await shell.run(script, {
-        timeoutMs,
-        signal: hang ? AbortSignal.any([signal, hang.signal]) : signal,
-        onOutput,
+      const stop = hang ? AbortSignal.any([signal, hang.signal]) : signal;
+      const ended = await shell.run(script, { timeoutMs, signal: stop, onOutput }).catch((error) => {
+        if (error instanceof ShellEnded)
+          return `The shell ended, and background processes with it. ${messageOf(error)}`;
+        throw error;
       });
-    } catch (error) {
-      if (!(error instanceof ShellEnded)) throw error;
-      capture.push(Buffer.from(`\nThe shell ended, and background processes with it. ${messageOf(error)}\n`));
+      const excess = await limiter.verdict();
+      if (typeof ended !== "string" && !excess) result = ended;
+      for (const remark of [excess ?? ended, sandbox.remark()])
+        if (typeof remark === "string") capture.push(Buffer.from(`\n${remark}\n`));
     } finally {
       hang?.stop();
       output = secrets.redact(capture.end());

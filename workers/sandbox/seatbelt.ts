@@ -5,19 +5,18 @@ import { BASH, type Confinement, type Policy } from "./policy.ts";
 
 const DEVICES = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/null", "/dev/dtracehelper", "/dev/autofs_nowait"];
 
-function argv({ temporary, writable, readable, hidden, replaced, hasNetwork }: Policy): string[] {
+function argv({ temporary, writable, readable, hidden, replaced, hasNetwork, usesTls, links = [] }: Policy): string[] {
   const wrapped = wrapCommandWithSandboxMacOS({
     // sandbox-runtime points TMPDIR at a folder that all its sandboxes share.
     command: `TMPDIR=${quote(temporary)} exec ${BASH.join(" ")}`,
     needsNetworkRestriction: !hasNetwork,
     // Lets programs that use the system's trust store, such as Go, verify certificates.
-    enableWeakerNetworkIsolation: hasNetwork,
+    enableWeakerNetworkIsolation: hasNetwork || usesTls,
     allowLocalBinding: true,
     allowUnixSockets: [...writable],
     readConfig: {
-      denyOnly: [...hidden],
-      // Seatbelt cannot show one file in place of another, and git will not start without its config.
-      allowWithinDeny: [...readable, ...writable, ...replaced.keys()],
+      denyOnly: [...hidden, ...replaced.keys()],
+      allowWithinDeny: [...readable, ...links, ...writable],
     },
     writeConfig: {
       allowOnly: [...writable, ...DEVICES],
