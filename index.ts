@@ -13,6 +13,7 @@ export type { ResumeOptions, RunOptions } from "./orchestrator/request.ts";
 export { plan, resume, run } from "./orchestrator/run.ts";
 export { type Acceptance, accept } from "./orchestrator/ship/accept.ts";
 export { openPullRequests, type PullRequest, type PullRequestOptions } from "./orchestrator/ship/pull-requests.ts";
+export { type Trust, type TrustOptions, trust } from "./orchestrator/trust.ts";
 export type { Account, FeatureDetail, Overview } from "./protocols/account.ts";
 export { Refusal } from "./protocols/errors.ts";
 export type { RunEvent } from "./protocols/events.ts";

@@ -124,6 +124,7 @@ export async function demo(json: boolean | undefined): Promise<void> {
       branch: BRANCH,
       model: MODEL,
       skills: [],
+      settingsFiles: false,
       prices: { [MODEL]: { input: 0, output: 0 } },
       connection: { apiKey: "no-key-is-needed", baseURL: server.url },
       sandbox: problem === undefined,

@@ -23,6 +23,8 @@ const command = (usage: string, description: string): Command => program.command
 const onRun = (usage: string, description: string): Command =>
   command(usage, description).option("--run <id>", "which run (default: the latest)");
 
+const UNTRUSTED = "go on without the repository's settings that need `coppice trust`";
+
 const withSettings = (target: Command): Command =>
   target
     .option("--workers <n>", "coding agents at work at once (default 4, or all on a queue)", number)
@@ -44,6 +46,7 @@ const withSettings = (target: Command): Command =>
     .option("--remote <name>", "the git remote through which commits reach other machines")
     .option("--trace-url <url>", "export spans to this OTLP/HTTP endpoint")
     .option("--trace-content", "put prompts, replies and tool results in the spans")
+    .option("--ignore-untrusted", UNTRUSTED)
     .option("--no-sandbox", "let agents' commands run with your own rights");
 
 const withJson = (target: Command): Command => withSettings(target).option("--json", "print events as JSON lines");
@@ -72,6 +75,7 @@ command("worker", "offer this machine to the runs on a queue")
   .option("--workers <n>", "coding agents at once, or 0 (default 4)", number)
   .option("--suites <n>", "test suites at once, or 0 (default 1)", number)
   .option("--name <name>", "default: the host's name")
+  .option("--ignore-untrusted", UNTRUSTED)
   .option("--no-sandbox", "let agents' commands run with your own rights")
   .action(async (flags) => (await import("./actions/worker.ts")).serve(flags));
 command("demo", "build an example from a recording, with no API key")
@@ -151,8 +155,13 @@ command("doctor", "check git, sandbox, credentials, set-up and suite")
   .option("--plan <file>", "try this plan's commands")
   .option("--test <command>", "the project's test command")
   .option("--allow-failing", "see whether the tests that fail could be excused")
+  .option("--ignore-untrusted", UNTRUSTED)
   .option("--no-sandbox", "try them without a sandbox")
   .action(async (flags) => (await building()).diagnose(flags));
+command("trust [files...]", "allow what the repository's coppice.json asks for, until it changes")
+  .option("--show", "only show what needs trust")
+  .option("--revoke", "take the trust back")
+  .action(async (files, flags) => (await import("./actions/trust.ts")).giveTrust(files, flags));
 command("clean", "remove idle worktrees, caches and landed branches")
   .option("--run <id>", "only this run")
   .action(async (flags) => (await building()).cleanUp(flags));

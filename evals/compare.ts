@@ -21,7 +21,7 @@ export interface CompareOptions extends CommonOptions {
   labels?: string[];
 }
 
-function readSide(name: string, { cwd, sandbox }: Options): Store | Configuration {
+async function readSide(name: string, { cwd, sandbox }: Options): Promise<Store | Configuration> {
   const path = resolve(cwd, name);
   return statSync(path, { throwIfNoEntry: false })?.isDirectory()
     ? new Store(path)
@@ -32,7 +32,7 @@ function readSide(name: string, { cwd, sandbox }: Options): Store | Configuratio
 export async function compareEvals(given: CompareOptions): Promise<Comparison> {
   const options = readOptions(given);
   const { cwd, split } = options;
-  const [a, b] = [readSide(given.a, options), readSide(given.b, options)];
+  const [a, b] = [await readSide(given.a, options), await readSide(given.b, options)];
   const inSplit = (store: Store): ReturnType<typeof storedTasks> =>
     storedTasks(store).filter((task) => !split || task.split === split);
   if (a instanceof Store && b instanceof Store) {

@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { readOwnPrompts, userPath } from "../orchestrator/guidance.ts";
-import { readSettingsAt } from "../orchestrator/request.ts";
+import { readOwnPrompts } from "../orchestrator/guidance.ts";
+import { untrustedRefusal } from "../project/settings/consent.ts";
+import { withFullPaths } from "../project/settings/files.ts";
+import { loadSettings } from "../project/settings/load.ts";
 import { Refusal } from "../protocols/errors.ts";
-import { resolveSettings, type Settings } from "../protocols/settings.ts";
+import { resolveSettings, type Settings, type SettingsInput } from "../protocols/settings.ts";
 import { digestOf } from "../state/plan-files.ts";
 import { VERSION } from "../state/version.ts";
 import { plainName } from "../state/worktrees/registry.ts";
@@ -13,6 +15,9 @@ import { REVIEWER_ROLE } from "../workers/roles/reviewer.ts";
 import { WORKER_ROLE } from "../workers/roles/worker.ts";
 
 const OWN_PROMPTS = { initializer: INITIALIZER_ROLE, worker: WORKER_ROLE, reviewer: REVIEWER_ROLE, lead: LEAD_ROLE };
+
+/** A trial is no night's work: nobody wants news of it, and it has its task's suite and time limit. */
+const UNUSED = ["notifyUrl", "notifyCommand", "traceUrl", "traceContent", "until", "test"];
 
 export const TEXTS = ["playbook", "initializer", "worker", "reviewer", "lead"] as const;
 export type TextName = (typeof TEXTS)[number];
@@ -53,33 +58,38 @@ function folderContents(folder: string): string[][] {
     .map((name) => [name, digestOf(readFileSync(join(folder, name), "latin1"))]);
 }
 
-/** Reads a settings file. With none named it is the `coppice.json` in `cwd`, or else the defaults. */
-export function readConfiguration(cwd: string, file: string | undefined, sandbox: boolean | undefined): Configuration {
+/** Reads a settings file, on top of the user's own. With none named it is the `coppice.json` in `cwd`, if there is one. */
+export async function readConfiguration(
+  cwd: string,
+  file: string | undefined,
+  sandbox: boolean | undefined,
+): Promise<Configuration> {
   const path = resolve(cwd, file ?? "coppice.json");
+  if (file && !existsSync(path)) throw new Refusal(`Cannot read ${path}: there is no such file. Check the path.`);
+  const { layers, untrusted } = await loadSettings(path, { sandbox }, { ignoreUntrusted: true });
+  // Without some of its settings it would be another configuration than the one that is to be measured.
+  const needed = untrusted.filter(({ name }) => !UNUSED.includes(name));
+  if (needed.length > 0) throw untrustedRefusal(path, needed, false);
+  return configurationOf(path, layers);
+}
+
+export function configurationOf(path: string, layers: readonly SettingsInput[]): Configuration {
   const root = dirname(path);
-  const written = file || existsSync(path) ? readSettingsAt(path) : {};
-  // A trial is no night's work: nobody wants news of it, and it has its task's suite and time limit.
-  const { notifyUrl, traceUrl, until, test, ...kept } = written;
-  const resolved = resolveSettings(kept, { sandbox });
+  const used = layers.map((layer) => Object.entries(layer).filter(([name]) => !UNUSED.includes(name)));
+  const resolved = resolveSettings(...used.map((layer) => withFullPaths(Object.fromEntries(layer), root)));
   const guidance = readOwnPrompts(root, resolved);
-  const { playbook, prompts = {}, skills, models, ...others } = resolved;
-  const full = (name: string): string => userPath(root, name);
+  const { playbook, prompts, skills, models, ...others } = resolved;
   const missing = others.copy?.find((name) => !existsSync(join(root, name)));
   if (missing) throw new Refusal(`The setting "copy" names ${missing}, which is not in ${root}. Correct the path.`);
   return {
     name: plainName(basename(path, ".json")),
     path,
     root,
-    settings: {
-      ...resolved,
-      playbook: playbook && full(playbook),
-      prompts: Object.fromEntries(Object.entries(prompts).map(([role, name]) => [role, full(name)])),
-      skills: skills?.map(full),
-    },
+    settings: resolved,
     texts: { playbook: guidance.playbook ?? "", ...OWN_PROMPTS, ...guidance.prompts },
     versions: {
       coppice: VERSION,
-      skills: skills ? versionOf(skills.map(full).map(folderContents)) : "the user's own",
+      skills: skills ? versionOf(skills.map(folderContents)) : "the user's own",
       ...Object.fromEntries(Object.entries(models).map(([role, model]) => [`models.${role}`, model])),
       // Lists and maps may hold addresses and the like, and results get passed around.
       ...Object.fromEntries(

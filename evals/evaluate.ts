@@ -18,7 +18,7 @@ export interface EvalOptions extends CommonOptions {
 /** Runs each task several times under one configuration, or goes on with that. Throws `Refusal` before any spend. */
 export async function evaluate(given: EvalOptions): Promise<EvalResult> {
   const options = readOptions(given);
-  const configuration = readConfiguration(options.cwd, given.config, options.sandbox);
+  const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
   const tasks = await loadTasks(resolve(options.cwd, given.tasks), options.split);
   return Session.use(options, async (session) => {
     const side = await session.open(configuration);

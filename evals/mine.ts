@@ -2,9 +2,9 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { readSettingsFile } from "../orchestrator/request.ts";
 import { usualCommands } from "../project/ecosystems/index.ts";
 import { isConventionalTest, isDependencyFile, isSettings } from "../project/files.ts";
+import { projectFile, readProjectFile } from "../project/settings/files.ts";
 import { Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
 import { projectSchema } from "../protocols/plan.ts";
@@ -94,9 +94,12 @@ export async function mineTasks(given: MineOptions): Promise<Mining> {
   const out = realPath(resolve(options.cwd, given.out));
   return withRepository(options.cwd, async (source) => {
     const { root, git } = source;
-    const configuration = readConfiguration(root, undefined, options.sandbox);
+    const configuration = await readConfiguration(root, undefined, options.sandbox);
     const usual = usualCommands(root);
-    const commands = { init: given.init ?? usual.init, test: given.test ?? readSettingsFile(root).test ?? usual.test };
+    const commands = {
+      init: given.init ?? usual.init,
+      test: given.test ?? readProjectFile(projectFile(root)).test ?? usual.test,
+    };
     if (!commands.test) throw new Refusal("Say how this project's tests are run, with --test COMMAND.");
     const project = parse(projectSchema, commands, "An option");
     if (!(await resolveRef(source, from))) throw new Refusal(`${root} has no commit ${from}.`);

@@ -1,5 +1,8 @@
 import { resolve } from "node:path";
 import { usualCommands } from "../project/ecosystems/index.ts";
+import { untrustedRefusal } from "../project/settings/consent.ts";
+import { projectFile } from "../project/settings/files.ts";
+import { loadSettings } from "../project/settings/load.ts";
 import { Refusal } from "../protocols/errors.ts";
 import type { Progress, RunEvent } from "../protocols/events.ts";
 import type { Feature, Plan } from "../protocols/plan.ts";
@@ -18,7 +21,7 @@ import { connect } from "./connect.ts";
 import { takeBaseline } from "./gate/baseline.ts";
 import { explainBaseline } from "./gate/red-baseline.ts";
 import type { Rig } from "./gate/rig.ts";
-import { type RunOptions, readFlags, readSettingsFile, readSource } from "./request.ts";
+import { type RunOptions, readFlags, readSource } from "./request.ts";
 import { suitePlan, withThrowawayRig } from "./throwaway.ts";
 
 export interface Diagnosis {
@@ -57,7 +60,7 @@ async function findPlan(
   test: string | undefined,
   onGuess: () => void,
 ): Promise<Plan | undefined> {
-  if (options.plan) return (await readSource({ plan: options.plan }, cwd, test)).plan;
+  if (options.plan) return (await readSource({ ...options, goal: undefined, spec: undefined }, cwd, test)).plan;
   const [latest] = listRunFolders(commonDir);
   const earlier = latest && planOf(replayJournal(latest).state);
   if (earlier) return { ...earlier, test: test ?? earlier.test };
@@ -117,8 +120,14 @@ export async function doctor({ onEvent, ...options }: DoctorOptions = {}): Promi
 
   const repository = await attempt("git", "a recent git, in a repository", () => openRepository(cwd));
   try {
-    const file = repository && (await attempt("settings", "valid", async () => readSettingsFile(repository.root)));
-    const settings = resolveSettings(file ?? {}, flags);
+    const file = projectFile(repository?.root ?? cwd);
+    const loaded = await attempt("settings", undefined, () =>
+      loadSettings(file, flags, { ...options, ignoreUntrusted: true }),
+    );
+    const settings = loaded?.settings ?? resolveSettings(flags);
+    if (loaded?.untrusted.length && !options.ignoreUntrusted)
+      note({ name: "settings", result: "failed", detail: untrustedRefusal(file, loaded.untrusted).message });
+    else if (loaded) note({ name: "settings", result: "ok", detail: loaded.notices[0] ?? "valid" });
     const confinement = await attempt("sandbox", settings.sandbox ? "works" : "turned off", () =>
       chooseConfinement(settings),
     );

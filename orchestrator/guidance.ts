@@ -1,6 +1,4 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import type { Role, Settings } from "../protocols/settings.ts";
 import { clip } from "../protocols/text.ts";
@@ -9,7 +7,7 @@ import { MAX_MEMORY, Memory } from "../state/memory.ts";
 import type { Repository } from "../state/repository.ts";
 import { listRunFolders } from "../state/run-folder.ts";
 import { findSkills, type Skill } from "../state/skills.ts";
-import { readUserText } from "../state/user-files.ts";
+import { readUserText, userPath } from "../state/user-files.ts";
 import { asData } from "../workers/roles/prompt.ts";
 import type { Secrets } from "../workers/secrets.ts";
 
@@ -28,8 +26,6 @@ export interface Guidance {
   hasPast: boolean;
   notices: string[];
 }
-
-export const userPath = (root: string, path: string): string => resolve(root, path.replace(/^~(?=\/)/, homedir()));
 
 export function readOwnPrompts(
   root: string,

@@ -1,10 +1,14 @@
 import { rmSync } from "node:fs";
 import { resolve } from "node:path";
+import { projectFile, readProjectFile, readUserFile } from "../project/settings/files.ts";
+import { readKept, writeKept } from "../project/settings/kept.ts";
+import { loadSettings } from "../project/settings/load.ts";
 import { codeOf, Interrupted, messageOf, Pause, Refusal } from "../protocols/errors.ts";
 import type { RunEvent } from "../protocols/events.ts";
 import { readQueueAddress } from "../protocols/queue.ts";
-import { resolveSettings, type SettingsInput } from "../protocols/settings.ts";
+import type { SettingsInput } from "../protocols/settings.ts";
 import type { RunStatus } from "../protocols/status.ts";
+import { unlessUnreadable } from "../state/files.ts";
 import { Journal } from "../state/journal.ts";
 import { chooseRun } from "../state/read-status.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
@@ -19,14 +23,7 @@ import { openCoordinator, openSpans } from "./extras.ts";
 import { Notifier } from "./notify.ts";
 import { recover } from "./recover.ts";
 import type { Coordinator } from "./remote/coordinator.ts";
-import {
-  type ResumeOptions,
-  type RunOptions,
-  readFlags,
-  readSettingsFile,
-  readSource,
-  type Source,
-} from "./request.ts";
+import { type ResumeOptions, type RunOptions, readFlags, readSource, type Source } from "./request.ts";
 import { Steering } from "./steering.ts";
 import { leftOut, surveyRepository } from "./survey.ts";
 import { wire } from "./wiring.ts";
@@ -68,7 +65,7 @@ interface Owned extends Claim {
 async function operate<T>(
   owned: Owned,
   options: ResumeOptions,
-  source: Source | undefined,
+  sourceWith: ((test: string | undefined) => Promise<Source>) | undefined,
   work: (run: OpenRun) => Promise<T>,
 ): Promise<T> {
   const { repository, folder, journal } = owned;
@@ -77,12 +74,16 @@ async function operate<T>(
   // Caps given once hold for the run. Doing without a sandbox must be asked for by each `run`.
   const flags = {
     ...lasting,
-    ...(!source && { sandbox }),
+    ...(!sourceWith && { sandbox }),
     ...(given.model && { models: undefined, agent: undefined }),
     ...given,
   };
-  const file = readSettingsFile(repository.root);
-  const settings = resolveSettings(file, flags);
+  // An order or an accept calls no model, and is never held up for want of trust.
+  const isIdle = !sourceWith && !owned.isBuilding;
+  const files = { ...options, ignoreUntrusted: isIdle || options.ignoreUntrusted };
+  const loaded = await loadSettings(projectFile(repository.root), flags, files, readKept(folder));
+  const { settings } = loaded;
+  const source = await sourceWith?.(settings.test);
   const url = owned.isBuilding && (options.queue || (settings.remote && process.env.COPPICE_QUEUE_URL));
   const queue = url ? readQueueAddress(url, settings) : undefined;
   const [confinement, survey] = await Promise.all([
@@ -105,17 +106,20 @@ async function operate<T>(
     }
   };
   const kit = { repository, folder, settings, survey, sandboxes, connection: options.connection ?? {} };
-  const coordinator = queue && (await openCoordinator(queue, kit, { ...file, ...flags }));
+  const coordinator = queue && (await openCoordinator(queue, kit, Object.assign({}, ...loaded.layers)));
   const { engine, context } = wire({ ...kit, journal, onEvent, executor: coordinator?.execute });
   const torn = journal.wasTorn ? ["The journal's last line was cut short by a crash, and has been dropped."] : [];
   const notices = [
     ...torn,
+    ...(isIdle ? [] : loaded.notices),
     ...(owned.isNew ? [...(source?.notices ?? []), ...(await leftOut(repository, survey))] : []),
     ...survey.guidance.notices,
   ];
   if (source && journal.state.outcome?.state === "finished")
     notices.push("This run has finished before. To build the same thing afresh, give another --branch.");
   try {
+    if (isIdle) for (const text of loaded.notices) tell(text);
+    else writeKept(folder, loaded.kept);
     await recover(context);
     const steering = new Steering(context, owned.beganAt);
     return await work({
@@ -134,6 +138,26 @@ async function operate<T>(
   }
 }
 
+/** A plan takes its suite from the settings, and those that hold are known only once the plan has led to its run. */
+async function findSource(
+  options: RunOptions,
+  cwd: string,
+  root: string,
+  given: string | undefined,
+): Promise<{ source: Source; sourceWith(test: string | undefined): Promise<Source> }> {
+  const inFiles = (): string | undefined =>
+    options.settingsFiles === false ? undefined : (readProjectFile(projectFile(root)).test ?? readUserFile(root).test);
+  const likely = given ?? unlessUnreadable(inFiles);
+  const source = await readSource(options, cwd, likely).catch((error) => {
+    // A settings file that cannot be read may be why the plan has no suite.
+    inFiles();
+    throw error;
+  });
+  const sourceWith = async (test: string | undefined): Promise<Source> =>
+    source.plan && test !== likely ? readSource(options, cwd, test) : source;
+  return { source, sourceWith };
+}
+
 /** Owns a run while `work` lasts: with `isNamedBySource` the one that the goal or plan means, made if need be. Only a start that `isBuilding` uses a queue. */
 export async function withRun<T>(
   options: RunOptions & ResumeOptions,
@@ -147,14 +171,12 @@ export async function withRun<T>(
   let claimed: Claim | undefined;
   let journal: Journal | undefined;
   try {
-    const source = isNamedBySource
-      ? await readSource(options, cwd, test ?? readSettingsFile(repository.root).test)
-      : undefined;
+    const { source, sourceWith } = isNamedBySource ? await findSource(options, cwd, repository.root, test) : {};
     claimed = await (source
       ? claimFor(repository, source, options.branch)
       : claim(repository, async () => ({ folder: chooseRun(repository.commonDir, options.run), isNew: false })));
     journal = new Journal(claimed.folder);
-    return await operate({ ...claimed, repository, journal, beganAt, isBuilding }, options, source, work);
+    return await operate({ ...claimed, repository, journal, beganAt, isBuilding }, options, sourceWith, work);
   } catch (error) {
     // A run that was refused before it began leaves nothing behind, so the next try starts from the user's new commit.
     if (error instanceof Refusal && claimed && journal && journal.state.requests === 0 && !journal.state.branchAt) {

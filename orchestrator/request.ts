@@ -1,5 +1,9 @@
-import { existsSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
+import { goOnWithout, untrustedIn } from "../project/settings/consent.ts";
+import { planDemands } from "../project/settings/demands.ts";
+import { readUserFile } from "../project/settings/files.ts";
+import type { FileOptions } from "../project/settings/load.ts";
+import { refuseForeignLinks } from "../project/settings/origin.ts";
 import { Refusal } from "../protocols/errors.ts";
 import type { RunEvent } from "../protocols/events.ts";
 import { parse } from "../protocols/parse.ts";
@@ -16,9 +20,8 @@ import type { Connection } from "../workers/models/anthropic.ts";
 
 const MAX_GOAL_BYTES = 300_000;
 const MAX_CONTEXT = 60_000;
-export const MAX_SETTINGS_BYTES = 1_000_000;
 
-interface CommonOptions extends SettingsInput {
+interface CommonOptions extends SettingsInput, FileOptions {
   /** Any folder in the repository. The default is the current one. */
   cwd?: string;
   /** In place of `ANTHROPIC_API_KEY` and `ANTHROPIC_BASE_URL`. */
@@ -56,24 +59,22 @@ export interface Source {
 }
 
 export function readFlags(options: RunOptions & ResumeOptions): SettingsInput {
-  const { cwd, connection, queue, signal, onEvent, goal, spec, plan, branch, run, ...flags } = options;
+  const {
+    cwd,
+    connection,
+    queue,
+    signal,
+    onEvent,
+    goal,
+    spec,
+    plan,
+    branch,
+    run,
+    ignoreUntrusted,
+    settingsFiles,
+    ...flags
+  } = options;
   return parse(settingsInputSchema, withoutUndefined(flags), "An option");
-}
-
-/** What runs outside the sandbox, or sends out code or a log-in, is a choice for the command line, and not for a file that came with a repository. */
-const settingsFileSchema = settingsInputSchema.omit({
-  sandbox: true,
-  notifyCommand: true,
-  agentLogin: true,
-  traceContent: true,
-});
-
-export const readSettingsAt = (path: string): SettingsInput =>
-  parse(settingsFileSchema, readUserJson(path, MAX_SETTINGS_BYTES), path);
-
-export function readSettingsFile(root: string): SettingsInput {
-  const path = join(root, "coppice.json");
-  return existsSync(path) ? readSettingsAt(path) : {};
 }
 
 function fromTasks({ context, tasks, notices }: TaskFile, name: string): Source {
@@ -87,22 +88,48 @@ async function readFile(path: string): Promise<{ tasks: TaskFile } | { plan: unk
   return isPlan(data) ? { plan: data } : (await import("../state/task-files/index.ts")).readPlanFile(path);
 }
 
-async function readPlan(plan: string | PlanInput, cwd: string, test: string | undefined): Promise<Source> {
+/** The plan in a file, without the models and agents that it may not choose. */
+async function admitPlan(
+  path: string,
+  plan: Plan,
+  { ignoreUntrusted, settingsFiles = true }: FileOptions,
+): Promise<{ plan: Plan; notices: string[] }> {
+  const choosing = plan.features.filter(({ model, agent }) => model || agent);
+  const own = settingsFiles && choosing.length > 0 ? readUserFile(dirname(path)) : {};
+  const untrusted = await untrustedIn(path, planDemands(path, choosing, own));
+  const notices = goOnWithout(path, untrusted, ignoreUntrusted);
+  const features = plan.features.map((feature) => {
+    const barred = untrusted.filter(({ name, value }) => Object(feature)[name] === value);
+    return { ...feature, ...Object.fromEntries(barred.map(({ name }) => [name, undefined])) };
+  });
+  return { plan: { ...plan, features: features.map(withoutUndefined) }, notices };
+}
+
+async function readPlan(
+  plan: string | PlanInput,
+  cwd: string,
+  test: string | undefined,
+  options: FileOptions,
+): Promise<Source> {
   const path = typeof plan === "string" ? resolve(cwd, plan) : undefined;
+  // Task Master's files are named with a tag after them.
+  if (path) await refuseForeignLinks([path, path.replace(/#[^#/]+$/, "")]);
   const read = path ? await readFile(path) : { plan };
   if ("tasks" in read) return fromTasks(read.tasks, basename(path ?? ""));
-  const parsed = parsePlan(test ? { ...Object(read.plan), test } : read.plan, path ?? "The plan");
+  const written = parsePlan(test ? { ...Object(read.plan), test } : read.plan, path ?? "The plan");
+  const { plan: parsed, notices } = path ? await admitPlan(path, written, options) : { plan: written, notices: [] };
   const digest = digestOf(JSON.stringify(parsed));
   return {
     key: `plan:${path ? realPath(path) : digest}`,
     goal: `Build ${path ? basename(path) : "the plan"}`,
     plan: parsed,
     digest,
+    notices,
   };
 }
 
 export async function readSource(
-  { goal, spec, plan }: RunOptions,
+  { goal, spec, plan, ...options }: RunOptions,
   cwd: string,
   test: string | undefined,
 ): Promise<Source> {
@@ -111,7 +138,8 @@ export async function readSource(
       'Give exactly one of a goal in quotes, --spec FILE and --plan FILE. For example: coppice run "Add CSV export"',
     );
   }
-  if (plan !== undefined) return readPlan(plan, cwd, test);
+  if (plan !== undefined) return readPlan(plan, cwd, test, options);
+  if (spec !== undefined) await refuseForeignLinks([resolve(cwd, spec)]);
   const text = (spec === undefined ? (goal ?? "") : readUserText(resolve(cwd, spec), MAX_GOAL_BYTES)).trim();
   if (!text) throw new Refusal(`${spec ?? "The goal"} is empty. Say what you want built.`);
   if (Buffer.byteLength(text) > MAX_GOAL_BYTES)

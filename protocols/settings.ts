@@ -47,7 +47,7 @@ const mcpServerSchema = z
   .refine(({ command, url }) => !command !== !url, "needs either a command or a url");
 export type McpServerSetting = z.output<typeof mcpServerSchema>;
 
-/** What `coppice.json` may hold. Flags and the library's options take the same shape. */
+/** Flags, the library's options and settings files. From a repository, each needs trust unless `harmless.ts` marks it. */
 export const settingsInputSchema = z
   .strictObject({
     model,
@@ -107,7 +107,21 @@ export const settingsInputSchema = z
 
 export type SettingsInput = z.output<typeof settingsInputSchema>;
 
-const DEFAULTS = {
+const onlyAs = (where: string): z.ZodOptional<z.ZodNever> => z.never({ error: where }).optional();
+const onlyYours = onlyAs("cannot be set in a repository. Give it as a flag, or in your own coppice/settings.json");
+
+export const userFileSchema = settingsInputSchema.extend({
+  sandbox: onlyAs('a file cannot set "sandbox". Remove it, and give --no-sandbox each time'),
+});
+
+/** What runs outside the sandbox, or sends out code or a log-in, is not for a project to choose, even a trusted one. */
+export const projectFileSchema = userFileSchema.extend({
+  notifyCommand: onlyYours,
+  agentLogin: onlyYours,
+  traceContent: onlyYours,
+});
+
+export const DEFAULTS = {
   workers: 4,
   suites: 2,
   attempts: 3,

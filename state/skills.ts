@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { messageOf, Refusal } from "../protocols/errors.ts";
 import { oneLine } from "../protocols/text.ts";
 import { readBlob, type TreeEntry } from "./commits.ts";
@@ -38,13 +38,13 @@ async function parseSkill(path: string, text: string): Promise<Skill | undefined
   return { name: oneLine(field("name") ?? basename(folder), 64), description, body: body.trim(), folder };
 }
 
-const filesIn = (parent: string): string[] =>
+export const skillFilesIn = (parent: string): string[] =>
   (unlessMissing(() => readdirSync(parent)) ?? [])
     .sort()
     .flatMap((name) =>
       (unlessMissing(() => readdirSync(join(parent, name))) ?? [])
         .filter((file) => /^skill\.md$/i.test(file))
-        .map((file) => join(realPath(join(parent, name)), file)),
+        .map((file) => join(parent, name, file)),
     );
 
 /** The project's skills as committed, then the user's. `folders` takes the place of both. Of two with one name, the first holds. */
@@ -54,8 +54,11 @@ export async function findSkills(
   folders: readonly string[] | undefined,
 ): Promise<{ skills: Skill[]; notices: string[] }> {
   const committed = folders ? [] : tree.filter(({ path, mode }) => IN_PROJECT.test(path) && mode.startsWith("100"));
-  const files = (folders ?? IN_HOME.map((folder) => join(homedir(), folder))).flatMap(filesIn);
-  const all: { path: string; blob?: string }[] = [...committed, ...files.map((path) => ({ path }))];
+  const files = (folders ?? IN_HOME.map((folder) => join(homedir(), folder))).flatMap(skillFilesIn);
+  const all: { path: string; blob?: string }[] = [
+    ...committed,
+    ...files.map((path) => ({ path: join(realPath(dirname(path)), basename(path)) })),
+  ];
   const skills = new Map<string, Skill>();
   const notices =
     all.length > MAX_SKILLS
@@ -66,7 +69,9 @@ export async function findSkills(
       const text = blob
         ? ((await readBlob(repository, blob, MAX_SKILL_BYTES)) ?? "").replaceAll("\r\n", "\n")
         : readUserText(path, MAX_SKILL_BYTES);
-      const skill = await parseSkill(path, text);
+      // A committed skill's other files are in each worktree. The checkout's could be changed by a pull in the night.
+      const inner = relative(repository.root, path);
+      const skill = await parseSkill(!blob && tree.some((entry) => entry.path === inner) ? inner : path, text);
       if (skill && !skills.has(skill.name)) skills.set(skill.name, skill);
     } catch (error) {
       notices.push(`The skill ${path} is left out: ${oneLine(messageOf(error))}`);

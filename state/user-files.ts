@@ -1,5 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
 import { codeOf, messageOf, Refusal } from "../protocols/errors.ts";
+
+/** A path as a person wrote it: from `folder`, or from their home. */
+export const userPath = (folder: string, path: string): string => resolve(folder, path.replace(/^~(?=\/)/, homedir()));
 
 /** The text of a file that a person wrote, without a BOM and with plain line ends. */
 export function readUserText(path: string, maxBytes: number): string {

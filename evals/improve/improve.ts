@@ -19,7 +19,7 @@ export type Improvement =
 /** Proposes a change from failed development trials, and measures it on held-out tasks. It writes no file of the user's. */
 export async function improve(given: Omit<EvalOptions, "split">): Promise<Improvement> {
   const options = readOptions(given);
-  const configuration = readConfiguration(options.cwd, given.config, options.sandbox);
+  const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
   const tasks = await loadTasks(resolve(options.cwd, given.tasks));
   const [dev, heldOut] = [tasksIn(tasks, "dev"), tasksIn(tasks, "held-out")];
   return Session.use(options, async (session): Promise<Improvement> => {

@@ -1,14 +1,15 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import { MAX_SETTINGS_BYTES } from "../../orchestrator/request.ts";
+import { isPresent, MAX_SETTINGS_BYTES, readProjectFile, readUserFile } from "../../project/settings/files.ts";
+import { onTopOf } from "../../project/settings/load.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Settings } from "../../protocols/settings.ts";
 import { replaceFile } from "../../state/files.ts";
 import { Git } from "../../state/git.ts";
 import { readRecord } from "../../state/jsonl.ts";
 import { readUserJson } from "../../state/user-files.ts";
-import { type Configuration, readConfiguration, TEXTS, type TextName } from "../configuration.ts";
+import { type Configuration, configurationOf, TEXTS, type TextName } from "../configuration.ts";
 import { EVAL_FORMAT } from "../records.ts";
 import type { Change } from "./propose.ts";
 
@@ -74,17 +75,15 @@ export function approveProposal(folder: string, { cwd = "." }: { cwd?: string } 
   if (!existsSync(file))
     throw new Refusal(`${folder} holds no measured proposal. Name the folder that \`coppice eval improve\` printed.`);
   const { config, target, before, text } = readRecord(file, proposalSchema.parse, "Run `coppice eval improve` again.");
-  const { settings, texts, root, name } = readConfiguration(
-    resolve(config, ".."),
-    existsSync(config) ? config : undefined,
-    undefined,
-  );
+  // Nothing is obeyed here but the path of one text, and that only if it still holds what was measured.
+  const own = readUserFile(dirname(config));
+  const { settings, texts, root, name } = configurationOf(config, [own, onTopOf(own, readProjectFile(config))]);
   if (texts[target] === text) return [];
   if (texts[target] !== before)
     throw new Refusal(`The ${target} text has changed since this was proposed. Run \`coppice eval improve\` again.`);
   const named = pathOf(settings, target);
   const path = named ?? join(root, `${name}.${target}.md`);
-  if (!named && existsSync(path)) throw new Refusal(`${path} is in the way. Move it, and approve again.`);
+  if (!named && isPresent(path)) throw new Refusal(`${path} is in the way. Move it, and approve again.`);
   writeFileSync(path, `${text}\n`);
   if (named) return [path];
   const written = existsSync(config) ? Object(readUserJson(config, MAX_SETTINGS_BYTES)) : {};

@@ -55,7 +55,7 @@ export async function checkTask(
 
 export async function checkTasks(given: CommonOptions & { tasks: string; config?: string }): Promise<TaskCheck[]> {
   const options = readOptions(given);
-  const configuration = readConfiguration(options.cwd, given.config, options.sandbox);
+  const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
   const tasks = await loadTasks(resolve(options.cwd, given.tasks), options.split);
   return inParallel(tasks, options.parallel, (task) => checkTask(task, configuration, options));
 }

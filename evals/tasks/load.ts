@@ -1,5 +1,8 @@
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { untrustedIn, untrustedRefusal } from "../../project/settings/consent.ts";
+import { evalTaskDemands } from "../../project/settings/demands.ts";
+import { checkoutOf, refuseForeignLinks } from "../../project/settings/origin.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse, refuseProblems } from "../../protocols/parse.ts";
 import { list } from "../../protocols/text.ts";
@@ -35,7 +38,10 @@ async function readTask(path: string, all: readonly string[]): Promise<Task & { 
   const isMap = typeof data === "object" && data && !Array.isArray(data);
   const task = parse(taskSchema, isMap ? { id: basename(path).replace(TASK_FILE, ""), ...data } : data, path);
   if (!task.repository) return { ...completeTask(task), stated: task.split };
-  return withRepository(resolve(dirname(path), task.repository), async (source) => {
+  const untrusted = await untrustedIn(path, evalTaskDemands(path, task));
+  if (untrusted.length > 0) throw untrustedRefusal(path, untrusted, false);
+  const folder = resolve(dirname(path), task.repository);
+  return withRepository((existsSync(folder) && checkoutOf(folder)) || folder, async (source) => {
     const pin = async (name: string | undefined): Promise<string | undefined> =>
       name && ((await resolveRef(source, name)) ?? refuseProblems(path, [`${source.root} has no commit ${name}`]));
     const solution = task.solution && { ...task.solution, commit: await pin(task.solution.commit) };
@@ -48,6 +54,7 @@ async function readTask(path: string, all: readonly string[]): Promise<Task & { 
 /** The tasks in a folder or a file. A split that one variant states holds for its whole family. */
 export async function loadTasks(path: string, only?: Split): Promise<Task[]> {
   const files = taskFiles(realPath(resolve(path)));
+  await refuseForeignLinks([resolve(path), ...files]);
   const read = [];
   for (const file of files) read.push({ ...(await readTask(file, files)), path: file });
   const problems = [...groupBy(read, ({ id }) => id.toLowerCase())].flatMap(([id, same]) =>

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { diffFor } from "../../orchestrator/diff.ts";
@@ -34,8 +34,6 @@ async function makeRepository(root: string, task: Task, configuration: Configura
   await withRepository(draft, async (repository) =>
     repository.git.run(["reset", "-q", "--hard", await commitStart(repository, task)]),
   );
-  // The configuration alone decides, whatever settings the commit had.
-  rmSync(join(draft, "coppice.json"), { force: true });
   renameSync(draft, root);
 }
 
@@ -115,6 +113,8 @@ export async function runTrial(session: Session, side: Side, task: Task, key: Tr
         path && !isWithin(homedir(), path) ? path : [],
       ),
     ],
+    // The configuration alone decides, whatever settings the commit had.
+    settingsFiles: false,
     cwd: root,
     branch: "result",
     connection: session.options.connection,

@@ -1,9 +1,10 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { projectFile } from "../../project/settings/files.ts";
+import { type Loaded, loadSettings } from "../../project/settings/load.ts";
 import { messageOf, Pause, Refusal } from "../../protocols/errors.ts";
 import type { Event } from "../../protocols/events.ts";
-import { resolveSettings } from "../../protocols/settings.ts";
 import type { RunStatus } from "../../protocols/status.ts";
 import { dollars } from "../../protocols/text.ts";
 import { resolveRef } from "../../state/commits.ts";
@@ -19,7 +20,7 @@ import { systemPrompt } from "../../workers/roles/prompt.ts";
 import { chooseConfinement } from "../../workers/sandbox/confinement.ts";
 import { launcher } from "../../workers/sandbox/programs.ts";
 import { billingNotices, connect } from "../connect.ts";
-import { type RunOptions, readFlags, readSettingsFile } from "../request.ts";
+import { type RunOptions, readFlags } from "../request.ts";
 import { surveyRepository } from "../survey.ts";
 import { directorTools } from "./tools.ts";
 
@@ -61,7 +62,8 @@ async function open(
   { confirm, onNotice, continue: isContinued = false, ...options }: ChatOptions,
 ): Promise<Chat> {
   const { connection = {}, signal = new AbortController().signal } = options;
-  const settings = resolveSettings(readSettingsFile(repository.root), readFlags(options));
+  const load = (): Promise<Loaded> => loadSettings(projectFile(repository.root), readFlags(options), options);
+  const { settings, notices } = await load();
   const folder = chatFolder(repository, isContinued);
   const head = (await resolveRef(repository, "HEAD")) ?? (await repository.git.text(["mktree"]));
   const { secrets, instructions, guidance } = await surveyRepository(repository, head, settings, connection.apiKey);
@@ -88,7 +90,7 @@ async function open(
       );
   }
   const model = settings.models.lead;
-  for (const text of billingNotices(settings, [model])) onNotice?.(text);
+  for (const text of [...notices, ...billingNotices(settings, [model])]) onNotice?.(text);
   const launch = launcher(repository.root, settings, await chooseConfinement(settings));
   const models = await connect({ settings, secrets, record, admit, connection, launch, wanted: [model] }, signal);
 
@@ -107,7 +109,7 @@ async function open(
     options,
     confirm,
     keep,
-    budget: settings.budget,
+    budget: async () => (await load()).settings.budget,
     planFile: join(folder, "feature-list.json"),
   });
   const system = systemPrompt(DIRECTOR_ROLE, instructions, guidance.playbook, guidance.memory);

@@ -23,7 +23,8 @@ export interface Desk {
   repository: Repository;
   secrets: Secrets;
   planFile: string;
-  budget: number;
+  /** What a run that started now could spend. The files may have changed since the conversation began. */
+  budget(): Promise<number>;
   /** For the runs that the conversation starts or acts on. */
   options: RunOptions & ResumeOptions;
   confirm(question: string): Promise<boolean>;
@@ -91,7 +92,7 @@ export function directorTools(desk: Desk): Tool[] {
       const what = plan
         ? [`${count(lines.length, "feature")} from ${planFile}`, ...lines.slice(0, 50)].join("\n")
         : `"${goal}"`;
-      await requireYes(`Start a run that may spend ${dollars(desk.budget)}, to build ${what}\n`);
+      await requireYes(`Start a run that may spend ${dollars(await desk.budget())}, to build ${what}\n`);
       return desk.keep(run({ ...options, ...source }));
     }),
     act(async ({ action, target, text }) => {
@@ -100,8 +101,8 @@ export function directorTools(desk: Desk): Tool[] {
         `On the run ${id}: coppice ${[action, target, text && JSON.stringify(text)].filter(Boolean).join(" ")}\n`,
       );
       // The run keeps the settings that it was started with.
-      const { cwd, connection, queue, signal, onEvent } = options;
-      const on = { cwd, connection, queue, signal, onEvent, run: id };
+      const { cwd, connection, queue, signal, onEvent, ignoreUntrusted, settingsFiles } = options;
+      const on = { cwd, connection, queue, signal, onEvent, ignoreUntrusted, settingsFiles, run: id };
       if (action === "resume") return desk.keep(resume(on));
       const { message, needsResume } = await giveOrder(action, target, text, on);
       return needsResume ? `${message} Use resume for that.` : message;

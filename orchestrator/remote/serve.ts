@@ -2,17 +2,19 @@ import { mkdirSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { z } from "zod";
+import { projectFile } from "../../project/settings/files.ts";
+import { loadSettings } from "../../project/settings/load.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import { machineName, QUEUE_PACKAGES, readQueueAddress } from "../../protocols/queue.ts";
-import { resolveSettings } from "../../protocols/settings.ts";
+import type { SettingsInput } from "../../protocols/settings.ts";
 import { count } from "../../protocols/text.ts";
 import { becomeOwner, liveOwner } from "../../state/owner.ts";
 import { RunFolder } from "../../state/run-folder.ts";
 import { stateFolder } from "../../state/worktrees/registry.ts";
 import { loadOptional } from "../../workers/optional.ts";
 import { chooseConfinement } from "../../workers/sandbox/confinement.ts";
-import { type RunOptions, readFlags, readSettingsFile } from "../request.ts";
+import { type RunOptions, readFlags } from "../request.ts";
 import { Clones } from "./clones.ts";
 
 export interface WorkerOptions extends Omit<RunOptions, "goal" | "spec" | "plan" | "branch" | "onEvent"> {
@@ -37,8 +39,9 @@ export async function serveQueue({
 }: WorkerOptions): Promise<void> {
   parse(offerSchema, { name, workers, suites }, "An option");
   const cwd = resolve(options.cwd ?? ".");
-  const own = { ...readSettingsFile(cwd), ...readFlags(options) };
-  const settings = resolveSettings(own);
+  const { settings, layers, notices } = await loadSettings(projectFile(cwd), readFlags(options), options);
+  const own: SettingsInput = Object.assign({}, ...layers);
+  for (const text of notices) onNotice(text);
   const address = readQueueAddress(options.queue, settings);
   const confinement = await chooseConfinement(settings);
   const wanted = suites ?? own.suites ?? 1;

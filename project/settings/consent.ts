@@ -1,0 +1,75 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { z } from "zod";
+import { Refusal } from "../../protocols/errors.ts";
+import { clip, list, printable, quote } from "../../protocols/text.ts";
+import { replaceFile } from "../../state/files.ts";
+import { readRecord } from "../../state/jsonl.ts";
+import { digestOf } from "../../state/plan-files.ts";
+import { stateFolder } from "../../state/worktrees/registry.ts";
+import type { Demand } from "./demands.ts";
+import { projectFile } from "./files.ts";
+import { checkoutOf, originOf, placeOf } from "./origin.ts";
+
+const MAX_SHOWN = 300;
+
+const consentSchema = z.object({
+  /** The digests of the demands that are trusted. */
+  granted: z.array(z.string()),
+  /** Of all that the file held when it was trusted. */
+  seen: z.string().optional(),
+  revoked: z.boolean().optional(),
+});
+
+/** The user's word on one file. It is kept outside every repository. */
+export type Consent = z.output<typeof consentSchema>;
+
+const recordOf = (file: string): string => join(stateFolder(), "trust", `${digestOf(placeOf(file))}.json`);
+
+export const readConsent = (file: string): Consent =>
+  existsSync(recordOf(file))
+    ? readRecord(recordOf(file), consentSchema.parse, `Write it again with: ${trustCommand(file)}`)
+    : { granted: [] };
+
+export function writeConsent(file: string, consent: Consent): void {
+  mkdirSync(dirname(recordOf(file)), { recursive: true, mode: 0o700 });
+  replaceFile(recordOf(file), `${JSON.stringify({ file: placeOf(file), ...consent })}\n`);
+}
+
+export function trustCommand(file: string): string {
+  const isUsual = placeOf(file) === projectFile(checkoutOf(process.cwd()) ?? process.cwd());
+  return isUsual ? "coppice trust" : `coppice trust ${quote(file)}`;
+}
+
+/** One line each, whatever the file's text holds. */
+export const describeDemands = (demands: readonly Omit<Demand, "digest">[], limit = Number.POSITIVE_INFINITY): string =>
+  printable(
+    demands.map(({ name, value, effect }) => `  - ${name} ${effect}: ${clip(JSON.stringify(value), limit)}`).join("\n"),
+  );
+
+export const notGranted = (demands: readonly Demand[], granted: readonly string[]): Demand[] =>
+  demands.filter(({ digest }) => !granted.includes(digest));
+
+/** The demands of a file that lack the user's word. */
+export async function untrustedIn(file: string, demands: readonly Demand[]): Promise<Demand[]> {
+  const open = demands.length > 0 ? notGranted(demands, readConsent(file).granted) : [];
+  return open.length > 0 && (await originOf(file)) !== "own" ? open : [];
+}
+
+export const untrustedRefusal = (file: string, demands: readonly Demand[], canIgnore = true): Refusal =>
+  new Refusal(
+    [
+      `${file} came with the repository, and these settings in it need your word:`,
+      describeDemands(demands, MAX_SHOWN),
+      `Read the file. To allow them until they change: ${trustCommand(file)}`,
+      ...(canIgnore ? ["To go on without them, add --ignore-untrusted."] : []),
+    ].join("\n"),
+  );
+
+/** Refuses, since nobody may be there to read a notice, unless the user has said to go on. */
+export function goOnWithout(file: string, untrusted: readonly Demand[], ignoreUntrusted = false): string[] {
+  if (untrusted.length === 0) return [];
+  if (!ignoreUntrusted) throw untrustedRefusal(file, untrusted);
+  const names = list([...new Set(untrusted.map(({ name }) => name))], 50);
+  return [`These settings in ${file} are not trusted, and are left out: ${names}. To use them: ${trustCommand(file)}`];
+}
