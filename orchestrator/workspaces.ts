@@ -7,7 +7,7 @@ import type { Limits } from "../protocols/settings.ts";
 import type { RunningCommand } from "../protocols/status.ts";
 import { bothEnds } from "../protocols/text.ts";
 import { changesBetween } from "../state/commits.ts";
-import { plainPath, removalScript, requireDiskSpace } from "../state/files.ts";
+import { plainPath, realPath, removalScript, requireDiskSpace } from "../state/files.ts";
 import { digestOf } from "../state/plan-files.ts";
 import type { Repository } from "../state/repository.ts";
 import type { RunState } from "../state/run-state.ts";
@@ -82,6 +82,8 @@ export class Workspaces {
   /** The start of every recipe. */
   readonly #layout: string;
   readonly #history: History;
+  /** By name, where each copied file led at the start. */
+  readonly #copies: Map<string, string>;
   /** The commit whose set-up last wrote to a worktree's own package cache. */
   readonly #filledBy = new WeakMap<Worktree, string>();
   readonly #remarks = new Set<string>();
@@ -91,6 +93,7 @@ export class Workspaces {
   constructor(options: WorkspaceOptions) {
     const { repository, folder, limits, sandboxes } = options;
     this.#options = options;
+    this.#copies = new Map(options.copied.map((name) => [name, realPath(join(repository.root, name))]));
     this.#history = new History(repository);
     this.#layout = `${LAYOUT}-${sandboxes.isolates ? "isolated" : "host"}-`;
     this.planner = new Pool(repository, folder, "initializer", 1);
@@ -204,12 +207,17 @@ export class Workspaces {
   furnish(worktree: Worktree): void {
     this.#options.sandboxes.furnish(worktree);
     worktree.update({ copied: this.#options.copied });
-    for (const name of this.#options.copied) {
+    for (const [name, source] of this.#copies) {
+      // Where links lead was checked at the start, and a pull may have brought one since.
+      if (realPath(join(this.#options.repository.root, name)) !== source)
+        throw new Pause(
+          `${name}, which "copy" names, has become a link to another file. Check it, then: coppice resume`,
+        );
       const path = plainPath(worktree.path, name);
       if (!path) continue;
       mkdirSync(dirname(path), { recursive: true });
       rmSync(path, { recursive: true, force: true });
-      copyFileSync(join(this.#options.repository.root, name), path, constants.COPYFILE_EXCL);
+      copyFileSync(source, path, constants.COPYFILE_EXCL);
     }
   }
 

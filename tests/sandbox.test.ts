@@ -143,10 +143,13 @@ describe("in a run", () => {
         ...FILES,
         "suite.sh": "cat .env.local; echo $SERVICE_TOKEN; node test/all.js\n",
         "deploy.txt": secrets[2],
-        "coppice.json": JSON.stringify({ copy: [".env.local", "config/dev.txt"], env: ["SERVICE_TOKEN"] }),
       },
     });
-    writeFiles(repository.root, { ".env.local": `DB_PASSWORD=${secrets[0]}\n`, "config/dev.txt": "arrived\n" });
+    writeFiles(repository.root, {
+      "coppice.json": JSON.stringify({ copy: [".env.local", "config/dev.txt"], env: ["SERVICE_TOKEN"] }),
+      ".env.local": `DB_PASSWORD=${secrets[0]}\n`,
+      "config/dev.txt": "arrived\n",
+    });
     repository.sh(`git remote add origin https://me:${secrets[2]}@git.test/garden`);
     const steps = [
       "cat config/dev.txt .env.local deploy.txt; echo $SERVICE_TOKEN",
