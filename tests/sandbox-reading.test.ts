@@ -84,13 +84,13 @@ describe.skipIf(!isolates)("the system's folders", () => {
     const root = scratchFolder();
     const many = Array.from({ length: 60 }, (_, i) => `many/${i}`);
     const closed = ["a/key", "tool/key", "app/node_modules/key", ...many];
-    writeFiles(root, Object.fromEntries(["open", "locked/inner", ...closed].map((path) => [path, ""])));
+    writeFiles(root, Object.fromEntries(["open", "a/.env", "locked/inner", ...closed].map((path) => [path, ""])));
     for (const path of closed) chmodSync(join(root, path), 0o640);
     chmodSync(join(root, "locked"), 0o750);
     chmodSync(root, 0o755);
     mkdirSync(join(root, "empty"));
     const found = await restrictedPaths([join(root, "tool")], [root, join(root, "missing")]);
-    expect(found.sort()).toEqual(["a/key", "locked", "many"].map((path) => join(root, path)));
+    expect(found.sort()).toEqual(["a/.env", "a/key", "locked", "many"].map((path) => join(root, path)));
   });
 
   test("no such file in /etc can be read, even by root's commands", async () => {

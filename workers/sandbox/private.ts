@@ -13,7 +13,8 @@ const CREDENTIALS = [
   ...[".claude", ".claude.json", ".anthropic", ".codex", ".gemini", ".password-store", ".gem/credentials"],
   ...[".config/anthropic", ".config/gh", ".config/gcloud", ".cargo/credentials", ".cargo/credentials.toml"],
 ];
-const SYSTEM_SECRETS = ["/etc/ssh", "/sys/firmware", "/sys/kernel/debug", "/sys/kernel/tracing"];
+const SYSTEM_SECRETS = ["/etc/ssh", "/sys/firmware", "/sys/kernel/debug", "/sys/kernel/tracing", "/Users", "/Volumes"];
+const SECRET_FILES = [".env", ".env.*", ".netrc", ".git-credentials", ".ssh"];
 /** The folders of the system's in which people keep files of their own. The rest hold what packages brought. */
 const ADMINISTERED = ["/etc", "/opt", "/usr/local", "/usr/etc"];
 const PACKAGES = ["*/node_modules", "*/site-packages", "/usr/local/lib", "/usr/local/include"];
@@ -35,12 +36,13 @@ export const offLimits = (root: string, { hidePaths = [] }: Settings): string[] 
 ];
 
 /**
- * What the user can read in the system's folders, and others cannot. A sandbox has the user's rights to files
- * whatever name it goes by, which for root is all of them.
+ * What in the system's folders is not for everyone, by its mode or its name. A sandbox has the user's rights to
+ * files whatever name it goes by, which for root is all of them.
  */
 export function restrictedPaths(skipped: readonly string[], folders = ADMINISTERED): Promise<string[]> {
   const pruned = [...PACKAGES, ...skipped.map(escapeGlob)].flatMap((path) => ["-path", path, "-prune", "-o"]);
-  const closed = ["(", "!", "-perm", "-o=r", "-o", "-type", "d", "!", "-perm", "-o=x", ")"];
+  const named = SECRET_FILES.flatMap((name) => ["-o", "-name", name]);
+  const closed = ["(", "!", "-perm", "-o=r", "-o", "-type", "d", "!", "-perm", "-o=x", ...named, ")"];
   const args = [...folders, ...pruned, "!", "-type", "l", ...closed, "-prune", "-print0"];
   return new Promise((done, fail) => {
     // It exits with 1 for a folder that is missing.

@@ -3,7 +3,7 @@ import type { Settings } from "../../protocols/settings.ts";
 import { isWithin, readIfPresent, replaceFile } from "../../state/files.ts";
 import { digestOf } from "../../state/plan-files.ts";
 import type { Repository } from "../../state/repository.ts";
-import { workFolder } from "../../state/worktrees/registry.ts";
+import { stateFolder } from "../../state/worktrees/registry.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import { USUAL_HOSTS } from "./network.ts";
 import {
@@ -36,7 +36,7 @@ export function whatIsShown(repository: Repository, settings: Settings, isolates
   const named = (settings.readPaths ?? []).map(inHome);
   const barred = offLimits(repository.root, settings);
   const tools = findToolchains(barred);
-  const closed = [repository.commonDir, workFolder(repository), ...barred];
+  const closed = [repository.commonDir, stateFolder(), ...barred];
   // Only toolchains that are shown whole: /usr/local has a `bin` and a `lib` too.
   const whole = tools.readable.filter((path) => tools.prefixes.includes(path));
   const restricted = isolates ? restrictedPaths([...whole, ...closed, inHome("~")]) : Promise.resolve([]);
