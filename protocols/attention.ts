@@ -1,4 +1,4 @@
-import type { FeatureStatus, RunStatus } from "./status.ts";
+import type { FeatureStatus, RunStatus, Warnings } from "./status.ts";
 import { list } from "./text.ts";
 
 export interface Concern {
@@ -24,6 +24,15 @@ export function weaknessOf({ evidence }: FeatureStatus): string | undefined {
   return evidence.before === "ran_no_test"
     ? "Without the change its check ran no test, so no assertion was seen to fail."
     : undefined;
+}
+
+/** About what a feature has in the result, even while it is reopened. */
+export const warningsAbout = ({ evidence, earlier }: FeatureStatus): Warnings =>
+  evidence ?? earlier ?? { flags: [], findings: [] };
+
+export function notesOn(feature: FeatureStatus): string[] {
+  const { flags, findings } = warningsAbout(feature);
+  return [...flags, ...findings.map((finding) => `Reviewer: ${finding}`)];
 }
 
 export const describeHold = (failure: FeatureStatus["failure"]): string =>
@@ -65,9 +74,9 @@ export function attentionOf({ features, questions, flaky, failing = [], failedDr
       title: "Tests that failed before the run, and still do",
       concerns: failing.map((text) => ({ text })),
     },
-    { kind: "flagged", title: "Edits to tests and settings", concerns: each(({ evidence }) => evidence?.flags ?? []) },
+    { kind: "flagged", title: "Edits to tests and settings", concerns: each((one) => warningsAbout(one).flags) },
     { kind: "weak", title: "Weak evidence", concerns: each((feature) => [weaknessOf(feature)]) },
-    { kind: "finding", title: "Reviewer findings", concerns: each(({ evidence }) => evidence?.findings ?? []) },
+    { kind: "finding", title: "Reviewer findings", concerns: each((one) => warningsAbout(one).findings) },
     { kind: "flaky", title: "Flaky tests", concerns: flaky.map((text) => ({ text })) },
   ];
   return groups.filter(({ concerns }) => concerns.length > 0);

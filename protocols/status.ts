@@ -1,6 +1,13 @@
 import type { CommandRecord, Failure, Proof } from "./evidence.ts";
 
-export interface Evidence {
+/** What a person should look at in code that has landed. */
+export interface Warnings {
+  /** The reviewer's. */
+  findings: string[];
+  flags: string[];
+}
+
+export interface Evidence extends Warnings {
   /** The commit that the gate ran on: the feature's own, or the last of its batch. */
   commit: string;
   inBatch: boolean;
@@ -12,8 +19,6 @@ export interface Evidence {
   asTheyStood: CommandRecord[];
   /** Tests that failed before the run and still do. */
   oldFailures: number;
-  findings: string[];
-  flags: string[];
 }
 
 export interface FeatureStatus {
@@ -35,6 +40,8 @@ export interface FeatureStatus {
   /** While it is held: its worker's case for the change, which nobody has checked. */
   reason?: string;
   evidence?: Evidence;
+  /** While it is reopened: about what had landed before, and is still in the result. */
+  earlier?: Warnings;
   failure?: Omit<Failure, "output">;
 }
 

@@ -3,6 +3,7 @@ import type { Header } from "../protocols/events.ts";
 import type { Failure, Proof, Review, Saved, Submission, Trial } from "../protocols/evidence.ts";
 import type { Feature, Project } from "../protocols/plan.ts";
 import type { Limits, SettingsInput } from "../protocols/settings.ts";
+import type { Warnings } from "../protocols/status.ts";
 
 export type Phase =
   | "pending"
@@ -63,6 +64,7 @@ export interface FeatureState {
   readonly revision?: { readonly comment: string; readonly proof: Proof };
   /** What its worker said of the commits that landed before it was reopened. */
   readonly earlierSummary?: string;
+  readonly earlierWarnings?: Warnings;
   /** While suspect: the feature that was just ahead of it. */
   readonly behind?: string;
   /** It may bring in a flaky test, so its tests run several times. */
@@ -180,6 +182,15 @@ export function permitOf(feature: FeatureState, commit: string): Permit[] {
   const globs = spec.changesTests ?? [];
   const approved = [...(feature.approved ?? []), ...((phase === "held" && failure?.files) || [])];
   return globs.length + approved.length > 0 ? [{ commit, edited: submission?.files ?? [], globs, approved }] : [];
+}
+
+/** About all of a feature's commits, not only its latest. */
+export function warningsOf({ earlierWarnings, review, submission, approved, finding }: FeatureState): Warnings {
+  const approval = approved && finding?.kind === "changed_tests" ? [`You approved this: ${finding.summary}`] : [];
+  return {
+    findings: [...new Set([...(earlierWarnings?.findings ?? []), ...(review?.findings ?? [])])],
+    flags: [...new Set([...(earlierWarnings?.flags ?? []), ...(submission?.flags ?? []), ...approval])],
+  };
 }
 
 /** Only a worker's own miss uses up an attempt. */

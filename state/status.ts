@@ -2,7 +2,7 @@ import type { Evidence, FeatureStatus, RunStatus } from "../protocols/status.ts"
 import { paragraphs } from "../protocols/text.ts";
 import { featureBranch } from "./branches.ts";
 import { gatedIds, heldIds, withUnlandedDependants } from "./holds.ts";
-import { type FeatureState, featureOf, type RunState } from "./run-state.ts";
+import { type FeatureState, featureOf, type RunState, warningsOf } from "./run-state.ts";
 
 function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureStatus["state"] {
   if (phase === "passed") return proof?.before === "already_satisfied" ? "satisfied" : "passed";
@@ -11,15 +11,8 @@ function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureSta
   return phase === "pending" ? "waiting" : "testing";
 }
 
-export function evidenceOf({
-  spec,
-  landed,
-  proof,
-  review,
-  submission,
-  approved,
-  finding,
-}: FeatureState): Evidence | undefined {
+export function evidenceOf(feature: FeatureState): Evidence | undefined {
+  const { spec, landed, proof } = feature;
   if (!landed || !proof) return undefined;
   const { commit, checks, steps, asTheyStood, oldFailures } = landed.trial;
   const check = checks.find(({ feature }) => feature === spec.id);
@@ -31,11 +24,7 @@ export function evidenceOf({
     steps,
     asTheyStood,
     oldFailures,
-    findings: review?.findings ?? [],
-    flags: [
-      ...(submission?.flags ?? []),
-      ...(approved && finding?.kind === "changed_tests" ? [`You approved this: ${finding.summary}`] : []),
-    ],
+    ...warningsOf(feature),
   };
 }
 
@@ -83,6 +72,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
       summary: landed && paragraphs(feature.earlierSummary, feature.submission?.summary),
       reason: (shown === "held" && feature.submission?.summary) || undefined,
       evidence: evidenceOf(feature),
+      earlier: landed ? undefined : feature.earlierWarnings,
       failure: "kind" in brief ? brief : undefined,
     };
   });

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { add, answer, drop, requestChanges, retry, status, stop, tell } from "../index.ts";
+import { add, answer, drop, report, requestChanges, retry, status, stop, tell } from "../index.ts";
 import { scratchFolder } from "./support/environment.ts";
 import { call, say } from "./support/model.ts";
 import { latch, modelFor, night } from "./support/night.ts";
@@ -83,6 +83,22 @@ test("a request for changes reopens a feature with the comment, and lands as a f
   for (const role of ["worker", "reviewer"]) expect(model.shown(role)).toContain("Document it.");
   await drop("a", at);
   expect(subjects()).toEqual(["start"]);
+});
+
+test("warnings about a feature's first commit last through a revision", async () => {
+  const editsTest = "echo '// checked' >> test/area.test.js";
+  const { at, again, root } = await night({
+    workers: { a: [[build("a"), editsTest], ["echo '// documented' >> src/a.js"]] },
+    intercept: ({ role, body }) =>
+      role === "reviewer" && !JSON.stringify(body).includes("Document it.")
+        ? call("submit_review", { approve: true, findings: ["Could be shorter"] })
+        : undefined,
+  });
+  const warnings = { flags: ["It edits existing tests: test/area.test.js"], findings: ["Could be shorter"] };
+  await requestChanges("a", "Document it.", at);
+  expect((await cli(root, ["status"])).stdout).toContain(warnings.flags[0]);
+  expect(await report(at)).toMatch(/Needs attention.*area\.test\.js.*Could be shorter.*## Features/s);
+  expect((await again()).of.a).toMatchObject({ passes: true, evidence: warnings });
 });
 
 test("an answer closes its question and wakes the lead", async () => {

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { FeatureDetail } from "../../protocols/account.ts";
-import { weaknessOf } from "../../protocols/attention.ts";
+import { notesOn, weaknessOf } from "../../protocols/attention.ts";
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { CommandRecord } from "../../protocols/evidence.ts";
 import { Fold, Log, Prose } from "./parts.tsx";
@@ -35,28 +35,36 @@ function Run({
 }
 
 /** The gate asks a worker to say why a test must change, and the person needs that to decide. */
-export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null {
+export function Evidence({ feature }: { feature: FeatureDetail }): VNode {
   const { evidence, before, summary, failure } = feature;
+  const notes = [weaknessOf(feature) ?? [], notesOn(feature)]
+    .flat()
+    .map((note) => <Prose key={note} class="note" text={note} />);
   if (!evidence) {
-    return failure ? (
-      <section class={`card ${feature.state}`}>
-        <h2>What the gate told its worker</h2>
-        <Prose text={failure.summary} />
-        {failure.log && <Fold label="Log">{() => <Log path={failure.log ?? ""} />}</Fold>}
-        {feature.reason && (
-          <>
-            <h2>Its worker's reason, unchecked</h2>
-            <Prose text={feature.reason} />
-          </>
+    return (
+      <>
+        {notes.length > 0 && (
+          <section class="card">
+            <h2>About what has landed</h2>
+            {notes}
+          </section>
         )}
-      </section>
-    ) : null;
+        {failure && (
+          <section class={`card ${feature.state}`}>
+            <h2>What the gate told its worker</h2>
+            <Prose text={failure.summary} />
+            {failure.log && <Fold label="Log">{() => <Log path={failure.log ?? ""} />}</Fold>}
+            {feature.reason && (
+              <>
+                <h2>Its worker's reason, unchecked</h2>
+                <Prose text={feature.reason} />
+              </>
+            )}
+          </section>
+        )}
+      </>
+    );
   }
-  const notes = [
-    weaknessOf(feature),
-    ...evidence.flags,
-    ...evidence.findings.map((finding) => `Reviewer: ${finding}`),
-  ].filter((note) => note !== undefined);
   return (
     <section class="card">
       <h2>Evidence</h2>
@@ -71,9 +79,7 @@ export function Evidence({ feature }: { feature: FeatureDetail }): VNode | null 
           <Run key={record.log} label={`${record.step} as it stood`} record={record} />
         ))}
       </div>
-      {notes.map((note) => (
-        <Prose key={note} class="note" text={note} />
-      ))}
+      {notes}
       {summary && (
         <>
           <h2>The worker's summary</h2>

@@ -1,4 +1,4 @@
-import { describeHold, describeWait } from "../../protocols/attention.ts";
+import { describeHold, describeWait, warningsAbout } from "../../protocols/attention.ts";
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
 import { dollars, duration, list, oneLine, printable, quote, short, tally } from "../../protocols/text.ts";
@@ -25,7 +25,7 @@ function detailsOf(
   { id, state, failure, evidence, branch, landsWith, reason }: FeatureStatus,
   { folder }: RunStatus,
 ): string[] {
-  if (evidence) return [describeEvidence(evidence), ...evidence.flags];
+  if (evidence) return [describeEvidence(evidence)];
   if (landsWith && state !== "held") return [describeWait(landsWith)];
   if (!failure || (state !== "failed" && state !== "held")) return [];
   const log = failure.log ? [`Log: ${folder}/${failure.log}`] : [];
@@ -43,7 +43,7 @@ function featureLines(feature: FeatureStatus, status: RunStatus): string[] {
   const state = feature.state === "satisfied" ? "already satisfied" : feature.state;
   return [
     `${MARKS[feature.state]} ${feature.id}  ${oneLine(feature.title, 100)} (${state})`,
-    ...detailsOf(feature, status).map((line) => `    ${oneLine(line, 1000)}`),
+    ...[...detailsOf(feature, status), ...warningsAbout(feature).flags].map((line) => `    ${oneLine(line, 1000)}`),
   ];
 }
 

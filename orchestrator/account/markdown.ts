@@ -1,4 +1,4 @@
-import { attentionOf, describeWait } from "../../protocols/attention.ts";
+import { attentionOf, describeWait, notesOn } from "../../protocols/attention.ts";
 import { describeEvidence } from "../../protocols/describe.ts";
 import type { CommandRecord } from "../../protocols/evidence.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
@@ -21,18 +21,8 @@ function row(label: string, { command, exitCode, tests }: CommandRecord): string
   return `| ${label} | ${plain(command, 200)} | ${exitCode} | ${counts} |`;
 }
 
-export function featureMarkdown({
-  id,
-  title,
-  state,
-  summary,
-  reason,
-  landsWith,
-  evidence,
-  failure,
-  failedAttempts,
-  spendUsd,
-}: FeatureStatus): string {
+export function featureMarkdown(feature: FeatureStatus): string {
+  const { id, title, state, summary, reason, landsWith, evidence, failure, failedAttempts, spendUsd } = feature;
   const rows = evidence && [
     ...(evidence.check ? [row("check", evidence.check)] : []),
     ...evidence.steps.map((record) => row(record.step, record)),
@@ -44,10 +34,9 @@ export function featureMarkdown({
     summary && quoted(summary),
     evidence && describeEvidence(evidence),
     rows && ["| Step | Command | Exit | Tests |", "|---|---|---|---|", ...rows].join("\n"),
-    evidence &&
-      [...evidence.flags, ...evidence.findings.map((finding) => `Reviewer: ${finding}`)]
-        .map((text) => `- ${plain(text)}`)
-        .join("\n"),
+    notesOn(feature)
+      .map((text) => `- ${plain(text)}`)
+      .join("\n"),
     failure && plain(failure.summary),
     reason && `Its worker's reason, unchecked:\n\n${quoted(reason)}`,
     landsWith && plain(describeWait(landsWith)),

@@ -8,6 +8,7 @@ function markDropped(state: RunState, ids: readonly string[]): RunState {
     phase: "dropped",
     landed: undefined,
     revision: undefined,
+    earlierWarnings: undefined,
     failure: undefined,
     baseGone: true,
   } as const;

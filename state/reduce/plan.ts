@@ -2,7 +2,7 @@ import type { Action } from "../../protocols/events.ts";
 import { chainLengths } from "../../protocols/graph.ts";
 import type { Feature, Plan, Project } from "../../protocols/plan.ts";
 import { paragraphs } from "../../protocols/text.ts";
-import { type FeatureState, featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
+import { type FeatureState, featureOf, findFeature, type RunState, warningsOf, withFeature } from "../run-state.ts";
 import { drop } from "./drop.ts";
 import { leaveGate, withBatches } from "./queue.ts";
 
@@ -38,6 +38,7 @@ const UNSTARTED = {
   advice: undefined,
   revision: undefined,
   earlierSummary: undefined,
+  earlierWarnings: undefined,
   behind: undefined,
   watched: undefined,
   doubted: undefined,
@@ -48,13 +49,15 @@ const UNSTARTED = {
 } as const satisfies Record<Exclude<keyof FeatureState, "spec">, unknown>;
 
 /** For a feature that has landed and is worked on again, on top of its own commit. */
-export const AFRESH = {
+export const afresh = (feature: FeatureState): Partial<FeatureState> => ({
   saved: undefined,
   submission: undefined,
   review: undefined,
   proof: undefined,
   landed: undefined,
-};
+  earlierSummary: paragraphs(feature.earlierSummary, feature.submission?.summary),
+  earlierWarnings: warningsOf(feature),
+});
 
 const differ = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
 const commandsOf = (project?: Project): unknown => ({ ...project, notes: undefined });
@@ -153,17 +156,13 @@ export function act(state: RunState, action: Action): RunState {
     }
     case "reopened": {
       const { feature: id, comment } = action;
-      const { proof, earlierSummary, submission } = featureOf(state, id);
+      const { proof } = featureOf(state, id);
       const revision = {
         comment,
         proof: proof && proof.before !== "already_satisfied" ? proof : ({ before: "exempt" } as const),
       };
       const advice = `The feature has landed, and a person who read it asks for changes: ${comment}`;
-      return withFeature(retry(state, id, advice), id, {
-        ...AFRESH,
-        revision,
-        earlierSummary: paragraphs(earlierSummary, submission?.summary),
-      });
+      return withFeature(retry(state, id, advice), id, { ...afresh(featureOf(state, id)), revision });
     }
     case "dropped":
       return drop(state, action.feature);

@@ -2,7 +2,7 @@ import type { JobResult } from "../../protocols/events.ts";
 import type { Failure, Trial } from "../../protocols/evidence.ts";
 import { findFeature, type RunningJob, type RunState, withFeature } from "../run-state.ts";
 import { rebuilt } from "./drop.ts";
-import { AFRESH, withPlan } from "./plan.ts";
+import { afresh, withPlan } from "./plan.ts";
 import { landed, reject, stacked, withVerdict } from "./queue.ts";
 
 const withFlakes = (state: RunState, { flaky }: Trial): RunState =>
@@ -41,9 +41,10 @@ function afterFailedTrial(state: RunState, job: RunningJob & { kind: "trial" }, 
   return withVerdict(withFeature(next, failure.feature ?? "", { doubted: true }), job, { failure });
 }
 
-function reopen(state: RunState, { feature, failure }: { feature: string; failure: Failure }): RunState {
-  if (findFeature(state, feature)?.phase !== "passed") return state;
-  return withFeature(state, feature, { ...AFRESH, phase: "rejected", failure });
+function reopen(state: RunState, { feature: id, failure }: { feature: string; failure: Failure }): RunState {
+  const feature = findFeature(state, id);
+  if (feature?.phase !== "passed") return state;
+  return withFeature(state, id, { ...afresh(feature), phase: "rejected", failure });
 }
 
 export function afterJob(state: RunState, job: RunningJob, result: JobResult): RunState {
