@@ -70,9 +70,10 @@ const actionSchemas = [
   z.object({ type: z.literal("retried"), by, feature, advice: z.string() }),
   z.object({ type: z.literal("abandoned"), by, feature, reason: z.string() }),
   z.object({ type: z.literal("prioritized"), by, feature }),
-  z.object({ type: z.literal("approved"), feature, files: z.array(z.string()) }),
+  /** `change`, and a drop's `dependants`, tie the order to what the person was shown. */
+  z.object({ type: z.literal("approved"), feature, files: z.array(z.string()), change: z.string().optional() }),
   z.object({ type: z.literal("reopened"), feature, comment: z.string() }),
-  z.object({ type: z.literal("dropped"), feature }),
+  z.object({ type: z.literal("dropped"), feature, dependants: z.array(feature).optional() }),
   z.object({ type: z.literal("answered"), id: z.string(), answer: z.string() }),
   z.object({ type: z.literal("asked"), from: z.string(), to: by, id: z.string(), question: z.string() }),
 ] as const;
@@ -93,6 +94,30 @@ const spentSchema = meterSchema.extend({
 });
 export type Spent = z.output<typeof spentSchema>;
 
+/** The run now stands on another of the user's commits, and what had landed must land again. */
+const updatedSchema = z.object({
+  type: z.literal("updated"),
+  base: z.string(),
+  baseBranch: z.string(),
+  /** Of `base`, or of the scaffold on top of it. */
+  baseline: trialSchema,
+  /** The features that had landed, in that order. */
+  carried: z.array(
+    z.object({
+      feature,
+      /** All of its work that `base` lacks, as one change. */
+      saved: savedSchema,
+      /** Describes that change, if it was made of several. */
+      submission: submissionSchema.optional(),
+      /** The files in which those did not fit together. */
+      conflicts: z.array(z.string()),
+      /** Its commits that `base` holds already. */
+      merged: z.array(savedSchema),
+    }),
+  ),
+});
+export type Updated = z.output<typeof updatedSchema>;
+
 export const eventSchema = z.discriminatedUnion("type", [
   headerSchema,
   z.object({ type: z.literal("opened"), limits: limitsSchema, flags: settingsInputSchema }),
@@ -104,6 +129,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("verified"), trial: trialSchema }),
   z.object({ type: z.literal("pushed"), remote: z.string(), branch: z.string(), commit: z.string() }),
   z.object({ type: z.literal("accepted"), into: z.string(), commit: z.string() }),
+  updatedSchema,
   /** What the machines of a queue offer has changed. */
   z.object({ type: z.literal("resized"), workers: z.number(), suites: z.number() }),
   z.object({ type: z.literal("claimed"), job, machine: z.string() }),
@@ -111,8 +137,13 @@ export const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("checkpoint"), job, saved: savedSchema.optional() }),
   z.object({ type: z.literal("ran"), by: z.string(), command: z.string() }),
   z.object({ type: z.literal("notice"), text: z.string() }),
-  /** How far the orchestrator has acted on its inbox. */
-  z.object({ type: z.literal("read"), cursor: z.number() }),
+  /** How far the orchestrator has acted on its inbox: up to the message `order`, which may have met an `objection`. */
+  z.object({
+    type: z.literal("read"),
+    cursor: z.number(),
+    order: z.string().optional(),
+    objection: z.string().optional(),
+  }),
 ]);
 export type Event = z.output<typeof eventSchema>;
 

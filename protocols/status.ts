@@ -39,6 +39,8 @@ export interface FeatureStatus {
   summary?: string;
   /** While it is held: its worker's case for the change, which nobody has checked. */
   reason?: string;
+  /** While it is held: identifies what a yes would allow. */
+  change?: string;
   evidence?: Evidence;
   /** While it is reopened: about what had landed before, and is still in the result. */
   earlier?: Warnings;
@@ -62,7 +64,9 @@ export interface RunStatus {
   state: "running" | "interrupted" | "planned" | "paused" | "finished";
   reason?: string;
   branch: string;
+  /** The user's commit that the result stands on, and the branch that they were on. */
   base: string;
+  baseBranch?: string;
   tip: string;
   /** Where the run's plan, logs and transcripts are. */
   folder: string;
@@ -77,7 +81,7 @@ export interface RunStatus {
   questions: { id: string; from: string; question: string }[];
   /** Why the last drop changed nothing. */
   failedDrop?: string;
-  /** The branch that the result was merged into, unless it has moved since. */
+  /** The user's branch that holds the whole result. `status` also finds a merge by hand, and `runs` does not. */
   acceptedInto?: string;
   leadNote?: string;
   /** Only while the run is live. */

@@ -12,6 +12,8 @@ import type { RunState } from "./run-state.ts";
 export const featureBranch = ({ id: run }: Pick<Header, "id">, feature: string): string =>
   `coppice-work/${run}/${feature}`;
 
+export const isWorkBranch = (branch: string): boolean => branch.startsWith("coppice-work/");
+
 const refOf = (branch: string): string => `refs/heads/${branch}`;
 
 export const branchTip = (repository: Repository, branch: string): Promise<string | undefined> =>
@@ -20,7 +22,7 @@ export const branchTip = (repository: Repository, branch: string): Promise<strin
 export async function requireFreeBranch(repository: Repository, branch: string, run: string): Promise<void> {
   const { git } = repository;
   const { status } = await git.run(["check-ref-format", refOf(branch)], { allow: [1] });
-  if (status !== 0 || branch.startsWith("-") || branch === "HEAD" || branch.startsWith("coppice-work/")) {
+  if (status !== 0 || branch.startsWith("-") || branch === "HEAD" || isWorkBranch(branch)) {
     throw new Refusal(`"${branch}" cannot be the name of the result branch. Choose another with --branch.`);
   }
   const existing = (await git.text(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])).split("\n");
@@ -38,7 +40,7 @@ export async function requireFreeBranch(repository: Repository, branch: string, 
 }
 
 /** Moving a branch under a checkout would show up there as changes that the user never made. */
-async function isCheckedOut({ git, commonDir, config }: Repository, branch: string): Promise<boolean> {
+export async function isCheckedOut({ git, commonDir, config }: Repository, branch: string): Promise<boolean> {
   if (config.has("extensions.refstorage")) {
     const worktrees = await git.exclusively(() => git.records(["worktree", "list", "--porcelain", "-z"]));
     return worktrees.includes(`branch ${refOf(branch)}`);

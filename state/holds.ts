@@ -1,5 +1,6 @@
+import { createHash } from "node:crypto";
 import { withDependants } from "../protocols/graph.ts";
-import type { RunState } from "./run-state.ts";
+import type { FeatureState, RunState } from "./run-state.ts";
 
 /** These features and all that depend on them, as far as it has not landed. */
 export function withUnlandedDependants({ features }: RunState, ids: readonly string[]): Set<string> {
@@ -10,6 +11,21 @@ export function withUnlandedDependants({ features }: RunState, ids: readonly str
 
 export const heldIds = ({ features }: RunState): string[] =>
   features.filter(({ phase }) => phase === "held").map(({ spec }) => spec.id);
+
+/** Identifies what a yes would allow: one diff, and the tests that it may change. */
+export function heldChange({ phase, submission, failure }: FeatureState): string | undefined {
+  if (phase !== "held") return undefined;
+  return createHash("sha256")
+    .update(JSON.stringify([submission?.digest, failure?.files]))
+    .digest("hex")
+    .slice(0, 8);
+}
+
+/** What a drop of this feature takes with it. */
+export function dependantsOf({ features }: RunState, id: string): string[] {
+  const specs = features.map(({ spec }) => spec);
+  return [...withDependants(specs, [id])].filter((other) => other !== id);
+}
 
 /** What may be built and tested, but cannot land before a person has said yes. */
 export const onHold = (state: RunState): Set<string> => withUnlandedDependants(state, heldIds(state));

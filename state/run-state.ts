@@ -76,6 +76,8 @@ export interface FeatureState {
   /** While held: it clashes with other held work, so it stays out of the queue until a person has decided. */
   readonly setAside?: boolean;
   readonly landed?: { readonly commit: string; readonly trial: Trial };
+  /** Its commits that an update found on the user's branch, which are now part of the base. */
+  readonly merged?: readonly Saved[];
   readonly addedBy?: "lead" | "human";
 }
 
@@ -114,10 +116,13 @@ export interface RunState {
   readonly planDigest?: string;
   readonly features: readonly FeatureState[];
   readonly positions: ReadonlyMap<string, number>;
-  /** The user's commit, or the scaffold on top of it: where "the tests as they stood" come from. */
+  /** The user's commit that the run began on or was last updated to, and the branch that they were on. */
+  readonly base: string;
+  readonly baseBranch?: string;
+  /** That commit, or the scaffold on top of it: where "the tests as they stood" come from. */
   readonly origin: string;
   readonly tip: string;
-  /** Where the result branch is: at the tip, except just after planning or a drop. */
+  /** Where the result branch is: at the tip, except just after planning, a drop or an update. */
   readonly branchAt?: string;
   readonly history: readonly Landing[];
   /** Features that the result is about to be rebuilt without. */
@@ -171,6 +176,12 @@ export function withFeature(state: RunState, id: string, change: Partial<Feature
   if (position === undefined) return state;
   return { ...state, features: state.features.with(position, { ...featureOf(state, id), ...change }) };
 }
+
+/** A feature's commits in the result. */
+export const landedChanges = ({ history }: RunState, id: string): Saved[] =>
+  history.flatMap(({ feature, parent, commit }) =>
+    feature === id && commit !== parent ? [{ base: parent, commit }] : [],
+  );
 
 export const queueTip = (state: RunState): string => state.queue.at(-1)?.commit ?? state.tip;
 

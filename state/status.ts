@@ -1,7 +1,7 @@
 import type { Evidence, FeatureStatus, RunStatus } from "../protocols/status.ts";
 import { paragraphs } from "../protocols/text.ts";
 import { featureBranch } from "./branches.ts";
-import { gatedIds, heldIds, withUnlandedDependants } from "./holds.ts";
+import { gatedIds, heldChange, heldIds, withUnlandedDependants } from "./holds.ts";
 import { type FeatureState, featureOf, type RunState, warningsOf } from "./run-state.ts";
 
 function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureStatus["state"] {
@@ -71,6 +71,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
       commit: feature.submission?.files.length ? landed?.commit : undefined,
       summary: landed && paragraphs(feature.earlierSummary, feature.submission?.summary),
       reason: (shown === "held" && feature.submission?.summary) || undefined,
+      change: heldChange(feature),
       evidence: evidenceOf(feature),
       earlier: landed ? undefined : feature.earlierWarnings,
       failure: "kind" in brief ? brief : undefined,
@@ -82,7 +83,8 @@ export function statusOf(state: RunState, folder: string): RunStatus {
     state: outcome?.state ?? "running",
     reason: outcome?.reason,
     branch: header.branch,
-    base: header.base,
+    base: state.base,
+    baseBranch: state.baseBranch,
     tip: state.tip,
     folder,
     spendUsd: state.spendUsd,

@@ -55,6 +55,8 @@ export function createNarrator(): (event: RunEvent) => string | undefined {
         return `${event.feature} is reopened: ${oneLine(event.comment)}`;
       case "accepted":
         return `The result was merged into ${event.into}.`;
+      case "updated":
+        return `The run has moved onto ${event.baseBranch}, at ${short(event.base)}.`;
       case "approved":
         return `${event.feature}: its change to the tests is approved.`;
       case "asked":

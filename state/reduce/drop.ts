@@ -1,5 +1,5 @@
 import type { Trial } from "../../protocols/evidence.ts";
-import { withDependants } from "../../protocols/graph.ts";
+import { dependantsOf } from "../holds.ts";
 import { type FeatureState, type Landing, type RunState, withFeature } from "../run-state.ts";
 import { leaveGate, leaveQueue } from "./queue.ts";
 
@@ -20,12 +20,7 @@ function markDropped(state: RunState, ids: readonly string[]): RunState {
 
 /** Nothing that has landed changes until the result has been rebuilt without it and has passed the gate. */
 export function drop(state: RunState, id: string): RunState {
-  const ids = [
-    ...withDependants(
-      state.features.map(({ spec }) => spec),
-      [id],
-    ),
-  ];
+  const ids = [id, ...dependantsOf(state, id)];
   const next = { ...state, failedDrop: undefined };
   if (!state.history.some(({ feature }) => ids.includes(feature))) return markDropped(next, ids);
   const jobs = state.jobs.filter(({ kind }) => kind !== "stack" && kind !== "audit");

@@ -4,6 +4,7 @@ import { costsAttempt, featureOf, findFeature, type RunState, withFeature } from
 import { act } from "./plan.ts";
 import { leaveGate, withBatches, withdraw } from "./queue.ts";
 import { afterJob } from "./results.ts";
+import { updated } from "./update.ts";
 
 const NOT_FINDINGS = ["conflict", "gave_up", "limit", "stuck"];
 
@@ -18,6 +19,8 @@ export function initialState(header: Header & { at: number }): RunState {
     flags: {},
     features: [],
     positions: new Map(),
+    base: header.base,
+    baseBranch: header.baseBranch,
     origin: header.base,
     tip: header.base,
     history: [],
@@ -143,6 +146,8 @@ function apply(state: RunState, event: Entry): RunState {
       return { ...state, pushed: { ...state.pushed, [`${event.remote} ${event.branch}`]: event.commit } };
     case "accepted":
       return { ...state, accepted: { into: event.into, commit: event.commit } };
+    case "updated":
+      return updated(dropJobs(state), event);
     case "spent":
       return spend(state, event);
     case "read":

@@ -45,6 +45,7 @@ const UNSTARTED = {
   approved: undefined,
   setAside: undefined,
   landed: undefined,
+  merged: undefined,
   addedBy: undefined,
 } as const satisfies Record<Exclude<keyof FeatureState, "spec">, unknown>;
 
@@ -76,15 +77,19 @@ function withSpecs(state: RunState, specs: readonly Feature[], addedBy?: Feature
   };
 }
 
+/** What leaves a feature some more attempts, however many it has used. */
+export const spareAttempts = ({ limits }: RunState, { failedAttempts, extraAttempts }: FeatureState): number =>
+  Math.max(extraAttempts, failedAttempts + ATTEMPTS_PER_RETRY - limits.attempts);
+
 /** Gives a feature back to its worker with a new task and some more attempts. */
 export function retry(state: RunState, id: string, advice: string | undefined): RunState {
-  const { round, failedAttempts, extraAttempts } = featureOf(state, id);
+  const feature = featureOf(state, id);
   return withFeature({ ...leaveGate(state, id), closingNote: undefined }, id, {
     phase: "pending",
-    round: round + 1,
+    round: feature.round + 1,
     advice,
     conflicts: 0,
-    extraAttempts: Math.max(extraAttempts, failedAttempts + ATTEMPTS_PER_RETRY - state.limits.attempts),
+    extraAttempts: spareAttempts(state, feature),
   });
 }
 
