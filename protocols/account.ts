@@ -13,14 +13,33 @@ export interface Span {
   result: "running" | "ok" | "failed" | "stopped";
 }
 
-export type FeatureBrief = Pick<FeatureStatus, "id" | "title" | "state" | "passes" | "dependsOn" | "spendUsd">;
+export type FeatureBrief = Pick<
+  FeatureStatus,
+  "id" | "title" | "state" | "passes" | "dependsOn" | "spendUsd" | "change"
+>;
 
 export interface Overview extends Omit<RunStatus, "features"> {
   /** Changes whenever anything else does. */
   version: string;
+  /** The branch that the user's checkout is on. */
+  checkedOut?: string;
+  /** That branch is not at the run's base. */
+  hasMoved: boolean;
   features: FeatureBrief[];
   attention: Attention[];
   timeline: Span[];
+}
+
+/** What a person was shown when they gave an order. If it is no longer so, the order is refused. */
+export interface Shown {
+  /** For `approve`: the `change` of the held feature's status. */
+  change?: string;
+  /** For `drop`: the features that may go with it. */
+  dependants?: string[];
+  /** For `accept`: the result's commit. */
+  tip?: string;
+  /** For `accept` and `update`: the branch that the checkout is on. */
+  into?: string;
 }
 
 export interface Change {

@@ -1,18 +1,21 @@
 import { execFileSync } from "node:child_process";
+import { resolve } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import type { RunStatus } from "../protocols/status.ts";
-import { list } from "../protocols/text.ts";
 import { readIfPresent, sizeOf } from "./files.ts";
+import { runToWatch } from "./in-play.ts";
 import { liveOwner } from "./owner.ts";
 import { listRunFolders, type RunFolder } from "./run-folder.ts";
 import { usablePath } from "./search-path.ts";
+
+export { chooseRun } from "./in-play.ts";
 
 // `coppice status` is often polled, so this file loads next to nothing unless the journal must be replayed.
 
 export interface RunChoice {
   /** Any folder in the repository. The default is the current one. */
   cwd?: string;
-  /** A run's id. The default is the run that was last active. */
+  /** A run's id. The default is the live run, or else the one that was last active. */
   run?: string;
 }
 
@@ -21,32 +24,25 @@ export interface StatusSnapshot {
   status: RunStatus;
 }
 
+function askGit(cwd: string, args: readonly string[]): string {
+  // As for a run, the folder decides and not what a hook has left in the environment.
+  const env = {
+    ...process.env,
+    PATH: usablePath(),
+    GIT_DIR: undefined,
+    GIT_COMMON_DIR: undefined,
+    GIT_WORK_TREE: undefined,
+  };
+  const output = execFileSync("git", args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] });
+  return output.replace(/\n$/, "");
+}
+
 export function commonDirOf(cwd = process.cwd()): string {
   try {
-    const args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
-    // As for a run, the folder decides and not what a hook has left in the environment.
-    const env = {
-      ...process.env,
-      PATH: usablePath(),
-      GIT_DIR: undefined,
-      GIT_COMMON_DIR: undefined,
-      GIT_WORK_TREE: undefined,
-    };
-    return execFileSync("git", args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] }).replace(
-      /\n$/,
-      "",
-    );
+    return askGit(cwd, ["rev-parse", "--path-format=absolute", "--git-common-dir"]);
   } catch {
     throw new Refusal(`${cwd} is not in a git repository. Go to the one that the run was started in.`);
   }
-}
-
-export function chooseRun(commonDir: string, run: string | undefined): RunFolder {
-  const folders = listRunFolders(commonDir);
-  const folder = folders.find(({ id }) => run === undefined || id === run);
-  if (folder) return folder;
-  if (folders.length === 0) throw new Refusal('This repository has no runs yet. Start one with: coppice run "<goal>"');
-  throw new Refusal(`There is no run "${run}". Known: ${list(folders.map(({ id }) => id))}.`);
 }
 
 function readSnapshot(folder: RunFolder): StatusSnapshot | undefined {
@@ -74,9 +70,23 @@ async function readStatusOf(folder: RunFolder): Promise<RunStatus> {
   };
 }
 
+/** Where the result has been merged, by Coppice or by hand. Git is asked closely only if a branch has moved. */
+async function findMerge(cwd: string, run: RunStatus): Promise<string | undefined> {
+  const { base, tip, baseBranch, acceptedInto } = run;
+  const heads = baseBranch ? ["HEAD", `refs/heads/${baseBranch}`] : ["HEAD"];
+  if (run.state === "running" || tip === base) return acceptedInto;
+  if (!acceptedInto && !askGit(cwd, ["rev-list", "-1", "--ignore-missing", ...heads, `^${base}`, "--"]))
+    return undefined;
+  const [{ openRepository }, { mergedInto }] = await Promise.all([import("./repository.ts"), import("./merged.ts")]);
+  const repository = await openRepository(cwd);
+  return mergedInto(repository, run).finally(() => repository.git.close());
+}
+
 /** The state of a run, live or not. While it is live, this can lag by a second or two. */
-export async function status({ cwd, run }: RunChoice = {}): Promise<RunStatus> {
-  return readStatusOf(chooseRun(commonDirOf(cwd), run));
+export async function status({ cwd = process.cwd(), run }: RunChoice = {}): Promise<RunStatus> {
+  const found = await readStatusOf(await runToWatch(commonDirOf(cwd), run));
+  // A run outlives its commits, and can be read where nothing can be written.
+  return { ...found, acceptedInto: await findMerge(resolve(cwd), found).catch(() => found.acceptedInto) };
 }
 
 /** The repository's runs, the most recently active first. */

@@ -4,14 +4,18 @@ import { attentionOf } from "../../protocols/attention.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Entry } from "../../protocols/events.ts";
 import type { Failure } from "../../protocols/evidence.ts";
-import { withDependants } from "../../protocols/graph.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
 import { list } from "../../protocols/text.ts";
+import { branchTip, currentBranch } from "../../state/branches.ts";
 import { readIfPresent } from "../../state/files.ts";
+import { dependantsOf } from "../../state/holds.ts";
+import { runToWatch } from "../../state/in-play.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { readLines } from "../../state/jsonl.ts";
+import { mergedInto, usersBranches } from "../../state/merged.ts";
 import { liveOwner } from "../../state/owner.ts";
-import { chooseRun, type RunChoice } from "../../state/read-status.ts";
+import { digestOf } from "../../state/plan-files.ts";
+import type { RunChoice } from "../../state/read-status.ts";
 import { reduce } from "../../state/reduce/index.ts";
 import { openRepository, type Repository } from "../../state/repository.ts";
 import type { RunFolder } from "../../state/run-folder.ts";
@@ -35,6 +39,7 @@ export class RunReader {
   readonly #setbacks = new Map<string, Failure[]>();
   readonly #onEntry: ((entry: Entry) => void) | undefined;
   #conversations = new Map<string, string>();
+  #merge: { version: string; into: Promise<string | undefined> } | undefined;
   #state: RunState;
   #end: number;
 
@@ -48,10 +53,10 @@ export class RunReader {
   /** `onEntry` gets the entries so far, and later those that `status` finds. */
   static async open({ cwd = ".", run }: RunChoice, onEntry?: (entry: Entry) => void): Promise<RunReader> {
     const repository = await openRepository(resolve(cwd));
-    return new RunReader(repository, chooseRun(repository.commonDir, run), onEntry);
+    return new RunReader(repository, await runToWatch(repository.commonDir, run), onEntry);
   }
 
-  /** Catches up with the journal. The result changes whenever the run has. */
+  /** Catches up with the journal. The version changes whenever the run has, or the user's branches. */
   async refresh(): Promise<{ version: string; isLive: boolean }> {
     const isLive = (await liveOwner(this.folder)) !== undefined;
     for (const { text, end } of readLines(this.folder.journal, this.#end)) {
@@ -60,27 +65,53 @@ export class RunReader {
       this.#end = end;
       this.#note(entry, this.#state);
     }
-    return { version: `${this.#state.seq}-${isLive}`, isLive };
+    const { seq, header, baseBranch, accepted } = this.#state;
+    const places = { branch: header.branch, baseBranch, acceptedInto: accepted?.into };
+    const branches = isLive
+      ? []
+      : [await currentBranch(this.#repository), ...(await usersBranches(this.#repository, places))];
+    return { version: `${seq}-${isLive}-${digestOf(JSON.stringify(branches))}`, isLive };
   }
 
   async status(): Promise<RunStatus & { version: string }> {
     const { version, isLive } = await this.refresh();
+    if (!isLive && this.#merge?.version !== version) {
+      const run = statusOf(this.#state, this.folder.path);
+      this.#merge = { version, into: mergedInto(this.#repository, run).catch(() => run.acceptedInto) };
+    }
+    const merge = !isLive && { acceptedInto: await this.#merge?.into };
     const status = statusOf(this.#state, this.folder.path);
-    return { ...status, version, state: status.state === "running" && !isLive ? "interrupted" : status.state };
+    return {
+      ...status,
+      ...merge,
+      version,
+      state: status.state === "running" && !isLive ? "interrupted" : status.state,
+    };
   }
 
   async overview(): Promise<Overview> {
+    const checkedOut = await currentBranch(this.#repository);
+    const head = checkedOut && (await branchTip(this.#repository, checkedOut));
     const status = await this.status();
+    const hasMoved = Boolean(head) && head !== status.base && checkedOut !== status.branch;
     for (const span of this.#running.values()) span.to = this.#state.activeMs;
-    const features = status.features.map(({ id, title, state, passes, dependsOn, spendUsd }) => ({
+    const features = status.features.map(({ id, title, state, passes, dependsOn, spendUsd, change }) => ({
       id,
       title,
       state,
       passes,
       dependsOn,
       spendUsd,
+      change,
     }));
-    return { ...status, features, attention: attentionOf(status), timeline: [...this.#spans.values()] };
+    return {
+      ...status,
+      checkedOut,
+      hasMoved,
+      features,
+      attention: attentionOf(status),
+      timeline: [...this.#spans.values()],
+    };
   }
 
   async feature(id: string): Promise<FeatureDetail> {
@@ -93,7 +124,7 @@ export class RunReader {
           30,
         )}.`,
       );
-    const dependants = [...withDependants(features, [id])].filter((other) => other !== id);
+    const dependants = dependantsOf(this.#state, id);
     return { ...(await this.#detail(feature)), dependants };
   }
 
