@@ -2,7 +2,7 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
-import { accept, drop, openPullRequests, report, status } from "../index.ts";
+import { accept, drop, openPullRequests, report, status, update } from "../index.ts";
 import { scratchFolder } from "./support/environment.ts";
 import { call, say } from "./support/model.ts";
 import { night } from "./support/night.ts";
@@ -142,6 +142,20 @@ describe("pull requests", () => {
     await openPullRequests({ ...at, stack: true });
     expect(pulls().map(({ state }) => state)).toEqual(["OPEN", "CLOSED", "OPEN", "OPEN"]);
     expect(pulls()[2].base).toBe(pulls()[0].head);
+  });
+
+  test("a commit that the user has removed is not pushed, and an update mends that", async () => {
+    const repository = makeRepository();
+    const remote = scratchFolder();
+    repository.sh(`git init -q --bare ${remote}; git remote add origin ${remote}; git push -q origin main`);
+    repository.sh("echo oops > oops.txt; git add -A; git commit -qm oops");
+    const { at, sh } = await night({ repository, features: [feature("a")] });
+    sh("git reset -q --hard HEAD~1");
+    await expect(openPullRequests(at)).rejects.toThrow(/no longer on main.*coppice update/);
+    expect(sh("git for-each-ref --format='%(refname:short)'", remote)).toBe("main");
+    await update(at);
+    await openPullRequests(at);
+    expect(sh("git log --format=%s result", remote)).toBe("Add a\nstart");
   });
 
   test("nothing is pushed without a remote", async () => {

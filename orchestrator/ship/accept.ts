@@ -1,15 +1,18 @@
-import { lstatSync } from "node:fs";
-import { join } from "node:path";
-import { Refusal } from "../../protocols/errors.ts";
-import { list, paragraphs, short } from "../../protocols/text.ts";
+import type { Shown } from "../../protocols/account.ts";
+import { messageOf, Refusal } from "../../protocols/errors.ts";
+import { count, list, paragraphs, short } from "../../protocols/text.ts";
 import { runAsUser } from "../../state/as-user.ts";
-import { branchTip, currentBranch } from "../../state/branches.ts";
-import { ABSENT, changesBetween, commitTree, replay, resolveRef } from "../../state/commits.ts";
-import { unlessMissing } from "../../state/files.ts";
+import { commitTree, type Merge, replay, resolveRef } from "../../state/commits.ts";
+import { applyChange, isAncestor, isUndone, type OwnCommit, ownCommits } from "../../state/merged.ts";
+import type { Repository } from "../../state/repository.ts";
 import type { RunContext, Scope } from "../context.ts";
 import { testCommit } from "../gate/test-commit.ts";
-import { withIdleRun } from "../opening.ts";
 import type { ResumeOptions } from "../request.ts";
+import { type Checkout, requireCheckout, requireNothingInTheWay } from "./checkout.ts";
+import { commitMerge, mergeStyle } from "./merge-commit.ts";
+import { requireNoDropWaiting, requireResult, unfinishedIn, withResult } from "./result.ts";
+
+const UPDATE = "To have the result brought up to date, through the gate and its workers: coppice update";
 
 export interface Acceptance {
   into: string;
@@ -20,102 +23,147 @@ export interface Acceptance {
   unfinished: string[];
 }
 
-/** The tip, once it is sure to be what the gate left on the result branch. */
-export async function requireResult({ repository, state }: RunContext): Promise<string> {
-  const { tip, header, history, dropping } = state;
-  if (!history.some(({ commit, parent }) => commit !== parent))
-    throw new Refusal("Nothing has landed in this run. See why with: coppice status");
-  if (dropping || state.branchAt !== tip) throw new Refusal("A drop is not finished. Finish it with: coppice resume");
-  const actual = await branchTip(repository, header.branch);
-  if (actual === tip) return tip;
-  throw new Refusal(
-    `The branch ${header.branch} is no longer at ${short(tip)}, which is what was tested. Put it back, or use git yourself.`,
-  );
+/** What the user's branch is to get. */
+interface Delivery {
+  /** The last of the run's commits, or of their copies. */
+  last: string;
+  /** Has the files that the branch will have. It is `last`, unless a merge is needed. */
+  merged: string;
 }
 
-/** Git protects most of this itself, but would write over ignored files, and could be set to stash. */
-async function requireNothingInTheWay({ repository }: RunContext, from: string, to: string): Promise<void> {
-  const incoming = await changesBetween(repository, from, to);
-  const status = await runAsUser(repository.root, [
-    "git",
-    "--no-optional-locks",
-    "status",
-    "--porcelain=v2",
-    "-z",
-    "--no-renames",
-    "-uno",
-  ]);
-  const edited = new Set(status.split("\0").map((record) => record.replace(/^(1( \S+){7}|u( \S+){9}) /, "")));
-  const isTaken = (path: string): boolean =>
-    unlessMissing(() => lstatSync(join(repository.root, path)))?.isDirectory() === false;
-  const inTheWay = incoming
-    .filter(({ path, before }) => edited.has(path) || (before.mode === ABSENT && isTaken(path)))
-    .map(({ path }) => path);
-  if (inTheWay.length > 0)
-    throw new Refusal(
-      `You have uncommitted work in ${list(inTheWay)}, which the result changes too. Commit or stash it, then accept again.`,
-    );
+function treeOf({ tree, conflicts }: Merge, branch: string): string {
+  if (conflicts.length === 0) return tree;
+  throw new Refusal(`The result conflicts with ${branch} in ${list(conflicts)}. Nothing has changed.\n${UPDATE}`);
 }
 
-async function merge(context: RunContext, scope: Scope): Promise<Omit<Acceptance, "unfinished">> {
+/** The run's commits as they are, if nothing else comes with them and none comes twice. Otherwise copies of those that are missing. */
+async function prepare(
+  { repository, state }: RunContext,
+  own: readonly OwnCommit[],
+  { branch, head }: Checkout & { head: string },
+  mayMerge: boolean,
+): Promise<Delivery> {
+  const { base, tip } = state;
+  const missing = own.filter(({ held }) => !held);
+  const shared = missing[0]?.parent;
+  if (shared && !own.some(({ held }) => held === "copied") && (await isAncestor(repository, shared, head))) {
+    if (shared === head) return { last: tip, merged: tip };
+    if (mayMerge) {
+      const tree = treeOf(await replay(repository, { base: shared, commit: tip }, head), branch);
+      return {
+        last: tip,
+        merged: await commitTree(repository, tree, head, `${state.header.branch} merged into ${branch}`),
+      };
+    }
+  }
+  let last = head;
+  for (const { parent = base, commit, message } of missing) {
+    const tree = treeOf(await applyChange(repository, { base: parent, commit }, last), branch);
+    const isEmpty = tree === (await repository.git.text(["rev-parse", `${last}^{tree}`]));
+    if (!isEmpty) last = await commitTree(repository, tree, last, message);
+  }
+  return { last, merged: last };
+}
+
+async function requirePass(context: RunContext, scope: Scope, branch: string, commit: string): Promise<void> {
+  context.record({ type: "notice", text: `${branch} has moved since the run began. Testing the merge first.` });
+  const passing = context.state.features.filter(({ phase }) => phase === "passed").map(({ spec }) => spec);
+  const failure = await testCommit(context, scope, commit, passing);
+  if (!failure) return;
+  const cause = `Merged with ${branch}, the result does not pass, so nothing has changed. ${failure.summary}`;
+  throw new Refusal(paragraphs(cause, failure.output, UPDATE));
+}
+
+async function fastForward(repository: Repository, from: string, to: string): Promise<void> {
+  const flags = ["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--commit", "--no-squash"];
+  try {
+    await runAsUser(repository.root, ["git", "merge", ...flags, to]);
+  } catch (error) {
+    const head = await resolveRef(repository, "HEAD");
+    if (head === to) return;
+    // Git writes the files before it moves the branch, which a lock or a hook can still refuse.
+    if ((head ?? from) === from)
+      await runAsUser(repository.root, ["git", "read-tree", "-m", "-u", to, from]).catch(() => {});
+    throw error;
+  }
+}
+
+/** Up to the last step, the checkout stays as it is. */
+async function deliver(
+  context: RunContext,
+  scope: Scope,
+  { branch, head }: Checkout,
+  { last, merged }: Delivery,
+  wantsCommit: boolean,
+): Promise<void> {
   const { repository, state } = context;
-  const { git, root } = repository;
-  const tip = await requireResult(context);
-  const into = await currentBranch(repository);
-  if (!into || into === state.header.branch)
-    throw new Refusal(
-      `Switch to the branch that should get the result, such as: git switch ${state.header.baseBranch ?? "main"}`,
-    );
-  const head = await resolveRef(repository, "HEAD");
-  const shared = head && (await git.text(["merge-base", head, tip], { allow: [1] }));
-  if (shared === "")
-    throw new Refusal(`${into} and the result have no commit in common. Pick the commits over with git cherry-pick.`);
-  if (head && shared === tip) return { into, commit: head, wasRetested: false };
-
-  const hasMoved = head !== undefined && shared !== undefined && shared !== head;
-  let merged = tip;
-  if (hasMoved) {
-    const { tree, conflicts } = await replay(repository, { base: shared, commit: tip }, head);
-    if (conflicts.length > 0)
-      throw new Refusal(
-        `The result conflicts with ${into} in ${list(conflicts)}. Nothing has changed. To resolve it yourself: git merge ${state.header.branch}`,
-      );
-    merged = await commitTree(repository, tree, head, `${state.header.branch} merged into ${into}`);
+  const from = head ?? state.base;
+  const notMerged = (error: unknown): never => {
+    throw new Refusal(`${messageOf(error)}\nNothing has changed. Mend that, then accept again.`);
+  };
+  async function requireClearWay(): Promise<void> {
+    scope.abort.throwIfAborted();
+    const now = await requireCheckout(context, branch);
+    if (now.head !== head)
+      throw new Refusal(`${branch} moved while the merge was being made, so nothing has changed. Accept again.`);
+    await requireNothingInTheWay(repository, from, merged);
+    requireNoDropWaiting(context);
   }
-  await requireNothingInTheWay(context, head ?? state.header.base, merged);
-  if (hasMoved) {
-    context.record({ type: "notice", text: `${into} has moved since the run began. Testing the merge first.` });
-    const passing = state.features.filter(({ phase }) => phase === "passed").map(({ spec }) => spec);
-    const failure = await testCommit(context, scope, merged, passing);
-    if (failure)
-      throw new Refusal(
-        paragraphs(
-          `Merged with ${into}, the result does not pass, so nothing has changed. ${failure.summary}`,
-          failure.output,
-        ),
-      );
+  await requireClearWay();
+  if (merged !== state.tip) await requirePass(context, scope, branch, merged);
+  let commit = last;
+  if (head && (wantsCommit || merged !== last)) {
+    await requireClearWay();
+    const subject = `Merge branch '${state.header.branch}' into ${branch}`;
+    commit = await commitMerge(repository, `${merged}^{tree}`, [head, last], subject).catch(notMerged);
   }
-  if (head !== (await resolveRef(repository, "HEAD")) || into !== (await currentBranch(repository))) {
-    throw new Refusal("Your checkout moved while the merge was being tested. Accept again.");
-  }
-  await runAsUser(root, [
-    "git",
-    "merge",
-    "--no-edit",
-    "--no-autostash",
-    "--no-overwrite-ignore",
-    "--commit",
-    "--no-squash",
-    `refs/heads/${state.header.branch}`,
-  ]);
-  return { into, commit: (await resolveRef(repository, "HEAD")) ?? tip, wasRetested: hasMoved };
+  await requireClearWay();
+  await fastForward(repository, from, commit).catch(notMerged);
 }
 
-/** Merges the result into the branch that the user is on, with their own git settings. It needs no model. */
-export const accept = (options: ResumeOptions = {}): Promise<Acceptance> =>
-  withIdleRun(options, async (context, scope) => {
-    const acceptance = await merge(context, scope);
-    context.record({ type: "accepted", into: acceptance.into, commit: context.state.tip });
-    const open = context.state.features.filter(({ phase }) => phase !== "passed" && phase !== "dropped");
-    return { ...acceptance, unfinished: open.map(({ spec }) => spec.id) };
+/** Resolves to whether the merge was tested first. */
+async function merge(context: RunContext, scope: Scope, { branch, head }: Checkout): Promise<boolean> {
+  const { repository, state } = context;
+  const { header, base, tip } = state;
+  const own = await ownCommits(repository, state, head ?? base);
+  const missing = own.filter(({ held }) => !held);
+  if (head && own.length > 0 && missing.length === 0) {
+    if (!(await isUndone(repository, { base, commit: tip }, head))) return false;
+    throw new Refusal(
+      `The result was merged into ${branch}, and taken back there. To have it again, revert the commit that did that.`,
+    );
+  }
+  await requireResult(context);
+  if (!head && !(header.unborn && base === header.base))
+    throw new Refusal(
+      `${branch} has no commit for the result to stand on. Switch to another, such as: git switch ${state.baseBranch ?? "main"}`,
+    );
+  context.record({
+    type: "notice",
+    text: `Merging ${count(missing.length, "commit")} of ${header.branch} into ${branch}.`,
+  });
+  const style = await mergeStyle(repository, branch);
+  const delivery = head ? await prepare(context, own, { branch, head }, style !== "never") : { last: tip, merged: tip };
+  if (delivery.last === head) return false;
+  await deliver(context, scope, { branch, head }, delivery, style === "always");
+  return delivery.merged !== tip;
+}
+
+/** Brings the run's own commits to the branch that the user is on, with their own git settings. It needs no model. */
+export const accept = ({
+  tip,
+  into,
+  ...options
+}: ResumeOptions & Pick<Shown, "tip" | "into"> = {}): Promise<Acceptance> =>
+  withResult(options, async (context, scope) => {
+    const { repository, state } = context;
+    if ((tip ?? state.tip) !== state.tip)
+      throw new Refusal(
+        `The result has moved to ${short(state.tip)} since you were shown it, so nothing has changed. Look at it, then accept again.`,
+      );
+    const checkout = await requireCheckout(context, into);
+    const wasRetested = await merge(context, scope, checkout);
+    context.record({ type: "accepted", into: checkout.branch, commit: state.tip });
+    const commit = (await resolveRef(repository, "HEAD")) ?? state.tip;
+    return { into: checkout.branch, commit, wasRetested, unfinished: unfinishedIn(state) };
   });

@@ -2,14 +2,16 @@ import { z } from "zod";
 import { Refusal } from "../../protocols/errors.ts";
 import { clip, list, oneLine, paragraphs, short } from "../../protocols/text.ts";
 import { runAsUser } from "../../state/as-user.ts";
+import { branchTip, currentBranch } from "../../state/branches.ts";
+import { resolveRef } from "../../state/commits.ts";
+import { isAncestor } from "../../state/merged.ts";
 import { featureOf, type Landing } from "../../state/run-state.ts";
 import { evidenceOf, statusOf } from "../../state/status.ts";
 import { featureMarkdown, runMarkdown } from "../account/markdown.ts";
 import type { RunContext, Scope } from "../context.ts";
 import { gateLanding, isGated } from "../jobs/rebuild.ts";
-import { withIdleRun } from "../opening.ts";
 import type { ResumeOptions } from "../request.ts";
-import { requireResult } from "./accept.ts";
+import { requireNoDropWaiting, requireResult, withResult } from "./result.ts";
 
 // GitHub's limits are 65,536 and 256.
 const MAX_BODY = 60_000;
@@ -76,9 +78,32 @@ async function stackProposals(context: RunContext, scope: Scope): Promise<Propos
   });
 }
 
+/** A push takes along the user's commits under the result, so they must still be the user's. */
+async function requireBaseKept({ repository, state }: RunContext, remote: string, target: string): Promise<void> {
+  const { base, baseBranch, header } = state;
+  if (!baseBranch || (header.unborn && base === header.base)) return;
+  const current = await currentBranch(repository);
+  // A branch that is gone may have been renamed, or merged.
+  const refs = (await branchTip(repository, baseBranch))
+    ? [`heads/${baseBranch}`]
+    : [
+        `heads/${target}`,
+        `remotes/${remote}/${target}`,
+        ...(current && current !== header.branch ? [`heads/${current}`] : []),
+      ];
+  for (const ref of refs) {
+    const head = await resolveRef(repository, `refs/${ref}`);
+    if (head && (await isAncestor(repository, base, head))) return;
+  }
+  throw new Refusal(
+    `The result stands on ${short(base)}, which is no longer on ${baseBranch}. A push would bring it back, so nothing was pushed. On the branch that should get the result, run: coppice update`,
+  );
+}
+
 /** Overwrites only what Coppice itself pushed before, so that nobody else's commits are lost. */
 async function push(context: RunContext, remote: string, proposals: readonly Proposal[]): Promise<void> {
   const { repository, state } = context;
+  requireNoDropWaiting(context);
   const refs = proposals.map(({ branch }) => `refs/heads/${branch}`);
   const listed = await runAsUser(repository.root, ["git", "ls-remote", "--heads", remote, ...refs]);
   const there = new Map(listed.split("\n").map((line) => [line.slice(line.indexOf("\t") + 1), line.split("\t")[0]]));
@@ -115,8 +140,9 @@ async function publish(
   const url = repository.config.get(`remote.${remote}.url`);
   if (!url || remote.startsWith("-"))
     throw new Refusal(`There is no remote "${remote}". Add it with git remote add, or name another with --remote.`);
-  const target = base ?? header.baseBranch;
+  const target = base ?? context.state.baseBranch;
   if (!target) throw new Refusal("The run did not begin on a branch. Name the one to merge into with --base.");
+  await requireBaseKept(context, remote, target);
   const gh = (args: string[], input?: string): Promise<string> =>
     runAsUser(repository.root, ["gh", "pr", ...args], input);
   const find = async (branch: string): Promise<z.output<typeof foundSchema>> =>
@@ -174,4 +200,4 @@ export const openPullRequests = ({
   draft,
   ...options
 }: PullRequestOptions = {}): Promise<PullRequest[]> =>
-  withIdleRun(options, (context, scope) => publish(context, scope, { stack, remote, base, draft }));
+  withResult(options, (context, scope) => publish(context, scope, { stack, remote, base, draft }));

@@ -5,9 +5,13 @@ import { listRunFolders } from "../../state/run-folder.ts";
 import { scratchFolder } from "./environment.ts";
 import { turnOf } from "./model.ts";
 import { modelFor, readJournal } from "./night.ts";
-import { build, feature, makeRepository, planOf, startCli } from "./project.ts";
+import { build, feature, makeRepository, planOf, put, startCli, testCase } from "./project.ts";
 
 export const until = (condition) => vi.waitUntil(condition, { timeout: 120_000, interval: 20 });
+
+/** A change that the user's test does not allow, so that it is held for their yes. */
+export const scaleArea = (factor) =>
+  `${put("src/area.js", `exports.area = (w, d) => w * d * ${factor};`)} && ${put("test/area.test.js", testCase("area multiplies", `assert.equal(require("../src/area.js").area(2, 3), ${6 * factor});`))}`;
 
 /**
  * The built command, live, with the worker of feature `a` stopped short: it has built the feature, and the model

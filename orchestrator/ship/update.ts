@@ -1,0 +1,160 @@
+import type { Shown } from "../../protocols/account.ts";
+import { Refusal } from "../../protocols/errors.ts";
+import type { Updated } from "../../protocols/events.ts";
+import type { Trial } from "../../protocols/evidence.ts";
+import { paragraphs, short } from "../../protocols/text.ts";
+import { featureBranch, isCheckedOut, saveBranches } from "../../state/branches.ts";
+import { changesBetween, commitTree, replay, treeWith } from "../../state/commits.ts";
+import { applyChange, heldAmong, ownCommits } from "../../state/merged.ts";
+import { featureOf, landedChanges } from "../../state/run-state.ts";
+import { projectOf, type RunContext, type Scope } from "../context.ts";
+import { takeBaseline } from "../gate/baseline.ts";
+import { readGuards } from "../gate/guards.ts";
+import { readPatches } from "../gate/patches.ts";
+import { Rig } from "../gate/rig.ts";
+import { inspect } from "../gate/submission.ts";
+import { noteBaseline } from "../jobs/baseline.ts";
+import { commitMessage } from "../jobs/save.ts";
+import type { ResumeOptions } from "../request.ts";
+import { runGateOnly } from "../run.ts";
+import { requireCheckout } from "./checkout.ts";
+import { requireNoDropWaiting, requireTip, unfinishedIn, withResult } from "./result.ts";
+
+export interface Update {
+  /** The user's branch, and its commit, on which the run now stands. */
+  onto: string;
+  commit: string;
+  /** `waiting`: the rest needs `resume`. */
+  state: "done" | "waiting";
+  /** Features that have not landed on it. */
+  unfinished: string[];
+}
+
+/** The user's commit with the run's scaffold on top, if it has one. Where they clash, the user's files stand. */
+async function originOn({ repository, state }: RunContext, head: string, held: ReadonlySet<string>): Promise<string> {
+  const { base, origin } = state;
+  if (origin === base || held.has(origin)) return head;
+  const { tree, conflicts } = await applyChange(repository, { base, commit: origin }, head);
+  const clashes = (await changesBetween(repository, head, tree)).filter(({ path }) => conflicts.includes(path));
+  const settled = await treeWith(
+    repository,
+    tree,
+    clashes.map(({ before }) => before),
+  );
+  if ((await changesBetween(repository, head, settled)).length === 0) return head;
+  return commitTree(
+    repository,
+    settled,
+    head,
+    await repository.git.text(["log", "-1", "--no-show-signature", "--format=%B", origin]),
+  );
+}
+
+async function baselineOn(context: RunContext, scope: Scope, branch: string, commit: string): Promise<Trial> {
+  const project = projectOf(context);
+  const guards = await readGuards(context.repository, commit, project);
+  const features = context.state.features.flatMap(({ spec, phase }) => (phase === "dropped" ? [] : [spec]));
+  const result = await Rig.use(context, scope, (rig) => takeBaseline(rig, commit, features), { project, guards });
+  if (!("kind" in result)) return result;
+  throw new Refusal(
+    paragraphs(
+      `The project does not work on ${branch}, even without the run's features, so nothing has changed. ${result.summary}`,
+      result.output,
+      "Mend that and commit, then update again.",
+    ),
+  );
+}
+
+/** The gate takes one change for a feature, so its landings and any revision under way are put together. */
+async function carry(
+  context: RunContext,
+  id: string,
+  origin: string,
+  held: ReadonlySet<string>,
+): Promise<Updated["carried"][number]> {
+  const { repository, state } = context;
+  const feature = featureOf(state, id);
+  const landed = landedChanges(state, id);
+  const revision = feature.phase !== "passed" && feature.saved ? [feature.saved] : [];
+  const [first = { base: origin, commit: origin }, ...later] = [
+    ...landed.filter(({ commit }) => !held.has(commit)),
+    ...revision,
+  ];
+  const carried = { feature: id, saved: first, conflicts: [], merged: landed.filter(({ commit }) => held.has(commit)) };
+  if (later.length === 0) return carried;
+
+  const summary = feature.submission?.summary ?? "";
+  const message = commitMessage(feature.spec, paragraphs(feature.earlierSummary, summary));
+  const conflicts: string[] = [];
+  let { base, commit } = first;
+  for (const part of later) {
+    const merge = await replay(repository, part, commit);
+    conflicts.push(...merge.conflicts);
+    commit = await commitTree(repository, merge.tree, base, message);
+  }
+  const changes = await changesBetween(repository, base, commit);
+  const { submission } = await inspect(
+    context,
+    id,
+    changes,
+    await readPatches(repository, base, commit, changes),
+    summary,
+    [],
+  );
+  const flags = feature.submission?.flags ?? [];
+  return { ...carried, saved: { base, commit }, conflicts, submission: { ...submission, flags } };
+}
+
+/** All that it changes is one line of the journal, from which any start goes on. */
+async function move(
+  context: RunContext,
+  scope: Scope,
+  into: string | undefined,
+): Promise<Pick<Update, "onto" | "commit">> {
+  const { repository, state } = context;
+  const { branch, head } = await requireCheckout(context, into);
+  if (!head) throw new Refusal(`${branch} has no commit to move the run onto. Take the result with: coppice accept`);
+  if (head === state.base) return { onto: branch, commit: head };
+  const own = await ownCommits(repository, state, head);
+  const held = heldAmong(own);
+  if (own.length > 0 && held.size === own.length && unfinishedIn(state).length === 0)
+    throw new Refusal(`${branch} holds the whole result already, so there is nothing to update.`);
+  await requireTip(context);
+  if (await isCheckedOut(repository, state.header.branch))
+    throw new Refusal(
+      `The branch ${state.header.branch} is checked out, so it cannot move. Leave it there (git switch --detach), then update again.`,
+    );
+
+  context.record({
+    type: "notice",
+    text: `Moving the run onto ${branch}, at ${short(head)}. Running set-up and the suite there first.`,
+  });
+  const baseline = await baselineOn(context, scope, branch, await originOn(context, head, held));
+  const carried: Updated["carried"] = [];
+  for (const id of new Set(state.history.map(({ feature }) => feature)))
+    carried.push(await carry(context, id, baseline.commit, held));
+  scope.abort.throwIfAborted();
+  requireNoDropWaiting(context);
+  // The result branch is about to let go of these commits.
+  await saveBranches(
+    repository,
+    carried.map(({ feature, saved }) => [featureBranch(state.header, feature), saved.commit]),
+  );
+  context.record({ type: "updated", base: head, baseBranch: branch, baseline, carried });
+  noteBaseline(context, baseline);
+  return { onto: branch, commit: head };
+}
+
+/**
+ * Moves a run onto the commit that the user is on. Features that still apply and pass land again with no model.
+ * The others go back to their workers, who start at the next `resume`.
+ */
+export async function update({ into, ...options }: ResumeOptions & Pick<Shown, "into"> = {}): Promise<Update> {
+  const { run, ...moved } = await withResult(options, async (context, scope) => ({
+    ...(await move(context, scope, into)),
+    run: context.folder.id,
+  }));
+  const { state, features } = await runGateOnly({ ...options, run });
+  const unfinished = features.filter((each) => !each.passes && each.state !== "dropped").map(({ id }) => id);
+  return { ...moved, state: state === "finished" ? "done" : "waiting", unfinished };
+}
