@@ -1,7 +1,8 @@
+import { describeHold } from "../protocols/attention.ts";
 import type { Action } from "../protocols/events.ts";
 import { graphProblems, MAX_FEATURES } from "../protocols/plan.ts";
 import { list } from "../protocols/text.ts";
-import { heldIds } from "../state/holds.ts";
+import { dependantsOf, heldChange, heldIds } from "../state/holds.ts";
 import { type FeatureState, findFeature, type RunState } from "../state/run-state.ts";
 import { featureCapReached } from "./caps.ts";
 
@@ -45,7 +46,7 @@ export function objection(state: RunState, action: Action): string | undefined {
       : `There is no open question "${action.id}". Open: ${list(open) || "none"}.`;
   }
   if (state.dropping)
-    return `The result is being rebuilt without ${list(state.dropping)}. Try again when that is done.`;
+    return `The result is being rebuilt without ${list(state.dropping)}. Try again when that is done. If it was interrupted: coppice resume`;
   if (action.type === "added") return objectionToAdding(state, action);
   if (action.type === "amended") {
     const kept = new Set(action.plan.features.map(({ id }) => id));
@@ -62,9 +63,10 @@ export function objection(state: RunState, action: Action): string | undefined {
   }
   if (action.type === "retried") return objectionToRetry(state, feature, action.by);
   if (action.type === "approved") {
-    const held = heldIds(state);
-    if (held.includes(action.feature)) return undefined;
-    return `${action.feature} is not held for approval. Held: ${list(held) || "none"}.`;
+    const change = heldChange(feature);
+    if (!change) return `${action.feature} is not held for approval. Held: ${list(heldIds(state)) || "none"}.`;
+    if ((action.change ?? change) === change) return undefined;
+    return `${action.feature} now holds another change than the one that you were shown, so nothing is approved. ${describeHold(feature.failure)}\nRead it on the review page or with coppice status. Then: coppice approve ${action.feature} --change ${change}`;
   }
   if (action.type === "reopened") {
     if (feature.phase === "passed") return featureCapReached(state, feature);
@@ -72,9 +74,9 @@ export function objection(state: RunState, action: Action): string | undefined {
   }
   if (feature.phase === "dropped") return `${action.feature} has been dropped.`;
   if (action.type === "dropped") {
-    return state.accepted
-      ? `The run has been merged into ${state.accepted.into}. Revert the commit there instead.`
-      : undefined;
+    const unseen = dependantsOf(state, action.feature).filter((id) => action.dependants?.includes(id) === false);
+    if (unseen.length === 0) return undefined;
+    return `A drop of ${action.feature} would now take ${list(unseen)} too, so nothing is dropped. Drop it again if you mean that.`;
   }
   if (feature.phase === "held" && action.by === "lead") return `${action.feature} is held for the human.`;
   return feature.phase === "passed" ? `${action.feature} has already landed.` : undefined;

@@ -1,10 +1,13 @@
-import { Interrupted, messageOf, Refusal } from "../protocols/errors.ts";
-import { type Action, type Order, orderSchema } from "../protocols/events.ts";
+import { Interrupted, Refusal } from "../protocols/errors.ts";
+import type { Action } from "../protocols/events.ts";
+import type { Message } from "../protocols/message.ts";
 import type { Plan } from "../protocols/plan.ts";
 import { count } from "../protocols/text.ts";
 import { PlanFiles, planOf } from "../state/plan-files.ts";
 import type { RunContext } from "./context.ts";
 import { objection } from "./powers.ts";
+import { objectionToDrop } from "./ship/shipped.ts";
+import { isStopSince, orderIn } from "./unread-orders.ts";
 
 /** What a person changes from outside: the plan's files, and orders in the orchestrator's inbox. */
 export class Steering {
@@ -83,27 +86,30 @@ export class Steering {
     });
   }
 
-  async #carryOut(order: Order, sentAt: string): Promise<string | undefined> {
-    if (order.type !== "stop") return this.#context.act(order);
-    // An order to stop is meant for the process that was running when it was sent.
-    if (Date.parse(sentAt) >= this.#beganAt) this.#context.halt(new Interrupted());
-    return undefined;
+  async #carryOut(message: Message): Promise<string | undefined> {
+    const order = orderIn(message);
+    if (!order) return "It is not an order that this version of Coppice knows.";
+    if (order.type === "stop") {
+      if (isStopSince(message, this.#beganAt)) this.#context.halt(new Interrupted());
+      return undefined;
+    }
+    const { repository, state, act } = this.#context;
+    return (order.type === "dropped" && (await objectionToDrop(repository, state, order.feature))) || act(order);
   }
 
+  /** One at a time, so that an ending between two leaves the second unread and repeats neither. */
   async #takeOrders(): Promise<void> {
-    const { inboxes, record, state } = this.#context;
-    const { messages, cursor, damaged } = inboxes.read("orchestrator", state.inboxCursor);
-    if (messages.length + damaged === 0) return;
-    if (damaged > 0)
-      record({ type: "notice", text: `${count(damaged, "line")} of the orchestrator's inbox could not be read.` });
-    for (const { content, timestamp } of messages) {
-      const problem = await Promise.resolve(content)
-        .then(JSON.parse)
-        .then(orderSchema.parse)
-        .then((order) => this.#carryOut(order, timestamp), messageOf);
-      if (problem) record({ type: "notice", text: `An order was not carried out. ${problem}` });
+    const { inboxes, record } = this.#context;
+    for (;;) {
+      const { messages, cursor, damaged } = inboxes.read("orchestrator", this.#context.state.inboxCursor, 1);
+      const [message] = messages;
+      if (!message && damaged === 0) return;
+      const objection = message && (await this.#carryOut(message));
+      if (damaged > 0)
+        record({ type: "notice", text: `${count(damaged, "line")} of the orchestrator's inbox could not be read.` });
+      record({ type: "read", cursor, order: message?.request_id, objection });
+      if (objection) record({ type: "notice", text: `An order was not carried out. ${objection}` });
+      await inboxes.markDelivered("orchestrator", messages);
     }
-    record({ type: "read", cursor });
-    await inboxes.markDelivered("orchestrator", messages);
   }
 }

@@ -57,10 +57,11 @@ export class Inboxes {
     return messages;
   }
 
-  read(agent: string, from: number): Mail {
+  read(agent: string, from: number, limit = Number.POSITIVE_INFINITY): Mail {
     const mail: Mail = { messages: [], cursor: from, damaged: 0 };
     if (sizeOf(this.#path(agent)) <= from) return mail;
     for (const { text, end } of readLines(this.#path(agent), from)) {
+      if (mail.messages.length === limit) break;
       mail.cursor = end;
       try {
         const message = messageSchema.parse(JSON.parse(text));
