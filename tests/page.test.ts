@@ -3,9 +3,10 @@ import { request } from "node:http";
 import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { report, serveReview } from "../index.ts";
+import { report, requestChanges, retry, serveReview, status } from "../index.ts";
 import { browserPath, launchBrowser } from "./support/browser.ts";
 import { scratchFolder } from "./support/environment.ts";
+import { scaleArea } from "./support/held.ts";
 import { apiError, call, say } from "./support/model.ts";
 import { latch, night } from "./support/night.ts";
 import { build, feature, put } from "./support/project.ts";
@@ -112,6 +113,45 @@ describe.skipIf(!browserPath)("in a browser", () => {
       "a.js\narea.js\nbeds.txt\nheld.js\nlate.js\n// kinder",
     );
     expect(run.model.shown("lead")).toContain("Metric.");
+  });
+
+  test("a dialog's order holds only for what it was opened on", async () => {
+    const run = await night({
+      workers: {
+        a: [[build("a")], ["echo '// more' >> src/a.js"]],
+        held: [[build("held"), scaleArea(10)], [scaleArea(100)]],
+      },
+      options: { attempts: 1 },
+    });
+    const page = await open((await served(run)).url);
+    async function refusalOf(label, meanwhile) {
+      await page.getByRole("button", { name: label, exact: true }).click();
+      await meanwhile();
+      await page.locator("dialog button[type=submit]").click();
+      const text = await page.locator("dialog [role=alert]").textContent();
+      await page.getByRole("button", { name: "Cancel" }).click();
+      return text;
+    }
+    await page.locator("#row-held").click();
+    const heldAgain = () => retry("held", "", run.at).then(() => run.again());
+    expect(await refusalOf("Approve test change", heldAgain)).toContain("another change");
+    expect((await status(run.at)).features[1].state).toBe("held");
+    const revised = () => requestChanges("a", "More.", run.at).then(() => run.again());
+    expect(await refusalOf("Accept", revised)).toContain("The result has moved");
+    await page.reload();
+    expect(await refusalOf("Accept", () => run.sh("git switch -qc other"))).toContain("now on other, not on main");
+    expect(run.sh("git log --format=%s main other")).toBe("start");
+  });
+
+  test("the page offers an update once the branch has moved, and sees a merge by hand", async () => {
+    const run = await night({ features: [feature("a")] });
+    const page = await open((await served(run)).url);
+    expect(await page.getByRole("button", { name: "Update" }).count()).toBe(0);
+    run.sh("git commit -q --allow-empty -m later");
+    await confirm(page, "Update");
+    expect(run.subjects()).toEqual(["start", "later", "Add a"]);
+    run.sh("git merge -q --squash result; git commit -qm squashed");
+    await page.getByText("merged into main").waitFor();
   });
 
   test("a resumed run that breaks off says why", async () => {

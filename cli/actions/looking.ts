@@ -10,6 +10,7 @@ import type { RunChoice } from "../../state/read-status.ts";
 import { type ReportFormat, report } from "../review/report.ts";
 import { createNarrator, stamped } from "../view/lines.ts";
 import { say } from "../view/say.ts";
+import { nameRunsInPlay } from "./statuses.ts";
 
 const FOLLOW_MS = 200;
 
@@ -54,6 +55,7 @@ export async function showLogs(
   };
   const reader = await RunReader.open({ run }, onEntry);
   try {
+    if (run === undefined) await nameRunsInPlay(reader.folder.id);
     for (let from = 0; ; await sleep(FOLLOW_MS)) {
       const { isLive } = await reader.refresh();
       const { said, end } = agent === undefined ? { said: [], end: 0 } : reader.transcript(agent, from);

@@ -1,11 +1,28 @@
-import { dollars, oneLine, tally } from "../../protocols/text.ts";
-import { type RunChoice, runs, status } from "../../state/read-status.ts";
+import { dollars, list, oneLine, tally } from "../../protocols/text.ts";
+import { runsInPlay } from "../../state/in-play.ts";
+import { commonDirOf, type RunChoice, runs, status } from "../../state/read-status.ts";
+import { noteShown } from "../shown.ts";
 import { say } from "../view/say.ts";
 import { summary } from "../view/summary.ts";
 
 export async function showStatus({ json, run }: RunChoice & { json?: boolean }): Promise<void> {
   const current = await status({ run });
   process.stdout.write(json ? `${JSON.stringify(current)}\n` : summary(current));
+  noteShown(current);
+  if (!json && run === undefined) await nameRunsInPlay(current.run);
+}
+
+/** With several runs in play, a view must say which one it shows. */
+export async function nameRunsInPlay(shown: string): Promise<void> {
+  const others = (await runsInPlay(commonDirOf(), undefined)).all.map(({ id }) => id).filter((id) => id !== shown);
+  if (others.length > 0) say(`This is the run ${shown}. For another, add --run with one of: ${list(others)}`);
+}
+
+/** Going on with an older run spends money, so it is offered and not assumed. */
+export async function nameUnfinishedRuns(): Promise<void> {
+  for (const { run, state } of await runs())
+    if (state !== "finished" && state !== "running")
+      say(`The run ${run} is ${state}. To go on with that: coppice resume --run ${run}`);
 }
 
 export async function showRuns({ json }: { json?: boolean }): Promise<void> {

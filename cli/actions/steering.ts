@@ -1,7 +1,9 @@
 import { giveOrder, type OrderName } from "../../orchestrator/named-orders.ts";
 import type { ResumeOptions } from "../../orchestrator/request.ts";
 import { openPullRequests, type PullRequestOptions } from "../../orchestrator/ship/pull-requests.ts";
+import type { Shown } from "../../protocols/account.ts";
 import type { RunEvent } from "../../protocols/events.ts";
+import { lastShownChange } from "../shown.ts";
 import { createNarrator } from "../view/lines.ts";
 import { say } from "../view/say.ts";
 
@@ -17,9 +19,19 @@ function narrated(): Pick<ResumeOptions, "onEvent"> {
   };
 }
 
-export async function give(name: OrderName, target: string, text: string, flags: ResumeOptions): Promise<void> {
-  const { message, needsResume } = await giveOrder(name, target, text, { ...flags, ...narrated() });
-  say(needsResume ? `${message}\nGo on with: coppice resume${flags.run ? ` --run ${flags.run}` : ""}` : message);
+export async function give(
+  name: OrderName,
+  target: string,
+  text: string,
+  { change, ...flags }: ResumeOptions & Pick<Shown, "change">,
+): Promise<void> {
+  const shown = { change: change ?? (name === "approve" ? await lastShownChange(target, flags.run) : undefined) };
+  const {
+    message,
+    needsResume,
+    run = flags.run,
+  } = await giveOrder(name, target, text, { ...flags, ...narrated() }, shown);
+  say(needsResume ? `${message}\nGo on with: coppice resume${run ? ` --run ${run}` : ""}` : message);
 }
 
 export async function pullRequests(flags: PullRequestOptions): Promise<void> {

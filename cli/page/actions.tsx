@@ -4,7 +4,7 @@ import { list } from "../../protocols/text.ts";
 import { OrderButton } from "./orders.tsx";
 
 /** What a person can do to a feature in its present state. */
-export function Actions({ feature: { id, state, dependants, failure } }: { feature: FeatureDetail }): VNode {
+export function Actions({ feature: { id, state, dependants, failure, change } }: { feature: FeatureDetail }): VNode {
   const along = dependants.length > 0 ? ` and what depends on it (${list(dependants)})` : "";
   return (
     <div class="buttons">
@@ -12,6 +12,7 @@ export function Actions({ feature: { id, state, dependants, failure } }: { featu
         <OrderButton
           name="approve"
           target={id}
+          shown={{ change }}
           label="Approve test change"
           tone="primary"
           shortcut="y"
@@ -53,6 +54,7 @@ export function Actions({ feature: { id, state, dependants, failure } }: { featu
         <OrderButton
           name="drop"
           target={id}
+          shown={{ dependants }}
           label="Drop"
           tone="danger"
           shortcut="d"

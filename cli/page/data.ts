@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Account, FeatureDetail, Overview, Said } from "../../protocols/account.ts";
+import type { Account, FeatureDetail, Overview, Said, Shown } from "../../protocols/account.ts";
 import { messageOf } from "../../protocols/errors.ts";
 
 const POLL_MS = 1000;
@@ -30,8 +30,12 @@ export const loadTranscript = (id: string): Promise<Said[]> =>
   load("transcript", id, ({ transcripts }) => transcripts?.[id]);
 export const loadLog = (path: string): Promise<string> => load("log", path, ({ logs }) => logs?.[path]);
 
-export const sendOrder = (order: { name: string; target?: string; text?: string }): Promise<{ message: string }> =>
-  request("order", { method: "POST", body: JSON.stringify(order) });
+export const sendOrder = (order: {
+  name: string;
+  target?: string;
+  text?: string;
+  shown?: Shown;
+}): Promise<{ message: string }> => request("order", { method: "POST", body: JSON.stringify(order) });
 
 export interface Loaded<T> {
   value?: T;

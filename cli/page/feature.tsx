@@ -65,8 +65,8 @@ const Definition = ({ feature: { spec } }: { feature: FeatureDetail }): VNode =>
 );
 
 export function Feature({ brief, tab, overview }: { brief: FeatureBrief; tab: Tab; overview: Overview }): VNode {
-  const { id, title, state, dependsOn, spendUsd } = brief;
-  const version = `${state} ${spendUsd} ${overview.tip} ${overview.state}`;
+  const { id, title, state, dependsOn, spendUsd, change } = brief;
+  const version = `${state} ${spendUsd} ${change} ${overview.tip} ${overview.state}`;
   return (
     <Await loaded={useLoaded(() => loadFeature(id), version)}>
       {(feature) => (

@@ -16,6 +16,7 @@ const KEYS = [
   ["r", "retry"],
   ["d", "drop"],
   ["a", "accept"],
+  ["u", "update"],
   ["t", "theme"],
 ];
 
@@ -26,7 +27,9 @@ function switchTheme(): void {
 }
 
 export function Header({ overview }: { overview: Overview }): VNode {
-  const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto } = overview;
+  const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto, tip, checkedOut, hasMoved } =
+    overview;
+  const yours = checkedOut ?? "the branch that you are on";
   const hasResult = features.some(({ passes }) => passes);
   const unfinished = features.flatMap((each) => (each.passes || each.state === "dropped" ? [] : each.id));
   const warning = unfinished.length > 0 ? `\n\nNot finished: ${list(unfinished)}. Only what has landed is merged.` : "";
@@ -54,13 +57,23 @@ export function Header({ overview }: { overview: Overview }): VNode {
             explanation={`Agents go on working. That spends money, up to the budget of ${dollars(budgetUsd)}.`}
           />
         )}
+        {state !== "running" && hasResult && !acceptedInto && hasMoved && (
+          <OrderButton
+            name="update"
+            shown={{ into: checkedOut }}
+            label="Update"
+            shortcut="u"
+            explanation={`Moves the run onto ${yours} as it is now. What still applies and passes lands again, with no model. The rest goes to its workers when you resume.`}
+          />
+        )}
         {state !== "running" && hasResult && !acceptedInto && (
           <OrderButton
             name="accept"
+            shown={{ tip, into: checkedOut }}
             label="Accept"
             tone={state === "finished" ? "primary" : undefined}
             shortcut="a"
-            explanation={`Merges ${branch} into the branch that you are on. If yours has moved, the merge is tested first. Uncommitted work is left alone.${warning}`}
+            explanation={`Merges ${branch} into ${yours}. If that has moved, the merge is tested first. Uncommitted work is left alone.${warning}`}
           />
         )}
         <button type="button" aria-label="Switch between light and dark" aria-keyshortcuts="t" onClick={switchTheme}>

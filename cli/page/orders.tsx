@@ -1,5 +1,6 @@
 import { createContext, type VNode } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import type { Shown } from "../../protocols/account.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import { canAct, sendOrder } from "./data.ts";
 
@@ -9,6 +10,8 @@ export interface Order {
   label: string;
   /** What will happen, shown before it does. */
   explanation: string;
+  /** As it was when the dialog opened. */
+  shown?: Shown;
   /** The label of a text that goes with it. */
   field?: string;
   isTextOptional?: boolean;
@@ -39,7 +42,7 @@ export function OrderDialog({ order, onClose }: { order: Order; onClose: (messag
     if (progress.isBusy) return;
     setProgress({ isBusy: true });
     try {
-      onClose((await sendOrder({ name: order.name, target: order.target, text })).message);
+      onClose((await sendOrder({ name: order.name, target: order.target, text, shown: order.shown })).message);
     } catch (error) {
       setProgress({ error: messageOf(error) });
     }

@@ -25,6 +25,10 @@ const orderSchema = z.object({
   name: z.enum([...ORDER_NAMES, "resume"]),
   target: z.string().default(""),
   text: z.string().default(""),
+  shown: z
+    .object({ change: z.string(), dependants: z.array(z.string()), tip: z.string(), into: z.string() })
+    .partial()
+    .optional(),
 });
 
 export interface ReviewPage {
@@ -93,8 +97,12 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
     .get("/api/transcript", (context) => context.json(reader.transcript(context.req.query("id") ?? "").said))
     .get("/api/log", (context) => context.json(reader.log(context.req.query("id") ?? "")))
     .post("/api/order", bodyLimit({ maxSize: MAX_BODY_BYTES }), async (context) => {
-      const { name, target, text } = parse(orderSchema, await context.req.json().catch(() => undefined), "The order");
-      return context.json(await (name === "resume" ? goOn() : track(giveOrder(name, target, text, options))));
+      const { name, target, text, shown } = parse(
+        orderSchema,
+        await context.req.json().catch(() => undefined),
+        "The order",
+      );
+      return context.json(await (name === "resume" ? goOn() : track(giveOrder(name, target, text, options, shown))));
     })
     .onError((error, context) => context.text(messageOf(error), error instanceof Refusal ? 400 : 500));
 }

@@ -22,7 +22,7 @@ export function headline({ features, spendUsd, estimated, budgetUsd, seconds }: 
 }
 
 function detailsOf(
-  { id, state, failure, evidence, branch, landsWith, reason }: FeatureStatus,
+  { id, state, failure, evidence, branch, landsWith, reason, change }: FeatureStatus,
   { folder }: RunStatus,
 ): string[] {
   if (evidence) return [describeEvidence(evidence)];
@@ -35,7 +35,7 @@ function detailsOf(
     ...(reason ? [`Its worker says: ${reason}`] : []),
     ...log,
     `See: git show ${branch} -- ${(failure.files ?? []).slice(0, 20).map(quote).join(" ")}`,
-    `Then: coppice approve ${id}, or coppice retry ${id} "<advice>"`,
+    `Then: coppice approve ${id} --change ${change}, or coppice retry ${id} "<advice>"`,
   ];
 }
 
