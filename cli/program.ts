@@ -21,7 +21,7 @@ export const program = new Command("coppice")
 
 const command = (usage: string, description: string): Command => program.command(usage).description(description);
 const onRun = (usage: string, description: string): Command =>
-  command(usage, description).option("--run <id>", "which run (default: the latest)");
+  command(usage, description).option("--run <id>", "which run (default: the live one, or else the latest)");
 
 const UNTRUSTED = "go on without the repository's settings that need `coppice trust`";
 
@@ -124,9 +124,9 @@ onRun("stop", "pause the live run, with all work saved").action(async (flags) =>
 onRun("answer <id> <text>", "answer one of the lead's questions").action(async (id, text, flags) =>
   (await steering()).give("answer", id, text, flags),
 );
-onRun("approve <feature>", "allow a held change to your tests").action(async (id, flags) =>
-  (await steering()).give("approve", id, "", flags),
-);
+onRun("approve <feature>", "allow a held change to your tests")
+  .option("--change <id>", "only this change (default: the one that was last shown)")
+  .action(async (id, flags) => (await steering()).give("approve", id, "", flags));
 onRun("retry <feature> [advice]", "give a failed feature back to its worker").action(async (id, text, flags) =>
   (await steering()).give("retry", id, text ?? "", flags),
 );
@@ -140,6 +140,9 @@ onRun("drop <feature>", "rebuild the result without it and its dependants").acti
 program.commandsGroup("Ship:");
 onRun("accept", "merge the result into the branch that you are on").action(async (flags) =>
   (await steering()).give("accept", "", "", flags),
+);
+onRun("update", "move the run onto the commit that you are on").action(async (flags) =>
+  (await steering()).give("update", "", "", flags),
 );
 onRun("pr", "push the result and open pull requests through gh")
   .option("--stack", "one for each feature, each based on the one before")

@@ -1,6 +1,7 @@
 import type { RunOptions } from "../orchestrator/request.ts";
 import type { RunStatus } from "../protocols/status.ts";
 import { EXIT } from "./exit.ts";
+import { noteShown } from "./shown.ts";
 import { openView } from "./view/view.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -32,6 +33,7 @@ export async function watch(
   let status: RunStatus | undefined;
   try {
     status = await untilSignalled((signal) => start({ signal, onEvent: view.onEvent }));
+    noteShown(status);
     process.exitCode = exitStatusOf(status);
     return status;
   } finally {

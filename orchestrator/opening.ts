@@ -9,8 +9,8 @@ import { readQueueAddress } from "../protocols/queue.ts";
 import type { SettingsInput } from "../protocols/settings.ts";
 import type { RunStatus } from "../protocols/status.ts";
 import { unlessUnreadable } from "../state/files.ts";
+import { runToOwn } from "../state/in-play.ts";
 import { Journal } from "../state/journal.ts";
-import { chooseRun } from "../state/read-status.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
 import { statusOf } from "../state/status.ts";
 import { giveBackWorktrees, removeWorktrees } from "../state/worktrees/registry.ts";
@@ -88,7 +88,7 @@ async function operate<T>(
   const queue = url ? readQueueAddress(url, settings) : undefined;
   const [confinement, survey] = await Promise.all([
     chooseConfinement(settings),
-    surveyRepository(repository, journal.state.header.base, settings, options.connection?.apiKey),
+    surveyRepository(repository, journal.state.base, settings, options.connection?.apiKey),
   ]);
   const sandboxes = new Sandboxes(repository, settings, survey.secrets, confinement);
   const status = (): RunStatus => {
@@ -174,7 +174,7 @@ export async function withRun<T>(
     const { source, sourceWith } = isNamedBySource ? await findSource(options, cwd, repository.root, test) : {};
     claimed = await (source
       ? claimFor(repository, source, options.branch)
-      : claim(repository, async () => ({ folder: chooseRun(repository.commonDir, options.run), isNew: false })));
+      : claim(repository, async () => ({ folder: await runToOwn(repository.commonDir, options.run), isNew: false })));
     journal = new Journal(claimed.folder);
     return await operate({ ...claimed, repository, journal, beganAt, isBuilding }, options, sourceWith, work);
   } catch (error) {

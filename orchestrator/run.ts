@@ -3,11 +3,13 @@ import { type Limits, limitsSchema, type Settings } from "../protocols/settings.
 import type { RunStatus } from "../protocols/status.ts";
 import { dollars, short } from "../protocols/text.ts";
 import { Inboxes } from "../state/inbox.ts";
+import { RunFolder } from "../state/run-folder.ts";
 import type { RunState } from "../state/run-state.ts";
 import { pause } from "../workers/models/throttle.ts";
 import { billingNotices, modelsInUse } from "./connect.ts";
 import { type OpenRun, reasonFor, tidy, withRun } from "./opening.ts";
 import type { ResumeOptions, RunOptions } from "./request.ts";
+import { takeLateOrders } from "./unread-orders.ts";
 
 const SYNC_MS = 1000;
 const HEAD_START_MS = 100;
@@ -41,7 +43,7 @@ function limitsFor(
   });
 }
 
-function introduction({ header, limits, spendUsd, features }: RunState, settings: Settings): string[] {
+function introduction({ header, base, limits, spendUsd, features }: RunState, settings: Settings): string[] {
   const { models, sandbox } = settings;
   const uses = Object.entries(models);
   const byModel = [...new Set(Object.values(models))].map((model) => {
@@ -51,7 +53,7 @@ function introduction({ header, limits, spendUsd, features }: RunState, settings
   const end = limits.deadline ? `until ${new Date(limits.deadline).toLocaleString()}` : `${limits.hours} hours`;
   const spent = spendUsd > 0 ? `, of which ${dollars(spendUsd)} is spent` : "";
   return [
-    `Run ${header.id}: from ${header.unborn ? "an empty repository" : short(header.base)} to the branch ${header.branch}.`,
+    `Run ${header.id}: from ${header.unborn && base === header.base ? "an empty repository" : short(base)} to the branch ${header.branch}.`,
     `Budget ${dollars(limits.budget)}${spent}; ${end}; ${limits.queued ? "workers on other machines" : `${limits.workers} at work at once`}; ${byModel.join(", ")}.`,
     ...billingNotices(
       settings,
@@ -115,12 +117,18 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   return status();
 }
 
-const begin = (mode: Mode, options: RunOptions & ResumeOptions): Promise<RunStatus> =>
+const hold = (mode: Mode, options: RunOptions & ResumeOptions): Promise<RunStatus> =>
   withRun(
     options,
     { isNamedBySource: mode === "run" || mode === "plan", isBuilding: mode === "run" || mode === "resume" },
     (run) => operate(run, mode, options),
   );
+
+async function begin(mode: Mode, options: RunOptions & ResumeOptions): Promise<RunStatus> {
+  const status = await hold(mode, options);
+  const goOn = (): Promise<RunStatus> => hold("gate", { ...options, run: status.run });
+  return (await takeLateOrders(new RunFolder(status.folder), goOn, options.signal)) ?? status;
+}
 
 /**
  * Plans and builds, or goes on with the run that the same options began.

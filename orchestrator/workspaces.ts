@@ -174,7 +174,7 @@ export class Workspaces {
     if (worktree.record.setUp) return { worktree };
 
     this.furnish(worktree);
-    const owner = tree === this.#options.state().header.base ? "repository" : "worktree";
+    const owner = tree === this.#options.state().base ? "repository" : "worktree";
     const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal, { owner, init }) : undefined;
     if (owner === "worktree" && head === tree && setUp?.exitCode === 0) this.#filledBy.set(worktree, head);
     if (setUp && setUp.exitCode !== 0) return { worktree, failedSetUp: setUp };

@@ -6,14 +6,16 @@ import { EXIT } from "../exit.ts";
 import { createProgressNarrator } from "../view/running.ts";
 import { say } from "../view/say.ts";
 import { watch } from "../watch.ts";
+import { nameUnfinishedRuns } from "./statuses.ts";
 
 export async function start(
   name: "run" | "plan" | "resume",
   { json, sandbox, ...flags }: RunOptions & ResumeOptions & { json?: boolean },
 ): Promise<void> {
-  await watch(json, (hooks) =>
+  const { state } = await watch(json, (hooks) =>
     ({ run, plan, resume })[name]({ ...flags, ...hooks, sandbox: sandbox ? undefined : false }),
   );
+  if (name === "resume" && state === "finished" && !json && !flags.run) await nameUnfinishedRuns();
 }
 
 export async function diagnose(flags: RunOptions): Promise<void> {

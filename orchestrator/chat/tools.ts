@@ -14,6 +14,7 @@ import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { featureMarkdown, runMarkdown } from "../account/markdown.ts";
 import { RunReader } from "../account/reader.ts";
 import { giveOrder } from "../named-orders.ts";
+import { proposeOrder } from "../proposed-order.ts";
 import { type ResumeOptions, type RunOptions, readSource } from "../request.ts";
 import { resume, run } from "../run.ts";
 
@@ -96,15 +97,15 @@ export function directorTools(desk: Desk): Tool[] {
       return desk.keep(run({ ...options, ...source }));
     }),
     act(async ({ action, target, text }) => {
-      const { run: id } = await status({ cwd: options.cwd });
+      const { run: id, about, shown } = await proposeOrder(action, target, options.cwd);
       await requireYes(
-        `On the run ${id}: coppice ${[action, target, text && JSON.stringify(text)].filter(Boolean).join(" ")}\n`,
+        `On the run ${id}: coppice ${[action, target, text && JSON.stringify(text)].filter(Boolean).join(" ")}\n${about}`,
       );
       // The run keeps the settings that it was started with.
       const { cwd, connection, queue, signal, onEvent, ignoreUntrusted, settingsFiles } = options;
       const on = { cwd, connection, queue, signal, onEvent, ignoreUntrusted, settingsFiles, run: id };
       if (action === "resume") return desk.keep(resume(on));
-      const { message, needsResume } = await giveOrder(action, target, text, on);
+      const { message, needsResume } = await giveOrder(action, target, text, on, shown);
       return needsResume ? `${message} Use resume for that.` : message;
     }),
   ].map(explaining);

@@ -96,7 +96,7 @@ export class Site {
   static async open(host: Host, repository: Repository, brief: Brief): Promise<Site> {
     const shared = settingsInputSchema.pick(SHARED_SETTINGS).parse(brief.settings);
     const settings = resolveSettings(host.settings, shared, { skills: [] });
-    const survey = await surveyRepository(repository, brief.state.header.base, settings, host.connection.apiKey);
+    const survey = await surveyRepository(repository, brief.state.base, settings, host.connection.apiKey);
     const skills = brief.guidance.skills.map((skill) =>
       isAbsolute(skill.folder) ? { ...skill, folder: "a folder that this machine lacks" } : skill,
     );
