@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
+import { Pause, Refusal } from "../protocols/errors.ts";
 import { printable } from "../protocols/text.ts";
 import { EXIT } from "./exit.ts";
 import { program } from "./program.ts";
@@ -10,12 +11,14 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 try {
   await program.parseAsync();
 } catch (error) {
-  const isRefusal = error instanceof Error && error.name === "Refusal";
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.refused;
   else {
+    // What gets this far has started nothing that could go on, so a failing git or disk is a refusal too.
+    const isPlain =
+      error instanceof Refusal || error instanceof Pause || (error instanceof Error && "syscall" in error);
     console.error(
-      printable(isRefusal ? `coppice: ${error.message}` : String(error instanceof Error ? error.stack : error)),
+      printable(isPlain ? `coppice: ${error.message}` : String(error instanceof Error ? error.stack : error)),
     );
-    process.exitCode = isRefusal ? EXIT.refused : EXIT.paused;
+    process.exitCode = isPlain ? EXIT.refused : EXIT.paused;
   }
 }

@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { Pause } from "../protocols/errors.ts";
-import { clip, quote } from "../protocols/text.ts";
+import { bothEnds, clip, quote } from "../protocols/text.ts";
 import { requireDiskSpace, unlessMissing } from "./files.ts";
 import { Shell, ShellEnded } from "./shell.ts";
 
@@ -29,9 +29,21 @@ const CONFIG = {
   "i18n.commitEncoding": "UTF-8",
   "submodule.recurse": "false",
   "merge.conflictStyle": "merge",
+  "merge.default": "text",
+  "merge.directoryRenames": "conflict",
+  "merge.renormalize": "false",
   "gc.auto": "0",
   "maintenance.auto": "false",
 };
+
+/** The user's settings describe their checkout's disk. Elsewhere they would make a commit differ from its files. */
+export const AS_WRITTEN = [
+  "fileMode=true",
+  "symlinks=true",
+  "autocrlf=false",
+  "eol=lf",
+  "precomposeUnicode=false",
+].flatMap((setting) => ["-c", `core.${setting}`]);
 
 /** Variables such as GIT_DIR, set when Coppice is called from a hook, would aim git somewhere else. */
 const isInherited = (name: string): boolean =>
@@ -41,11 +53,15 @@ const isInherited = (name: string): boolean =>
       name,
     ));
 
+/** Git may say one of these and still exit as if it had an answer, such as "no match" or "conflict". */
+const DAMAGE =
+  /^(?:error|fatal): (?:'.*': )?(?:unable to (?:read|unpack|parse)|could not (?:read|parse)|(?:bad|invalid|missing) (?:\w+ )?object|(?:loose|packed) object|object file|not a tree object|bad tree)\b.*[0-9a-f]{38}/im;
+
 export interface GitOptions {
   cwd?: string;
   env?: Record<string, string>;
-  /** Text, or records that are each ended with NUL. */
-  stdin?: string | readonly string[];
+  /** Text, records that are each ended with NUL, or bytes. */
+  stdin?: string | readonly string[] | Buffer;
   /** Exit statuses other than 0 that are answers, not errors. */
   allow?: readonly number[];
   /** Standard output past this is dropped. */
@@ -56,17 +72,29 @@ export interface GitOptions {
 export interface GitResult {
   status: number;
   stdout: string;
+  /** Standard output as it came, for what may not be UTF-8. */
+  bytes: Buffer;
   stderr: string;
 }
+
+export const RESTORE_OBJECTS =
+  "The repository has lost an object, or it is damaged. `git fsck` lists which. Restore it from another clone or with `git fetch --refetch`, then run the same command again.";
 
 /** The cause lies in the repository or the machine, so a person needs git's words and not a stack trace. */
 export class GitError extends Pause {
   readonly stderr: string;
 
-  constructor(args: readonly string[], stderr: string) {
-    super(`git ${clip(args.join(" "), 200)} failed: ${stderr}\nMend that, then run the same command again.`);
+  constructor(args: readonly string[], stderr: string, isDamage = DAMAGE.test(stderr)) {
+    const command = args.filter((arg, i) => arg !== "-c" && args[i - 1] !== "-c").join(" ");
+    const step = isDamage ? RESTORE_OBJECTS : "Mend that, then run the same command again.";
+    super(`git ${clip(command, 200)} failed: ${bothEnds(stderr, 2000) || "it gave no reason"}\n${step}`);
     this.stderr = stderr;
   }
+}
+
+function printing(input: NonNullable<GitOptions["stdin"]>): string {
+  if (Buffer.isBuffer(input)) return `printf %s ${input.toString("base64")} | base64 --decode`;
+  return `printf '${typeof input === "string" ? "%s" : "%s\\0"}' ${[input].flat().map(quote).join(" ")}`;
 }
 
 /** The one way in which Coppice runs git. Close it when done. */
@@ -87,15 +115,16 @@ export class Git {
   async run(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
     const { cwd = this.#cwd, env = {}, stdin = "", allow = [], maxBytes, signal } = options;
     const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `);
-    const format = typeof stdin === "string" ? "%s" : "%s\\0";
-    const feed = stdin.length > 0 ? `printf '${format}' ${[stdin].flat().map(quote).join(" ")} | ` : "";
+    const feed = stdin.length > 0 ? `${printing(stdin)} | ` : "";
     const script = `${feed}${variables.join("")}exec git ${["-C", cwd, ...args].map(quote).join(" ")}`;
     const result = await this.script(script, maxBytes, signal);
     signal?.throwIfAborted();
-    if (result.status === 0) return result;
+    // Even with status 0 a search has skipped what it could not read. Elsewhere git found a second copy.
+    const isDamaged = DAMAGE.test(result.stderr) && (result.status !== 0 || allow.length > 0);
+    if (result.status === 0 && !isDamaged) return result;
     // Git has many ways to say that a disk is full, and some look like answers.
     if (result.stderr) for (const folder of [cwd, this.#cwd]) unlessMissing(() => requireDiskSpace(folder));
-    if (!allow.includes(result.status)) throw new GitError(args, result.stderr);
+    if (isDamaged || !allow.includes(result.status)) throw new GitError(args, result.stderr);
     return result;
   }
 
@@ -115,7 +144,8 @@ export class Git {
       });
       if (this.#isClosed || !shell.isAlive || signal?.aborted) await shell.close();
       else this.#idle.push(shell);
-      return { status, stdout: Buffer.concat(chunks).toString(), stderr: stderr.toString().trim() };
+      const bytes = Buffer.concat(chunks);
+      return { status, stdout: bytes.toString(), bytes, stderr: stderr.toString().trim() };
     });
   }
 
