@@ -20,8 +20,36 @@ test.each([
   ["GOOGLE_APPLICATION_CREDENTIALS", "./keys/dev.json"],
   ["DB_PASSWORD", "postgres"],
   ["API_KEY", "Ab1"],
+  ["AUTH_MODE", "client-credentials"],
+  ["AUTH_FLOW", "authorization_code_with_pkce"],
+  ["TOKEN_STORAGE", "sessionStorage"],
+  ["SECRET_BACKEND", "AWS_SECRETS_MANAGER"],
+  ["PASSWORD_HASHER", "pbkdf2-sha256"],
+  ["CACHE_KEY", "user-profile"],
   ["REMOTE", "ssh://git@git.test/garden"],
 ])("%s=%s is left alone", (name, value) => expect(new Secrets({ [name]: value }).redact(value)).toBe(value));
+
+test.each([
+  ["DB_PASSWORD", "purple-monkey"],
+  ["DB_PASSWORD_PROD", "correct-horse-battery-staple"],
+  ["SIGNING_KEY", "correct-horse-battery"],
+  ["AUTH_HEADER", "Bearer aB3dE9xQ7mK2"],
+  ["TOKEN_FOR_CI", "qwhdkzlpxmvnrtybaeio"],
+  ["SECRET_SEED", "aBcDeFgHiJkLmNoP"],
+  ["BASIC_AUTH", "admin:Hunter2222"],
+])("%s=%s is a secret", (name, value) => expect(new Secrets({ [name]: value }).redact(value)).toBe("[redacted]"));
+
+test("a diff shows that one secret took another's place, and no line hides inside a private key", () => {
+  const secrets = new Secrets({});
+  const [one, two] = ["1", "2"].map((end) => `ghp_${filler(36)}${end}`);
+  expect(secrets.redactDiff(` ${one}\n-a\n+b`)).toBe(" [redacted]\n-a\n+b");
+  expect(secrets.redactDiff(`-${one}\n+${two}`)).toBe("-[redacted #1]\n+[redacted #2]");
+  expect(secrets.redactDiff(`-${one}\n+[redacted]`)).toBe("-[redacted #1]\n+[redacted]");
+  const key = ` -----BEGIN ${"PRIVATE"} KEY-----\n ${filler(64)}\n-${filler(60)}\n+${filler(56)}\n+exit 0`;
+  expect(new Secrets({}).redactDiff(`${key}\n ${one}`)).toBe(
+    " [redacted #1]\n [redacted #2]\n-[redacted #3]\n+[redacted #4]\n+exit 0\n [redacted #5]",
+  );
+});
 
 test("a key that happens to start with a slash is no path", () => {
   expect(new Secrets({ AWS_SECRET_ACCESS_KEY: `/${filler(39)}` }).redact(`/${filler(39)}`)).toBe("[redacted]");

@@ -61,6 +61,9 @@ describe("replaceText", () => {
       ({ before, middle, after, replacement }, lineEnd, bom, isSloppy) => {
         const file = (inner) => bom + `first\n${before}${inner}${after}`.replaceAll("\n", lineEnd);
         const copied = isSloppy ? middle.replace(/[ \t]+\n/g, "\n").replaceAll("’", "'") : middle;
+        // What the replacement repeats is no change, and keeps its own bytes.
+        fc.pre(!isSloppy || !middle.includes("’") || !replacement.includes("'"));
+        fc.pre(!isSloppy || !replacement.split("\n").some((line) => copied.split("\n").slice(1, -1).includes(line)));
         expect(replaceText(file(`<${middle}>`), `<${copied}>`, replacement, false)).toBe(file(replacement));
       },
     );

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
@@ -7,15 +8,14 @@ import { pathInside, pathOutside } from "../sandbox/policy.ts";
 import type { Runner } from "../sandbox/runner.ts";
 import type { Secrets } from "../secrets.ts";
 import { MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools, type Source } from "./reading.ts";
-import { MAX_OLD_CHARACTERS, replaceText, withLineEndsOf } from "./replace.ts";
+import { MAX_OLD_CHARACTERS, replaceText } from "./replace.ts";
+import { rewrite } from "./rewrite.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
-
-const BOM = "\ufeff";
 
 const write = defineTool({
   name: "write",
   description:
-    'Creates a file and its folders, or replaces one. For part of a file use edit. Example: {"path":"src/a.js","content":"export const a = 1;\\n"}',
+    'Creates a file and its folders, or replaces one and keeps its line ends. For part of a file use edit. Example: {"path":"src/a.js","content":"export const a = 1;\\n"}',
   input: z.object({ path: z.string().min(1), content: z.string() }),
   repeatable: true,
 });
@@ -31,6 +31,15 @@ const edit = defineTool({
     all: z.boolean().default(false).describe("Replace every occurrence"),
   }),
 });
+
+function asText(path: string, bytes: Buffer): string {
+  if (isUtf8(bytes) && !bytes.includes(0)) return bytes.toString();
+  throw new ToolError(
+    "not_utf8",
+    `${path} is not UTF-8 text, and this tool would damage it.`,
+    "Change it with a command such as LC_ALL=C sed. To replace all of it, remove it first.",
+  );
+}
 
 /** Read, search, write and edit in a worktree. `readable` names what else may be read. */
 export function fileTools(runner: Runner, readable: readonly string[], secrets: Secrets): Tool[] {
@@ -88,23 +97,15 @@ export function fileTools(runner: Runner, readable: readonly string[], secrets: 
     ...readingTools(source, secrets),
     write(async ({ path, content }) => {
       const file = locate(path, [root]);
-      const old = (await load(file))?.toString() ?? "";
-      await save(file, (old.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "") + withLineEndsOf(old, content));
+      const old = await load(file);
+      await save(file, old?.length ? rewrite(asText(path, old), content, secrets) : content);
       return `Wrote ${path}.`;
     }),
     edit(async ({ path, old, new: replacement, all }) => {
       const file = locate(path, [root]);
       const bytes = await load(file);
       if (!bytes) throw notFound(path);
-      const content = bytes.toString();
-      if (content.includes("\0") || !Buffer.from(content).equals(bytes)) {
-        throw new ToolError(
-          "not_utf8",
-          `${path} is not UTF-8 text, and edit would damage it.`,
-          "Change it with a command such as sed.",
-        );
-      }
-      await save(file, replaceText(content, old, replacement, all));
+      await save(file, replaceText(asText(path, bytes), old, replacement, all));
       return `Edited ${path}.`;
     }),
   ];

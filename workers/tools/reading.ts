@@ -26,7 +26,7 @@ export const notFound = (path: string): ToolError =>
 
 const read = defineTool({
   name: "read",
-  description: `Shows a text file, up to ${PAGE_LINES} lines at a time, or lists a folder. To find something, use search instead. Example: {"path":"src/cart.js"}`,
+  description: `Shows a text file, up to ${PAGE_LINES} lines at a time, or lists a folder. [redacted] hides a secret. To find something, use search instead. Example: {"path":"src/cart.js"}`,
   input: z.object({
     path: z.string().min(1),
     offset: z.number().int().min(1).default(1).describe("First line"),
@@ -43,13 +43,23 @@ const search = defineTool({
   repeatable: true,
 });
 
-function page(text: string, offset: number, limit: number): string {
-  if (text.includes("\0"))
-    throw new ToolError("binary", "This is not a text file.", "Leave it, or inspect it with a command.");
-  const lines = text
+/** A file's lines as an agent sees them: with no BOM and no line ends. */
+export const shownLines = (text: string): string[] =>
+  text
     .replace(/^\ufeff/, "")
     .replace(/\r?\n$/, "")
     .split(/\r?\n/);
+
+export const fitsOnePage = (lines: readonly string[]): boolean =>
+  lines.length <= PAGE_LINES && lines.join("\n").length <= PAGE_CHARACTERS;
+
+/** The lines with which `read` and `bash` say that they have left something out. */
+export const CUT_MARK = /^\[(Lines \d+-\d+ of \d+\. Go on with offset \d+\.|… cut\. All \d+ lines are in \/.*)\]\r?$/m;
+
+function page(text: string, offset: number, limit: number): string {
+  if (text.includes("\0"))
+    throw new ToolError("binary", "This is not a text file.", "Leave it, or inspect it with a command.");
+  const lines = shownLines(text);
   if (offset > lines.length)
     throw new ToolError("past_end", `The file has ${lines.length} lines.`, "Use a smaller offset.");
   const shown: string[] = [];

@@ -1,4 +1,6 @@
+import { originsOf } from "../../protocols/lines.ts";
 import { list } from "../../protocols/text.ts";
+import { REDACTED } from "../secrets.ts";
 import { ToolError } from "./tool.ts";
 
 export const MAX_OLD_CHARACTERS = 20_000;
@@ -41,11 +43,38 @@ function find(content: string, old: string, { skipped, plain }: Lens): Span[] {
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
 const lineAt = (content: string, index: number): number => content.slice(0, index).split("\n").length;
 
-/** `text` with the line ends that `model` begins with. */
-export const withLineEndsOf = (model: string, text: string): string =>
-  /^[^\n]*\r\n/.test(model) ? toLf(text).replaceAll("\n", "\r\n") : text;
+/** `line`, with the punctuation that `real` has wherever the agent only copied that, at its start and its end. */
+function withPunctuationOf(real: string, seen: string, line: string): string {
+  const limit = Math.min(seen.length, line.length);
+  const copies = (at: number): boolean => seen.at(at) === line.at(at) && LOOSE.plain(real.at(at) ?? "") === line.at(at);
+  let [head, tail] = [0, 0];
+  while (head < limit && copies(head)) head++;
+  while (head + tail < limit && copies(-1 - tail)) tail++;
+  return real.slice(0, head) + line.slice(head, line.length - tail) + real.slice(real.length - tail);
+}
+
+/** What takes the place of `span`, which the agent gave as `old`. What `replacement` repeats of that keeps its bytes. */
+function carryInto(span: string, old: string, replacement: string, usualEnd: string): string {
+  const [seen = [], edited = []] = [old, replacement].map((text) => toLf(text).split("\n"));
+  const real = span.split(/\r?\n/);
+  const ends = span.match(/\r?\n/g) ?? [];
+  const lines = originsOf(seen, edited).map(({ index, isKept }, i) => {
+    const [was = "", end = ends.at(-1) ?? usualEnd] = [real[index], ends[index]];
+    const line = isKept ? was : withPunctuationOf(was.replace(/[ \t]+$/, ""), seen[index] ?? "", edited[i] ?? "");
+    return i < edited.length - 1 ? line + end : line;
+  });
+  return lines.join("");
+}
+
+/** The end of the line that `index` is in, or of the one before if that has none. */
+function lineEndAt(content: string, index: number): string {
+  const next = content.indexOf("\n", index);
+  return content[(next < 0 ? content.lastIndexOf("\n") : next) - 1] === "\r" ? "\r\n" : "\n";
+}
 
 function noMatch(content: string, old: string): ToolError {
+  if (old.includes(REDACTED))
+    return new ToolError("no_match", `${REDACTED} is shown in place of a secret.`, "Edit the text beside it.");
   const anchor = old
     .split("\n")
     .map((line) => line.trim())
@@ -75,12 +104,11 @@ export function replaceText(content: string, old: string, replacement: string, a
   const spans = exact.length > 0 ? exact : find(content, old, LOOSE);
   if (spans.length === 0) throw noMatch(content, old);
   if (spans.length > 1 && !all) throw ambiguous(content, spans);
-  const usual = withLineEndsOf(content, toLf(replacement));
   let [result, done] = ["", 0];
   for (const [start, end] of spans) {
     if (start < done) continue;
-    const span = content.slice(start, end);
-    result += content.slice(done, start) + (span.includes("\n") ? withLineEndsOf(span, toLf(replacement)) : usual);
+    result += content.slice(done, start);
+    result += carryInto(content.slice(start, end), old, replacement, lineEndAt(content, end));
     done = end;
   }
   return result + content.slice(done);
