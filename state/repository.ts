@@ -1,6 +1,10 @@
 import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
 import { messageOf, Refusal } from "../protocols/errors.ts";
+import { readIfPresent, unlessUnreadable } from "./files.ts";
 import { Git, GitError } from "./git.ts";
+import { lfsScript } from "./lfs.ts";
 
 // `merge-tree --write-tree` came with 2.38.
 const MIN_GIT = [2, 38] as const;
@@ -12,6 +16,13 @@ export interface Repository {
   readonly commonDir: string;
   /** The user's git settings, by lower-case key where git ignores case. */
   readonly config: ReadonlyMap<string, string>;
+}
+
+/** The user's own ignore rules or attributes: the file that `key` names, or else git's usual one. */
+export function readUsersFile({ config, root }: Repository, key: string, usual: string): string {
+  const configHome = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
+  const path = config.get(key)?.replace(/^~/, homedir()) ?? join(configHome, "git", usual);
+  return unlessUnreadable(() => readIfPresent(resolve(root, path))) ?? "";
 }
 
 async function requireRecentGit(git: Git): Promise<void> {
@@ -44,14 +55,17 @@ async function locate(git: Git, cwd: string): Promise<[root: string, commonDir: 
 }
 
 /** Attributes in a worktree could pick any filter that the user has, so all but Git LFS are turned off. */
+export function filtersOff(keys: readonly string[]): [key: string, value: string][] {
+  return keys
+    .filter((key) => /^filter\.(?!lfs\.\w+$).+\.(clean|smudge|process|required)$/.test(key))
+    .map((key) => [key, key.endsWith(".required") ? "false" : ""]);
+}
+
 function overrides(config: ReadonlyMap<string, string>): Record<string, string> {
-  const filters = [...config.keys()].filter((key) =>
-    /^filter\.(?!lfs\.\w+$).+\.(clean|smudge|process|required)$/.test(key),
-  );
+  const lfs = [...config].filter(([key, command]) => command && /^filter\.lfs\.(clean|smudge|process)$/.test(key));
   return {
-    ...Object.fromEntries(filters.map((key) => [key, key.endsWith(".required") ? "false" : ""])),
-    // The gate tests files as they are committed. What an agent writes is still normalised.
-    ...(/^(true|yes|on|1)$/i.test(config.get("core.autocrlf") ?? "") && { "core.autocrlf": "input" }),
+    ...Object.fromEntries(filtersOff([...config.keys()])),
+    ...Object.fromEntries(lfs.map(([key, command]) => [key, lfsScript(config, command)])),
     "user.name": config.get("user.name") || "Coppice",
     "user.email": config.get("user.email") || "coppice@localhost",
   };

@@ -1,12 +1,11 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../protocols/errors.ts";
-import { isWithin, readIfPresent, removalScript, replaceFile, unlessUnreadable } from "../files.ts";
-import type { GitOptions, GitResult } from "../git.ts";
+import { isWithin, removalScript, replaceFile } from "../files.ts";
+import { AS_WRITTEN, type GitOptions, type GitResult } from "../git.ts";
 import { readRecord } from "../jsonl.ts";
-import type { Repository } from "../repository.ts";
+import { type Repository, readUsersFile } from "../repository.ts";
 import { escapeGlob, type Installed, recordInstalled, restoreInstalled } from "./installed.ts";
 import { addWorktree, adminFolders, plainName, removeWorktrees } from "./registry.ts";
 import { dependencyFolderOf } from "./snapshot.ts";
@@ -14,6 +13,7 @@ import { exportSubmodules, listInSubmodules, type Submodule } from "./submodules
 
 export const HOME_CACHES = [".cache", ".npm", ".gradle", ".m2", ".config/go", "Library/Caches"];
 const LITTER = ["__pycache__/", "*.pyc", ".pytest_cache/", ".DS_Store"];
+const CONVERSION = /[ \t]+(text|eol|crlf|ident|working-tree-encoding)(=\S*)?(?!\S)/g;
 
 const paths = z.array(z.string()).readonly();
 
@@ -26,7 +26,7 @@ const recordSchema = z.object({
   gitlinks: paths,
   /** Those whose files were put here. */
   submodules: z
-    .array(z.object({ path: z.string(), commit: z.string(), gitDir: z.string() }))
+    .array(z.object({ path: z.string(), commit: z.string(), gitDir: z.string(), filterKeys: paths.optional() }))
     .readonly()
     .optional(),
   /** Set-up ran on this tree-ish, under this recipe, and left these untracked paths. */
@@ -117,13 +117,26 @@ export class Worktree {
   /** The worktree's own `.git` file is never trusted. */
   git(args: readonly string[], options?: GitOptions): Promise<GitResult> {
     const env = { GIT_DIR: this.#record.gitDir, GIT_WORK_TREE: this.path };
-    // The user's checkout may be on a file system without modes or links. This one is not.
-    const config = [`core.excludesFile=${join(this.folder, ".exclude")}`, "core.fileMode=true", "core.symlinks=true"];
-    return this.repository.git.run([...config.flatMap((setting) => ["-c", setting]), ...args], {
-      ...options,
+    const config = [
+      `core.excludesFile=${join(this.folder, ".exclude")}`,
+      `core.attributesFile=${join(this.folder, ".attributes")}`,
+      `core.ignoreCase=${this.ignoresCase}`,
+    ];
+    return this.repository.git.run([...AS_WRITTEN, ...config.flatMap((setting) => ["-c", setting]), ...args], {
       cwd: this.path,
-      env,
+      ...options,
+      env: { ...env, GIT_ATTR_NOSYSTEM: "1", ...options?.env },
     });
+  }
+
+  /** The records of a command that was given `-z`. */
+  async records(args: readonly string[], options?: GitOptions): Promise<string[]> {
+    return (await this.git(args, options)).stdout.split("\0").slice(0, -1);
+  }
+
+  /** Whether the disk that it is on takes `a` and `A` for one name. */
+  get ignoresCase(): boolean {
+    return existsSync(join(this.folder, "RECORD.JSON"));
   }
 
   /** Puts HEAD on `head` and the files on `tree`, with nothing else there but what set-up left, if that is intact. */
@@ -150,8 +163,7 @@ export class Worktree {
     caches: readonly string[],
     submodules: readonly Submodule[],
   ): Promise<void> {
-    const untracked = async (...flags: string[]): Promise<string[]> =>
-      (await this.git(["ls-files", "-z", "--others", ...flags])).stdout.split("\0").slice(0, -1);
+    const untracked = (...flags: string[]): Promise<string[]> => this.records(["ls-files", "-z", "--others", ...flags]);
     const roots = [
       ...(await untracked("--directory")),
       ...(await listInSubmodules(this.repository, submodules, this, ["--others", "--directory"])),
@@ -170,6 +182,9 @@ export class Worktree {
   async #forgetSetUp(): Promise<void> {
     this.update({ setUp: undefined });
     this.#writeExcludes([]);
+    // Of the user's own attributes only the filters count. The rest would change bytes that the project leaves alone.
+    const attributes = readUsersFile(this.repository, "core.attributesfile", "attributes");
+    writeFileSync(join(this.folder, ".attributes"), attributes.replace(CONVERSION, ""));
     if (existsSync(this.home)) await this.repository.git.script(removalScript(this.home));
     mkdirSync(this.home);
   }
@@ -184,11 +199,8 @@ export class Worktree {
   }
 
   #writeExcludes(own: readonly string[]): void {
-    const configHome = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
-    const users =
-      this.repository.config.get("core.excludesfile")?.replace(/^~/, homedir()) ?? join(configHome, "git", "ignore");
     const lines = [
-      unlessUnreadable(() => readIfPresent(users)) ?? "",
+      readUsersFile(this.repository, "core.excludesfile", "ignore"),
       ...LITTER,
       ...own.map((path) => `/${escapeGlob(path)}`),
     ];
