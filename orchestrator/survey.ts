@@ -2,8 +2,11 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import type { Settings } from "../protocols/settings.ts";
-import { bothEnds, list, oneLine, short } from "../protocols/text.ts";
-import { GITLINK, listTree, readBlob, type TreeEntry } from "../state/commits.ts";
+import { bothEnds, list, oneLine, paragraphs, short } from "../protocols/text.ts";
+import { GITLINK, isCommitted, listTree, readBlob, type TreeEntry } from "../state/commits.ts";
+import { closedFilters, filtersOf } from "../state/filters.ts";
+import { GitError, RESTORE_OBJECTS } from "../state/git.ts";
+import { missingFromLfs } from "../state/lfs.ts";
 import type { Repository } from "../state/repository.ts";
 import { findSubmodules, type Submodule } from "../state/worktrees/submodules.ts";
 import { Secrets } from "../workers/secrets.ts";
@@ -18,7 +21,10 @@ export interface Survey {
   guidance: Guidance;
   submodules: Submodule[];
   gitlinks: string[];
+  /** Those that the project's attributes name. */
   filters: string[];
+  /** LFS files that the local store lacks. */
+  pointers: string[];
 }
 
 function readCopiedFiles(root: string, names: readonly string[]): string[] {
@@ -41,13 +47,6 @@ async function readInstructions(repository: Repository, tree: readonly TreeEntry
   return undefined;
 }
 
-/** The filters that the project's attributes name. */
-async function findFilters(repository: Repository, tree: readonly TreeEntry[]): Promise<string[]> {
-  const attributes = tree.filter(({ path }) => /(^|\/)\.gitattributes$/.test(path));
-  const texts = await Promise.all(attributes.map(({ blob }) => readBlob(repository, blob)));
-  return [...new Set(texts.join("\n").match(/(?<=^[^#\n]*\sfilter=)\S+/gm))];
-}
-
 async function requireLfs(repository: Repository): Promise<void> {
   const isInstalled =
     repository.config.has("filter.lfs.smudge") &&
@@ -62,11 +61,19 @@ async function requireLfs(repository: Repository): Promise<void> {
 async function requireFiles({ git, config }: Repository, base: string): Promise<void> {
   if (![...config.keys()].some((key) => /^(remote\..+\.promisor|extensions\.partialclone)$/.test(key))) return;
   const args = ["diff-tree", "-r", "--shortstat", await git.text(["mktree"]), base];
-  const { status, stderr } = await git.run(args, { allow: [128] });
-  if (status === 0) return;
-  throw new Refusal(
-    `This partial clone lacks files of ${short(base)}, and cannot fetch them: ${oneLine(stderr)}\nWhen the remote can be reached, run: git archive ${short(base)} >/dev/null`,
-  );
+  await git.run(args).catch((error) => {
+    if (!(error instanceof GitError)) throw error;
+    throw new Refusal(
+      `This partial clone lacks files of ${short(base)}, and cannot fetch them: ${oneLine(error.stderr)}\nWhen the remote can be reached, run: git archive ${short(base)} >/dev/null`,
+    );
+  });
+}
+
+/** Asking for sizes makes git open every file's object. */
+async function requireObjects({ git }: Repository, base: string): Promise<void> {
+  const records = await git.records(["ls-tree", "-r", "-l", "-z", base]);
+  const lost = records.flatMap((record) => record.match(/^[^\t]* BAD\t(.*)/s)?.[1] ?? []);
+  if (lost.length > 0) throw new Refusal(`Git cannot read ${list(lost)} in ${short(base)}.\n${RESTORE_OBJECTS}`);
 }
 
 export async function surveyRepository(
@@ -85,37 +92,52 @@ export async function surveyRepository(
     readCopiedFiles(repository.root, settings.copy ?? []),
   );
   await requireFiles(repository, base);
-  const tree = await listTree(repository, base);
+  const [tree] = await Promise.all([listTree(repository, base), requireObjects(repository, base)]);
   const [instructions, submodules, filters] = await Promise.all([
     readInstructions(repository, tree),
     findSubmodules(repository, tree),
-    findFilters(repository, tree),
+    filtersOf(repository, base, tree),
+    secrets.forgetWords((value) => isCommitted(repository, base, value)),
   ]);
-  if (filters.includes("lfs")) await requireLfs(repository);
+  const usesLfs = filters.includes("lfs");
+  if (usesLfs) await requireLfs(repository);
+  const pointers = usesLfs ? await missingFromLfs(repository, base) : [];
   const gitlinks = [
     ...new Set([...tree.filter(({ mode }) => mode === GITLINK), ...submodules].map(({ path }) => path)),
   ];
   const guidance = await readGuidance(repository, tree, settings, secrets);
   return {
     secrets,
-    instructions: instructions && secrets.redact(instructions),
+    instructions:
+      paragraphs(
+        instructions && secrets.redact(instructions),
+        pointers.length > 0 &&
+          `These files are only Git LFS pointers here. Leave them as they are: ${list(pointers, 20)}`,
+      ) || undefined,
     guidance,
     submodules,
     gitlinks,
     filters,
+    pointers,
   };
 }
 
 /** What the user might expect the run to start from, and it does not. */
-export async function leftOut({ git }: Repository, { gitlinks, submodules, filters }: Survey): Promise<string[]> {
-  const dirty = await git.records(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"], {
-    maxBytes: 1e6,
-  });
+export async function leftOut(repository: Repository, survey: Survey): Promise<string[]> {
+  const { gitlinks, submodules, filters, pointers } = survey;
+  const dirty = await repository.git.records(
+    ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"],
+    {
+      maxBytes: 1e6,
+    },
+  );
   const empty = gitlinks.filter((path) => !submodules.some((submodule) => submodule.path === path));
-  const unused = filters.filter((name) => name !== "lfs");
+  const closed = closedFilters(repository, filters);
   return [
-    unused.length > 0 &&
-      `These git filters do not run: ${list(unused)}. Agents see such files as stored, and new ones are committed as written.`,
+    closed.length > 0 &&
+      `These git filters encrypt, or are not set up here: ${list(closed)}. Agents see such files as stored, and cannot add or change one.`,
+    pointers.length > 0 &&
+      `These LFS files are not in your local store, and stay pointers: ${list(pointers, 5)}. To use them: git lfs fetch`,
     dirty.length > 0 &&
       `Uncommitted work is left out of the run: ${list(
         dirty.map((record) => record.slice(3)),

@@ -51,7 +51,12 @@ export const failureSchema = z.object({
 export type Failure = z.output<typeof failureSchema>;
 
 /** A worker's edits, saved as one commit on top of the commit that it started from. */
-export const savedSchema = z.object({ base: z.string(), commit: z.string() });
+export const savedSchema = z.object({
+  base: z.string(),
+  commit: z.string(),
+  /** How the commit differs from what the worker left, in words for that worker. */
+  problems: z.array(z.string()).optional(),
+});
 export type Saved = z.output<typeof savedSchema>;
 
 export const submissionSchema = z.object({

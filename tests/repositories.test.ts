@@ -79,21 +79,18 @@ test.skipIf(!hasReftable)("refs in a reftable", async () => {
   expect(await refusalIn(clone, { branch: "fresh" })).toContain("Choose another name with --branch");
 });
 
-test("hooks do not run, commits are not signed, and no filter runs", async () => {
-  const repository = makeRepository({ files: { ...FILES, ".gitattributes": "*.secret filter=crypt\n" } });
+test("hooks do not run, commits are not signed", async () => {
+  const repository = makeRepository();
   const trace = join(scratchFolder(), "ran");
   repository.sh(`mkdir ../hooks; cd ../hooks
     for hook in pre-commit commit-msg post-commit post-checkout reference-transaction post-index-change; do
       printf '#!/bin/sh\\n[ -n "$MINE" ] || { touch ${trace}; exit 1; }\\n' > $hook; chmod +x $hook
     done
     cp * ../garden/.git/hooks; hooks=$PWD; cd ../garden
-    git config core.hooksPath $hooks; git config commit.gpgSign true; git config gpg.program $hooks/pre-commit
-    git config filter.crypt.clean $hooks/pre-commit; git config filter.crypt.required true`);
+    git config core.hooksPath $hooks; git config commit.gpgSign true; git config gpg.program $hooks/pre-commit`);
   const sh = (script) => repository.sh(`export MINE=1; ${script}`);
-  const { notices, others } = await lands({ ...repository, sh }, { steps: [put("key.secret", "plain")] });
+  await lands({ ...repository, sh });
   expect(existsSync(trace)).toBe(false);
-  expect(others).toEqual(["key.secret"]);
-  expect(notices).toContain("These git filters do not run: crypt.");
 });
 
 test("odd characters in the repository's path and in file names", async () => {
@@ -114,7 +111,7 @@ test("settings for another system: autocrlf, and no file modes or links", async 
     steps: ["printf 'true\\r\\n' > go.sh; chmod +x go.sh; ln -s go.sh link"],
   });
   expect(others).toEqual(["go.sh", "link"]);
-  expect(sh("git ls-tree --format='%(objectmode) %(objectsize)' result go.sh link")).toBe("100755 5\n120000 5");
+  expect(sh("git ls-tree --format='%(objectmode) %(objectsize)' result go.sh link")).toBe("100755 6\n120000 5");
 });
 
 test("npm workspaces resolve to the worktree's own packages", async () => {
@@ -143,11 +140,30 @@ test("nested submodules are there to read, an uninitialised one stays empty, and
     ${LOCAL} submodule -q update --init --recursive; git commit -qm submodules; git submodule -q deinit spare`);
   const { others, notices, model } = await lands(repository, {
     project: { test: "cat lib/*/outer.txt lib/*/inner/inner.txt >/dev/null && sh suite.sh" },
-    workers: { a: [[build("a"), "echo more | tee -a lib/*/inner/inner.txt"], ["true"]] },
+    workers: {
+      a: [
+        [build("a"), "echo more | tee -a lib/*/inner/inner.txt 'lib/out er/new.js' spare/new.js"],
+        ["true"],
+        ["true"],
+      ],
+    },
   });
   expect(others).toEqual([]);
   expect(notices).toContain("These submodules are not checked out, and stay empty: spare.");
+  expect(model.shown("worker")).toContain("will not be committed: spare/new.js, lib/out er/new.js");
   expect(model.shown("worker")).toContain("Edits inside submodules were left out: lib/out er/inner/inner.txt");
+});
+
+test("a submodule's own filters do not run, and a file that is dirty on checkout there is no edit", async () => {
+  const library = makeRepository({ name: "library", files: { "old.bat": "one\r\n", "a.key": "stored\n" } });
+  library.sh(
+    `${put(".gitattributes", "*.bat text\n*.key filter=open")}; git add .gitattributes; git commit -qm attributes`,
+  );
+  const repository = makeRepository();
+  repository.sh(`${LOCAL} submodule -q add '${library.root}' lib; git commit -qm library
+    git -C lib config filter.open.smudge 'echo DECRYPTED'; git -C lib checkout -q .; git config submodule.lib.ignore all`);
+  const { model, of } = await lands(repository, { steps: ["cat lib/a.key"] });
+  expect([model.results("worker")[1], of.a.failedAttempts]).toEqual(["stored", 0]);
 });
 
 test.skipIf(!hasLfs)("LFS files are whole in worktrees and pointers in commits, and none is downloaded", async () => {
@@ -155,18 +171,28 @@ test.skipIf(!hasLfs)("LFS files are whole in worktrees and pointers in commits, 
   const repository = makeRepository({ files: { ...FILES, ".gitattributes": "*.bin filter=lfs -text\n" } });
   expect(await refusalIn(repository)).toContain("git lfs install");
   const store = await modelFor();
+  // The test's own git must not have LFS write to the config that it compares.
+  const spare = join(scratchFolder(), "config");
+  writeFileSync(spare, "[core]\nhooksPath = /dev/null\n");
   const absent = `version https://git-lfs.github.com/spec/v1\noid sha256:${"1".repeat(64)}\nsize 5`;
   repository.sh(`git lfs install --local --skip-repo; echo photo > old.bin; ${put("absent.bin", absent)}
     git config -f .lfsconfig lfs.url ${store.url}; git add -A; git commit -qm photos
-    rm -f .git/hooks/p{re-push,ost-checkout,ost-commit,ost-merge}; git config core.hooksPath ../hooks`);
-  const { sh, others } = await lands(
+    rm -f .git/hooks/p{re-push,ost-checkout,ost-commit,ost-merge}; git config core.hooksPath ../hooks
+    git config --unset lfs.repositoryformatversion`);
+  const { sh, others, notices, model } = await lands(
     {
       ...repository,
-      sh: (script) => repository.sh(`git() { command git -c core.hooksPath=/dev/null "$@"; }; ${script}`),
+      sh: (script) =>
+        repository.sh(`git() { GIT_CONFIG=${spare} command git -c core.hooksPath=/dev/null "$@"; }; ${script}`),
     },
-    { project: { test: "grep -q photo old.bin && sh suite.sh" }, steps: ["echo drawing > new.bin"] },
+    {
+      project: { test: "grep -q photo old.bin && sh suite.sh" },
+      steps: ["echo drawing > new.bin; head -c 11000000 /dev/zero > big.bin"],
+    },
   );
-  expect(others).toEqual(["new.bin"]);
+  expect(others).toEqual(["big.bin", "new.bin"]);
+  expect(notices).toContain("stay pointers: absent.bin. To use them: git lfs fetch");
+  expect(model.shown("worker")).toContain("only Git LFS pointers here. Leave them as they are: absent.bin");
   expect(store.requests).toEqual([]);
   expect(existsSync(join(repository.root, "../hooks"))).toBe(false);
   expect(sh("git show result:new.bin")).toContain("oid sha256:");

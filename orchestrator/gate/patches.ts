@@ -1,6 +1,5 @@
-import { type FileChange, readBlob, type TreeEntry, writeBlob } from "../../state/commits.ts";
+import type { FileChange } from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
-import { REDACTED, type Secrets } from "../../workers/secrets.ts";
 
 export const MAX_PATCH_BYTES = 64_000_000;
 
@@ -38,26 +37,4 @@ export async function readPatches(
   const patches = splitPatch(patch, changes);
   // A patch that reached the limit ends in the middle of a file.
   return Buffer.byteLength(patch) >= MAX_PATCH_BYTES - 1 ? patches.slice(0, -1) : patches;
-}
-
-/** The files that add a secret, as they should be stored: with the secret blanked out, or as they were if they are not text. */
-export async function withoutSecrets(
-  repository: Repository,
-  secrets: Secrets,
-  changes: readonly FileChange[],
-  patches: readonly FilePatch[],
-): Promise<TreeEntry[]> {
-  const entries: TreeEntry[] = [];
-  for (const [i, { before, after }] of changes.entries()) {
-    const found = secrets
-      .find(patches[i]?.added ?? "")
-      .filter((secret) => !patches.some(({ removed }) => removed.includes(secret)));
-    if (found.length === 0) continue;
-    const text = (await readBlob(repository, after.blob, MAX_PATCH_BYTES)) ?? "\0";
-    const blanked = found.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
-    entries.push(
-      /[\0\ufffd]/.test(text) ? before : { ...(await writeBlob(repository, after.path, blanked)), mode: after.mode },
-    );
-  }
-  return entries;
 }

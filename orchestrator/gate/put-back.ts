@@ -1,7 +1,16 @@
+import { isUtf8 } from "node:buffer";
 import { isSnapshotOf, isTestCase, isTestSupport, type Matcher, matcher } from "../../project/files.ts";
 import { inlineTestItems, mayHoldInlineTests, withInlineTestsOf } from "../../project/inline-tests.ts";
 import { holdsRunnerSettings, withOldSettings } from "../../project/manifests.ts";
-import { ABSENT, changesBetween, type FileChange, readBlob, type TreeEntry, writeBlob } from "../../state/commits.ts";
+import {
+  ABSENT,
+  changesBetween,
+  type FileChange,
+  readBlob,
+  readBytes,
+  type TreeEntry,
+  writeBlob,
+} from "../../state/commits.ts";
 import type { Repository } from "../../state/repository.ts";
 import type { Permit } from "../../state/run-state.ts";
 import type { Guards } from "./guards.ts";
@@ -55,9 +64,14 @@ async function mixed(
   merge: (old: string, now: string) => string,
 ): Promise<TreeEntry[]> {
   if (before.mode === ABSENT || after.mode === ABSENT) return [];
-  const [old = "", now = ""] = await Promise.all([before, after].map(({ blob }) => readBlob(repository, blob)));
+  const versions = await Promise.all([before, after].map(({ blob }) => readBytes(repository, blob)));
+  // Latin-1 carries any bytes through unchanged.
+  const encoding = versions.every((bytes) => bytes && isUtf8(bytes)) ? "utf8" : "latin1";
+  const [old = "", now = ""] = versions.map((bytes) => bytes?.toString(encoding));
   const text = merge(old, now);
-  return text === now ? [] : [await writeBlob(repository, path, text)];
+  return text === now
+    ? []
+    : [{ ...(await writeBlob(repository, path, Buffer.from(text, encoding))), mode: after.mode }];
 }
 
 /** Tests inside source files go back into their file, wherever it has moved, unless they have left it unchanged. */

@@ -7,6 +7,7 @@ import { ABSENT, type FileChange, GITLINK } from "../../state/commits.ts";
 import type { RunContext } from "../context.ts";
 import type { Guards } from "./guards.ts";
 import { type FilePatch, MAX_PATCH_BYTES } from "./patches.ts";
+import { writtenBack } from "./written-back.ts";
 
 const MAX_SUMMARY = 2000;
 const MARKER = /^(<{7}|>{7})( |$)/m;
@@ -100,7 +101,7 @@ export async function inspect(
     )
     .map(pathOf);
   return {
-    problems: problemsIn(context, id, changes, patches),
+    problems: [...problemsIn(context, id, changes, patches), ...(await writtenBack(context, changes, patches))],
     submission: {
       summary: clip(summary, MAX_SUMMARY),
       files: changes.map(pathOf),

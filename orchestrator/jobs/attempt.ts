@@ -19,7 +19,7 @@ import { type Seat, work } from "./work.ts";
 async function enter(
   context: RunContext,
   scope: Scope,
-  { spec, saved }: FeatureState,
+  { spec, saved, failure }: FeatureState,
   base: string,
   name: string,
 ): Promise<Seat> {
@@ -38,7 +38,10 @@ async function enter(
   const { worktree, failedSetUp } = await workspaces.prepareOrWait(slot, target, context.state.tip, scope.abort);
   const lockfiles = merge.conflicts.filter(isLockfile);
   const marked = merge.conflicts.filter((path) => !isLockfile(path));
+  // Work that was cut short has had no verdict to say what its commit lacks.
+  const untold = saved?.problems?.filter((problem) => !failure?.summary.includes(problem)) ?? [];
   const notices = [
+    untold.length > 0 && `Your worktree has been made again from your saved work. ${untold.join(" ")}`,
     marked.length > 0 && conflictNotice(marked, merge.messages),
     lockfiles.length > 0 &&
       `Your changes to ${list(lockfiles)} conflicted and were dropped. Call run_setup to make them again.`,
@@ -84,6 +87,7 @@ export async function tryFeature(
     worktree.update({ parked: { feature: name, commit: saved.commit } });
     return { type: "interrupted", saved };
   }
+  for (const problem of problems) context.record({ type: "notice", text: `${spec.id}: ${problem}` });
   if (ending.kind !== "replied") return { type: "failed", failure: failureOf(ending), saved };
   const leftOut = await leftOutOf(worktree, context.state.baseline?.outputs);
   const { submission, problems: found } = await inspect(context, spec.id, changes, patches, ending.text, leftOut);

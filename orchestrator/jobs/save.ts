@@ -2,7 +2,7 @@ import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Saved } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
-import { clip, list, oneLine, paragraphs, printable } from "../../protocols/text.ts";
+import { clip, oneLine, paragraphs, printable } from "../../protocols/text.ts";
 import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, type FileChange, treeWith, writeBlob } from "../../state/commits.ts";
 import { digestOf } from "../../state/plan-files.ts";
@@ -10,7 +10,9 @@ import type { Repository } from "../../state/repository.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import type { Checkpoint, RunContext } from "../context.ts";
-import { type FilePatch, readPatches, withoutSecrets } from "../gate/patches.ts";
+import { withoutSecrets } from "../gate/added-secrets.ts";
+import { applyFilters } from "../gate/filters.ts";
+import { type FilePatch, readPatches } from "../gate/patches.ts";
 
 export const commitMessage = ({ id, title }: Pick<Feature, "id" | "title">, body: string): string =>
   paragraphs(oneLine(title, 1000), clip(printable(body).trim(), 2000), `Coppice-Feature: ${id}`);
@@ -34,28 +36,28 @@ export interface SavedWork {
 
 /** Commits what is in a worker's worktree to its feature's branch. Nothing may be running there. */
 export async function saveWork(
-  { repository, state, secrets }: Pick<RunContext, "repository" | "state" | "secrets">,
+  { repository, state, secrets, folder }: Pick<RunContext, "repository" | "state" | "secrets" | "folder">,
   worktree: Worktree,
   spec: Pick<Feature, "id" | "title" | "tests">,
   base: string,
   body: string,
   name = spec.id,
 ): Promise<SavedWork> {
+  const origin = state.header.base;
   const { tree: left, problems } = await snapshot(worktree);
   let tree = await withFrozenTests(repository, left, spec.tests);
-  const changes = await changesBetween(repository, base, tree);
+  let changes = await changesBetween(repository, base, tree);
+  // A branch may be pushed, so neither a secret nor what a filter should hide reaches even this one.
+  const filtered = await applyFilters(repository, origin, tree, changes, join(folder.agent(name), "left-out"));
+  if (filtered.tree !== tree) changes = await changesBetween(repository, base, filtered.tree);
+  tree = filtered.tree;
   const patches = await readPatches(repository, base, tree, changes);
-  // A branch may be pushed, so a secret does not reach even this one.
-  const blanked = await withoutSecrets(repository, secrets, changes, patches);
-  if (blanked.length > 0) {
-    tree = await treeWith(repository, tree, blanked);
-    problems.push(
-      `Read secrets from the environment, and use plainly fake ones in tests. There was a secret in: ${list(blanked.map(({ path }) => path))}. It has been taken out.`,
-    );
-  }
+  const blanked = await withoutSecrets(repository, secrets, origin, changes, patches);
+  if (blanked.entries.length > 0) tree = await treeWith(repository, tree, blanked.entries);
+  problems.push(...filtered.problems, ...blanked.problems);
   const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;
   await saveBranches(repository, [[featureBranch(state.header, name), commit]]);
-  return { saved: { base, commit }, changes, patches, problems };
+  return { saved: { base, commit, ...(problems.length > 0 && { problems }) }, changes, patches, problems };
 }
 
 export const UNFINISHED = "Unfinished work, which has not been through the gate.";
