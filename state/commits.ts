@@ -1,6 +1,6 @@
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Saved } from "../protocols/evidence.ts";
 import { GitError, type GitOptions, type GitResult } from "./git.ts";
 import type { Repository } from "./repository.ts";
@@ -88,15 +88,15 @@ export async function withIndex<T>(
   tree: string,
   work: (options: { cwd: string; env: Record<string, string> }) => Promise<T>,
 ): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), "coppice-index-"));
-  const cwd = join(folder, "files");
-  const options = { cwd, env: { GIT_DIR: commonDir, GIT_WORK_TREE: cwd, GIT_INDEX_FILE: join(folder, "index") } };
+  const cwd = mkdtempSync(join(tmpdir(), "coppice-index-"));
+  // Not under /tmp: if that were emptied midway, git would take the index for empty and write a tree without the rest.
+  const index = join(commonDir, basename(cwd));
+  const options = { cwd, env: { GIT_DIR: commonDir, GIT_WORK_TREE: cwd, GIT_INDEX_FILE: index } };
   try {
-    mkdirSync(cwd);
     await git.run(["read-tree", tree], options);
     return await work(options);
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    for (const path of [cwd, index]) rmSync(path, { recursive: true, force: true });
   }
 }
 
