@@ -48,6 +48,8 @@ export interface Change {
   diff: string;
   /** The diff is longer than this. */
   isCut: boolean;
+  /** Why git cannot show it. */
+  problem?: string;
 }
 
 export interface FeatureDetail extends FeatureStatus {

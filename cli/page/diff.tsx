@@ -74,7 +74,7 @@ function FileDiff({ file }: { file: DiffFile }): VNode {
 }
 
 export function Diff({
-  change: { commit, diff, hasLanded, isCut },
+  change: { commit, diff, hasLanded, isCut, problem },
   first = [],
 }: {
   change: Change;
@@ -87,6 +87,7 @@ export function Diff({
     <section>
       <p class="quiet">
         <code>{short(commit)}</code> {hasLanded ? "is on the result branch." : "has not landed."}
+        {problem && ` ${problem}`}
         {isCut && ` Only its first 5 MB are shown. See the rest with git show ${short(commit)}.`}
       </p>
       <Some items={files} step={100}>

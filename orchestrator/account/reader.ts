@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Account, Change, FeatureDetail, Overview, Said, Span } from "../../protocols/account.ts";
 import { attentionOf } from "../../protocols/attention.ts";
-import { Refusal } from "../../protocols/errors.ts";
+import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { Entry } from "../../protocols/events.ts";
 import type { Failure } from "../../protocols/evidence.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
@@ -22,6 +22,7 @@ import type { RunFolder } from "../../state/run-folder.ts";
 import { featureOf, findFeature, type RunState } from "../../state/run-state.ts";
 import { statusOf } from "../../state/status.ts";
 import { Secrets } from "../../workers/secrets.ts";
+import { readDiff } from "../diff.ts";
 import { conversationsOf, type Exchange, readExchange, readTurns, type TurnRecord } from "./traces.ts";
 import { readSaid } from "./transcripts.ts";
 
@@ -210,16 +211,11 @@ export class RunReader {
       all
         .filter(({ base, commit }) => base !== commit)
         .map(async ({ base, commit, hasLanded }): Promise<Change> => {
-          const { stdout } = await this.#repository.git.run(["diff-tree", "-r", "-p", "-M", base, commit], {
-            maxBytes: MAX_DIFF_BYTES,
-            allow: [128],
-          });
-          return {
-            commit,
-            hasLanded,
-            diff: this.#secrets.redact(stdout),
-            isCut: Buffer.byteLength(stdout) >= MAX_DIFF_BYTES,
-          };
+          // One change that git has lost must not take the whole account with it.
+          const shown = await readDiff(this.#repository, this.#secrets, [base, commit], MAX_DIFF_BYTES).catch(
+            (error) => ({ diff: "", isCut: false, problem: messageOf(error) }),
+          );
+          return { commit, hasLanded, ...shown };
         }),
     );
     return {

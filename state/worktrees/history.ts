@@ -28,16 +28,14 @@ export const historyFolders = ({ folder }: Worktree): { own: string; shared: str
   shared: join(dirname(folder), "shared.history"),
 });
 
-export function historyConfig({ repository: { config }, folder }: Worktree): string {
-  const isNormalised = /^(true|yes|on|1|input)$/i.test(config.get("core.autocrlf") ?? "");
-  return gitConfigText([
+export const historyConfig = ({ repository: { config }, folder, ignoresCase }: Worktree): string =>
+  gitConfigText([
     ...[...config].filter(([key]) => FORMAT.test(key)),
-    ["core.autocrlf", isNormalised ? "input" : "false"],
+    ["core.ignoreCase", String(ignoresCase)],
     ["core.excludesFile", join(folder, ".exclude")],
     // Owners can differ inside a sandbox, which would make git read every file again.
     ["core.checkStat", "minimal"],
   ]);
-}
 
 interface Start {
   commit: string;

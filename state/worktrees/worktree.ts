@@ -11,7 +11,7 @@ import { addWorktree, adminFolders, plainName, removeWorktrees } from "./registr
 import { dependencyFolderOf } from "./snapshot.ts";
 import { exportSubmodules, listInSubmodules, type Submodule } from "./submodules.ts";
 
-export const HOME_CACHES = [".cache", ".npm", ".gradle", ".m2", ".config/go", "Library/Caches"];
+export const HOME_CACHES = [".cache", ".npm", ".gradle", ".config/go", "Library/Caches"];
 const LITTER = ["__pycache__/", "*.pyc", ".pytest_cache/", ".DS_Store"];
 const CONVERSION = /[ \t]+(text|eol|crlf|ident|working-tree-encoding)(=\S*)?(?!\S)/g;
 
@@ -74,11 +74,7 @@ export class Worktree {
     if (!gitDir || !existsSync(join(folder, record.name))) return undefined;
     for (const lock of ["index.lock", "HEAD.lock"]) rmSync(join(gitDir, lock), { force: true });
     const worktree = new Worktree(repository, folder, record);
-    if (gitDir !== record.gitDir) {
-      rmSync(join(worktree.path, ".git"), { force: true, recursive: true });
-      writeFileSync(join(worktree.path, ".git"), `gitdir: ${gitDir}\n`);
-      worktree.update({ gitDir });
-    }
+    if (gitDir !== record.gitDir) worktree.update({ gitDir });
     return worktree;
   }
 
