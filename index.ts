@@ -6,6 +6,7 @@ export type { Exchange, TurnRecord } from "./orchestrator/account/traces.ts";
 export { type Chat, type ChatOptions, chat } from "./orchestrator/chat/index.ts";
 export { type Cleaning, clean } from "./orchestrator/clean.ts";
 export { type Diagnosis, type DoctorEvent, doctor } from "./orchestrator/doctor.ts";
+export { type WatchOptions, watch } from "./orchestrator/follow.ts";
 export { memory, searchMemory } from "./orchestrator/memory.ts";
 export { add, answer, approve, drop, type Receipt, requestChanges, retry, stop, tell } from "./orchestrator/orders.ts";
 export { serveQueue, type WorkerOptions } from "./orchestrator/remote/serve.ts";

@@ -59,14 +59,18 @@ const withSource = (target: Command): Command =>
       .option("--branch <name>", "the result branch (default coppice/<run>)"),
   );
 
+const withDetach = (target: Command): Command => target.option("--detach", "go on in the background, once under way");
+
 program.commandsGroup("Build:");
-withSource(command("run [goal]", "plan and build; run it again to go on after a stop")).action(async (goal, flags) =>
-  (await building()).start("run", { ...flags, goal }),
+withDetach(withSource(command("run [goal]", "plan and build; run it again to go on after a stop"))).action(
+  async (goal, flags) => (await building()).start("run", { ...flags, goal }),
 );
 withSource(command("plan [goal]", "make the plan and stop, for you to read and edit")).action(async (goal, flags) =>
   (await building()).start("plan", { ...flags, goal }),
 );
-withJson(onRun("resume", "go on with a run")).action(async (flags) => (await building()).start("resume", flags));
+withDetach(withJson(onRun("resume", "go on with a run"))).action(async (flags) =>
+  (await building()).start("resume", flags),
+);
 withSettings(command("chat", "talk with the lead: shape a plan, start it, ask about a run"))
   .option("--continue", "go on with the latest conversation")
   .action(async (flags) => (await import("./actions/chat.ts")).converse(flags));
@@ -86,6 +90,9 @@ program.commandsGroup("Look:");
 onRun("status", "show features, evidence and spend")
   .option("--json", "print it as JSON")
   .action(async (flags) => (await statuses()).showStatus(flags));
+onRun("watch", "follow the live run; Ctrl-C leaves it going")
+  .option("--json", "print events as JSON lines")
+  .action(async (flags) => (await building()).follow(flags));
 onRun("review", "open the review page")
   .option("--port <n>", "the loopback port (default: any free one)", number)
   .option("--no-open", "only print the address")

@@ -1,6 +1,7 @@
 import { runToFinish } from "../orchestrator/agents.ts";
 import { connect } from "../orchestrator/connect.ts";
 import type { Event } from "../protocols/events.ts";
+import { afterAwake } from "../state/clock.ts";
 import { Transcript } from "../state/transcript.ts";
 import { askModel } from "../workers/agent/conversation.ts";
 import { turnCap } from "../workers/agent/hooks.ts";
@@ -66,12 +67,9 @@ export async function ask<Result>(
     );
   const cap = turnCap(transcript, () => MAX_TURNS - transcript.replies, "It ran out of turns.");
   // Outages are waited out for ever, and here there is no run whose clock would end that.
-  const timer = setTimeout(
-    () => session.pause(`The ${by} has had no answer from ${model}. Try again later.`),
-    PATIENCE_MS,
+  const cancelTimeout = afterAwake(PATIENCE_MS, () =>
+    session.pause(`The ${by} has had no answer from ${model}. Try again later.`),
   );
-  const ending = await runToFinish({ transcript, run }, [cap], `Answer with ${tool.spec.name}.`).finally(() =>
-    clearTimeout(timer),
-  );
+  const ending = await runToFinish({ transcript, run }, [cap], `Answer with ${tool.spec.name}.`).finally(cancelTimeout);
   return ending.kind === "finished" ? ending.result : undefined;
 }

@@ -2,8 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
 import { cutTornLine, replayLog } from "../state/jsonl.ts";
-import { exclusively } from "../state/mutex.ts";
-import { becomeOwner, liveOwner } from "../state/owner.ts";
+import { becomeOwner } from "../state/owner.ts";
 import { RunFolder } from "../state/run-folder.ts";
 import { type Configuration, versionOf, versionsOf } from "./configuration.ts";
 import {
@@ -51,16 +50,20 @@ export class Store {
   static async own(parent: string, configuration: Configuration): Promise<{ store: Store; release: () => void }> {
     const folder = new RunFolder(join(parent, evalId(configuration)));
     mkdirSync(folder.path, { recursive: true });
-    return exclusively(folder.path, async () => {
-      const pid = await liveOwner(folder);
-      if (pid !== undefined)
-        throw new Refusal(`The eval ${folder.id} is live in process ${pid}. Wait for it, or stop it.`);
+    const release = await becomeOwner(
+      folder,
+      (owner) => `The eval ${folder.id} is live in ${owner}. Wait for it, or stop it.`,
+    );
+    try {
       const store = new Store(folder.path);
       cutTornLine(store.#path, store.#end);
       const header = { format: EVAL_FORMAT, id: basename(folder.path), name: configuration.name };
       if (store.#end === 0) store.append({ type: "created", ...header, versions: versionsOf(configuration) });
-      return { store, release: await becomeOwner(folder) };
-    });
+      return { store, release };
+    } catch (error) {
+      release();
+      throw error;
+    }
   }
 
   get header(): LineOf<"created"> {

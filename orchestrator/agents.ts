@@ -48,6 +48,7 @@ export function openAgent<Result>(context: RunContext, scope: Scope, spec: Agent
   let models: Models | undefined;
   async function ask(): ReturnType<typeof askModel> {
     models ??= await context.models();
+    context.emit({ type: "turn_start", role, feature });
     return askModel({ role, feature, model, transcript, models, signals: scope });
   }
   function exchange(): { exchange: [Block[], Block[]] } | undefined {

@@ -1,15 +1,20 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../protocols/errors.ts";
 import { branchTip, currentBranch, requireFreeBranch } from "../state/branches.ts";
+import { awakeMs } from "../state/clock.ts";
 import { commitTree, resolveRef } from "../state/commits.ts";
+import { tryLock } from "../state/folder-lock.ts";
 import { createJournal, readHeader, replayJournal } from "../state/journal.ts";
-import { exclusively } from "../state/mutex.ts";
-import { becomeOwner, liveOwner } from "../state/owner.ts";
+import { becomeOwner } from "../state/owner.ts";
 import type { Repository } from "../state/repository.ts";
 import { listRunFolders, RunFolder, runsFolder } from "../state/run-folder.ts";
 import { workFolder } from "../state/worktrees/registry.ts";
 import type { Source } from "./request.ts";
+import { requireNoEarlierVersion } from "./unfinished.ts";
+
+const TURN_MS = 60_000;
 
 /** A run that this process, and no other, may write to. */
 export interface Claim {
@@ -61,6 +66,7 @@ async function createRun(repository: Repository, source: Source, wanted: string 
   const { git, commonDir } = repository;
   const id = newId(source.goal, commonDir);
   const branch = wanted ?? `coppice/${id}`;
+  await requireNoEarlierVersion(repository, source, wanted, `coppice/${id}`);
   await requireFreeBranch(repository, branch, id);
   const head = await resolveRef(repository, "HEAD");
   const base = head ?? (await commitTree(repository, await git.text(["mktree"]), undefined, "Start the project"));
@@ -69,6 +75,7 @@ async function createRun(repository: Repository, source: Source, wanted: string 
     id,
     goal: source.goal,
     source: source.key,
+    file: source.file,
     tasks: source.tasks,
     branch,
     base,
@@ -80,20 +87,27 @@ async function createRun(repository: Repository, source: Source, wanted: string 
   return folder;
 }
 
+async function awaitTurn(parent: string): Promise<() => void> {
+  for (const end = awakeMs() + TURN_MS; awakeMs() < end; await sleep(25)) {
+    const unlock = await tryLock(parent);
+    if (unlock) return unlock;
+  }
+  throw new Refusal("Another Coppice is starting here, and may be suspended. Let it go on or end it, then try again.");
+}
+
 /** `choose` runs while no other Coppice in this repository is choosing. */
-export function claim(repository: Repository, choose: () => Promise<Omit<Claim, "release">>): Promise<Claim> {
+export async function claim(repository: Repository, choose: () => Promise<Omit<Claim, "release">>): Promise<Claim> {
   const parent = runsFolder(repository.commonDir);
   mkdirSync(parent, { recursive: true });
-  return exclusively(parent, async () => {
+  const unlock = await awaitTurn(parent);
+  try {
     const chosen = await choose();
-    const pid = await liveOwner(chosen.folder);
-    if (pid !== undefined) {
-      throw new Refusal(
-        `The run ${chosen.folder.id} is live in process ${pid}. Watch it with \`coppice status\`, or end it with \`coppice stop\`.`,
-      );
-    }
-    return { ...chosen, release: await becomeOwner(chosen.folder) };
-  });
+    const refusal = (owner: string): string =>
+      `The run ${chosen.folder.id} is live in ${owner}. Follow it with \`coppice watch\`, or end it with \`coppice stop\`.`;
+    return { ...chosen, release: await becomeOwner(chosen.folder, refusal) };
+  } finally {
+    unlock();
+  }
 }
 
 export const claimFor = (repository: Repository, source: Source, branch: string | undefined): Promise<Claim> =>

@@ -1,17 +1,18 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { messageOf } from "../protocols/errors.ts";
 import type { Event } from "../protocols/events.ts";
 import { removeLandedBranches } from "../state/branches.ts";
 import { changesBetween } from "../state/commits.ts";
-import { removalScript } from "../state/files.ts";
+import { removalScript, requireDiskSpace, unlessMissing } from "../state/files.ts";
 import { Journal } from "../state/journal.ts";
+import { liveOwner } from "../state/owner.ts";
 import { chooseRun, type RunChoice } from "../state/read-status.ts";
 import { openRepository, type Repository } from "../state/repository.ts";
 import { listRunFolders, type RunFolder } from "../state/run-folder.ts";
 import { removeWorktrees, workFolder } from "../state/worktrees/registry.ts";
 import { snapshot } from "../state/worktrees/snapshot.ts";
-import type { Worktree } from "../state/worktrees/worktree.ts";
+import { Worktree } from "../state/worktrees/worktree.ts";
 import { Secrets } from "../workers/secrets.ts";
 import { claim } from "./claim.ts";
 import { recover } from "./recover.ts";
@@ -33,6 +34,15 @@ async function findEdited(worktrees: readonly Worktree[]): Promise<Worktree | un
   return undefined;
 }
 
+/** Saving work needs room, so on a full disk the worktrees that hold none must go first. */
+async function removeIdle(repository: Repository, parent: string): Promise<void> {
+  for (const name of unlessMissing(() => readdirSync(parent)) ?? []) {
+    const worktree = Worktree.find(repository, join(parent, name));
+    if (worktree && worktree.record.holder === undefined && !worktree.record.parked)
+      await removeWorktrees(repository, worktree.folder);
+  }
+}
+
 async function cleanRun(repository: Repository, folder: RunFolder, { removed, kept }: Cleaning): Promise<void> {
   const { release } = await claim(repository, async () => ({ folder, isNew: false }));
   let journal: Journal | undefined;
@@ -42,6 +52,7 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
     const { header, project } = opened.state;
     const wasThere = existsSync(header.worktrees);
     const record = (event: Event): void => void opened.append(event);
+    await removeIdle(repository, header.worktrees);
     const edited = await findEdited(
       await recover({ repository, folder, state: opened.state, record, secrets: new Secrets(process.env) }),
     );
@@ -58,6 +69,23 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
   }
 }
 
+async function removeCaches(repository: Repository, { removed }: Cleaning): Promise<void> {
+  const caches = join(workFolder(repository), "caches");
+  if (!existsSync(caches)) return;
+  await repository.git.script(removalScript(caches));
+  removed.push("the package caches");
+}
+
+/** The caches' disk is full, and no run is using them. */
+async function isStuckForRoom(repository: Repository, folders: readonly RunFolder[]): Promise<boolean> {
+  try {
+    requireDiskSpace(workFolder(repository));
+    return false;
+  } catch {
+    return !(await Promise.all(folders.map(liveOwner))).some(Boolean);
+  }
+}
+
 /**
  * Removes the worktrees of runs that are not live, once their work is on a branch, and the branches of
  * features that are on a result branch. Journals, result branches and unlanded work stay.
@@ -66,18 +94,20 @@ export async function clean({ cwd = ".", run }: RunChoice = {}): Promise<Cleanin
   const repository = await openRepository(resolve(cwd));
   const cleaning: Cleaning = { removed: [], kept: [] };
   try {
-    for (const folder of run ? [chooseRun(repository.commonDir, run)] : listRunFolders(repository.commonDir)) {
+    const folders = run ? [chooseRun(repository.commonDir, run)] : listRunFolders(repository.commonDir);
+    // What a shutdown left of finished runs' worktrees.
+    await repository.git.script(removalScript(join(workFolder(repository), "trash")));
+    const failed: RunFolder[] = [];
+    for (const folder of folders) await cleanRun(repository, folder, cleaning).catch(() => failed.push(folder));
+    if (!run && failed.length > 0 && (await isStuckForRoom(repository, folders)))
+      await removeCaches(repository, cleaning);
+    // There may be room for these now.
+    for (const folder of failed) {
       await cleanRun(repository, folder, cleaning).catch((error) => {
         cleaning.kept.push(`${folder.id}: ${messageOf(error)}`);
       });
     }
-    // What a shutdown left of finished runs' worktrees.
-    await repository.git.script(removalScript(join(workFolder(repository), "trash")));
-    const caches = join(workFolder(repository), "caches");
-    if (!run && cleaning.kept.length === 0 && existsSync(caches)) {
-      await repository.git.script(removalScript(caches));
-      cleaning.removed.push("the package caches");
-    }
+    if (!run && cleaning.kept.length === 0) await removeCaches(repository, cleaning);
     return cleaning;
   } finally {
     await repository.git.close();

@@ -79,7 +79,8 @@ export class Engine {
     if (this.#ending.signal.aborted) return;
     this.#isScheduled = true;
     try {
-      if (this.#options.journal.hasSlept) this.record({ type: "notice", text: "The machine was asleep. Going on." });
+      if (this.#options.journal.hasSlept)
+        this.record({ type: "notice", text: "Coppice was suspended, or the machine was asleep. Going on." });
       for (
         let commands = decide(this.state, Date.now());
         commands.length > 0;

@@ -5,6 +5,7 @@ import type { RunEvent } from "../protocols/events.ts";
 import type { Settings } from "../protocols/settings.ts";
 import type { RunStatus } from "../protocols/status.ts";
 import { clip, dollars, oneLine, tally } from "../protocols/text.ts";
+import { awakeTimeout } from "../state/clock.ts";
 
 const TIMEOUT_MS = 10_000;
 const MAX_TEXT = 3000;
@@ -38,7 +39,7 @@ async function post(url: string, notification: Notification): Promise<void> {
     method: "POST",
     body,
     headers: { "content-type": "application/json" },
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: awakeTimeout(TIMEOUT_MS),
   });
   await response.body?.cancel();
   if (!response.ok) throw new Error(`the webhook answered ${response.status}`);
@@ -53,7 +54,9 @@ async function call(command: string, { event, run, branch, text }: Notification)
     COPPICE_BRANCH: branch,
     COPPICE_TEXT: text.replaceAll("\0", ""),
   };
-  const running = promisify(execFile)("bash", ["-c", command], { env, timeout: TIMEOUT_MS, killSignal: "SIGKILL" });
+  const signal = awakeTimeout(TIMEOUT_MS);
+  const running = promisify(execFile)("bash", ["-c", command], { env, signal });
+  signal.addEventListener("abort", () => running.child.kill("SIGKILL"));
   running.child.stdin?.end();
   await running;
 }

@@ -52,6 +52,8 @@ export interface Source {
   /** The same for the same command, so that running it again finds the run. */
   key: string;
   goal: string;
+  /** The spec or task file that it came from. */
+  file?: string;
   plan?: Plan;
   digest?: string;
   tasks?: Task[];
@@ -115,7 +117,7 @@ async function readPlan(
   // Task Master's files are named with a tag after them.
   if (path) await refuseForeignLinks([path, path.replace(/#[^#/]+$/, "")]);
   const read = path ? await readFile(path) : { plan };
-  if ("tasks" in read) return fromTasks(read.tasks, basename(path ?? ""));
+  if ("tasks" in read) return { ...fromTasks(read.tasks, basename(path ?? "")), file: path && realPath(path) };
   const written = parsePlan(test ? { ...Object(read.plan), test } : read.plan, path ?? "The plan");
   const { plan: parsed, notices } = path ? await admitPlan(path, written, options) : { plan: written, notices: [] };
   const digest = digestOf(JSON.stringify(parsed));
@@ -144,5 +146,5 @@ export async function readSource(
   if (!text) throw new Refusal(`${spec ?? "The goal"} is empty. Say what you want built.`);
   if (Buffer.byteLength(text) > MAX_GOAL_BYTES)
     throw new Refusal(`The goal is over ${MAX_GOAL_BYTES / 1000} kB. Commit the details as files, and point to them.`);
-  return { key: `goal:${digestOf(text)}`, goal: text };
+  return { key: `goal:${digestOf(text)}`, goal: text, file: spec && realPath(resolve(cwd, spec)) };
 }

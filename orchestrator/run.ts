@@ -9,6 +9,7 @@ import { pause } from "../workers/models/throttle.ts";
 import { billingNotices, modelsInUse } from "./connect.ts";
 import { type OpenRun, reasonFor, tidy, withRun } from "./opening.ts";
 import type { ResumeOptions, RunOptions } from "./request.ts";
+import { unfinishedNotices } from "./unfinished.ts";
 import { takeLateOrders } from "./unread-orders.ts";
 
 const SYNC_MS = 1000;
@@ -99,7 +100,11 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   steering.amendAtStart(
     source?.plan && source.digest !== planDigest ? { plan: source.plan, digest: source.digest } : undefined,
   );
-  const notices = [...(mode === "gate" ? [] : introduction(context.state, context.settings)), ...run.notices];
+  const notices = [
+    ...(mode === "gate" ? [] : introduction(context.state, context.settings)),
+    ...run.notices,
+    ...(source && requests === 0 ? await unfinishedNotices(context.repository, context.folder.id) : []),
+  ];
   for (const text of notices) context.record({ type: "notice", text });
 
   await run.coordinator?.begin(context, options.signal ?? new AbortController().signal).catch((error) => {

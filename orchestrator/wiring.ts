@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "../protocols/commands.ts";
 import { Interrupted } from "../protocols/errors.ts";
 import type { Action, RunEvent } from "../protocols/events.ts";
+import { ActivityLog } from "../state/activity-log.ts";
 import { Inboxes } from "../state/inbox.ts";
 import type { Journal } from "../state/journal.ts";
 import type { RunState } from "../state/run-state.ts";
@@ -24,7 +25,15 @@ export interface Parts extends Kit {
 }
 
 /** Joins a run's parts into the engine, and the context that its jobs see. */
-export function wire({ journal, onEvent, executor = perform, ...kit }: Parts): { engine: Engine; context: RunContext } {
+export function wire({ journal, onEvent: consume, executor = perform, ...kit }: Parts): {
+  engine: Engine;
+  context: RunContext;
+} {
+  const activityLog = new ActivityLog(kit.folder);
+  function onEvent(event: RunEvent): void {
+    activityLog.note(event);
+    consume(event);
+  }
   const engine: Engine = new Engine({
     journal,
     onEntry: onEvent,

@@ -58,6 +58,8 @@ export const commandSchemas = [
     feature: id,
     failure: failureSchema,
     to: z.enum(["pending", "failed", "held"]),
+    /** A conflict of work that was built on a candidate which was taken back. It is not counted. */
+    excused: z.boolean().optional(),
   }),
   z.object({ type: z.literal("end"), outcome: outcomeSchema }),
 ] as const;

@@ -18,6 +18,8 @@ export const headerSchema = z.object({
   goal: z.string(),
   /** Says whether a later command means this run. */
   source: z.string(),
+  /** The spec or task file that the goal came from. */
+  file: z.string().optional(),
   /** From another tool's task file. The initializer adds their checks. */
   tasks: z.array(taskSchema).optional(),
   branch: z.string(),
@@ -42,8 +44,8 @@ const resultSchemas = [
     type: z.literal("stacked"),
     job,
     candidates: z.array(z.object({ feature, parent: z.string(), commit: z.string(), saved: savedSchema.optional() })),
-    /** The feature at which stacking stopped. */
-    stopped: z.object({ feature, failure: failureSchema }).optional(),
+    /** The feature at which stacking stopped. With `behind`, it conflicts only once that candidate is there. */
+    stopped: z.object({ feature, failure: failureSchema, behind: feature.optional() }).optional(),
   }),
   z.object({ type: z.literal("tried"), job, trial: trialSchema }),
   z.object({ type: z.literal("branched"), job }),
@@ -159,6 +161,7 @@ export type Entry = Event & {
 
 /** What an agent is doing. Views consume it; the journal and the model never see it. */
 export type Activity = { role: Role; feature?: string } & (
+  | { type: "turn_start" }
   | { type: "tool_start"; tool: string; detail: string }
   | { type: "tool_end"; tool: string; isError: boolean; ms: number }
   /** With `traceContent`, `exchange` has what was new in the request, and the reply. */

@@ -47,7 +47,7 @@ export const reportSchema = z.object({
   /** How much of its worker's inbox it has. */
   inboxBytes: z.number(),
   events: z.array(eventSchema.refine(({ type }) => ["spent", "ran", "notice"].includes(type))),
-  activities: z.array(z.custom<Activity>((activity) => /^(tool_start|tool_end|turn_end)$/.test(Object(activity).type))),
+  activities: z.array(z.custom<Activity>((activity) => /^(tool|turn)_(start|end)$/.test(Object(activity).type))),
   pieces: z.array(pieceSchema).optional(),
   send: z
     .object({

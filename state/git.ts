@@ -19,6 +19,9 @@ const CONFIG = {
   "core.checkStat": "default",
   "core.quotePath": "false",
   "core.safecrlf": "false",
+  // The journal names commits and branches, so they must be on the disk first. Git's default leaves them to chance.
+  "core.fsync": "objects,reference",
+  "core.fsyncMethod": "batch",
   // The user's own git, such as a `git gc`, may hold a ref for a moment.
   "core.filesRefLockTimeout": "10000",
   "core.packedRefsTimeout": "10000",

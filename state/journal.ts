@@ -1,7 +1,8 @@
-import { appendFileSync, closeSync, fsyncSync, mkdirSync, openSync } from "node:fs";
+import { appendFileSync, closeSync, fstatSync, fsyncSync, mkdirSync, openSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { Refusal } from "../protocols/errors.ts";
+import { Pause, Refusal } from "../protocols/errors.ts";
 import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/events.ts";
+import { watchForSuspension } from "./clock.ts";
 import { replaceFile } from "./files.ts";
 import { cutTornLine, readLines, replayLog, START_AFRESH } from "./jsonl.ts";
 import { initialState, reduce } from "./reduce/index.ts";
@@ -9,7 +10,6 @@ import type { RunFolder } from "./run-folder.ts";
 import type { RunState } from "./run-state.ts";
 
 const FORMAT_VERSION = 2;
-const SLEEP_MS = 10_000;
 
 export function createJournal(
   folder: RunFolder,
@@ -57,9 +57,11 @@ export class Journal {
   /** A crash had left half a line, which is now gone. */
   readonly wasTorn: boolean;
   readonly #file: number;
+  readonly #path: string;
+  #bytes: number;
   #state: RunState;
   #writeError: unknown;
-  #clockOffset = Number.NEGATIVE_INFINITY;
+  #wasSuspended = (): boolean => true;
 
   constructor(folder: RunFolder) {
     const { state, end } = replayJournal(folder);
@@ -68,6 +70,8 @@ export class Journal {
     if (basename(worktrees) !== id || !/^[0-9a-f]{10}$/.test(basename(dirname(worktrees))))
       throw new Refusal(`${folder.journal} is damaged: Coppice did not make the folder ${worktrees}. ${START_AFRESH}`);
     this.#state = state;
+    this.#path = folder.journal;
+    this.#bytes = end;
     this.wasTorn = cutTornLine(folder.journal, end);
     this.#file = openSync(folder.journal, "a");
   }
@@ -76,9 +80,9 @@ export class Journal {
     return this.#state;
   }
 
-  /** The monotonic clock stands still while the machine sleeps, and the wall clock does not. */
+  /** Coppice has not been running all the time since the last entry. */
   get hasSlept(): boolean {
-    return Date.now() - performance.now() - this.#clockOffset > SLEEP_MS;
+    return this.#wasSuspended();
   }
 
   append(event: Event): Entry {
@@ -92,20 +96,31 @@ export class Journal {
     };
     const next = reduce(this.#state, entry);
     try {
-      appendFileSync(this.#file, `${JSON.stringify(entry)}\n`);
+      this.#write(`${JSON.stringify(entry)}\n`);
       // After a power cut, the branch must not be ahead of the journal.
-      if (event.type === "start" && event.job.kind === "land") fsyncSync(this.#file);
+      if (event.type === "start" && ["land", "branch"].includes(event.job.kind)) fsyncSync(this.#file);
     } catch (error) {
       this.#writeError = error;
       throw error;
     }
     this.#state = next;
-    this.#clockOffset = Date.now() - performance.now();
+    this.#wasSuspended = watchForSuspension();
     return entry;
   }
 
   close(): void {
     this.#writeError ??= new Error("The journal is closed.");
     closeSync(this.#file);
+  }
+
+  /** Where the run's lock does not reach, as between two machines, the writer that is behind gives way. */
+  #write(line: string): void {
+    const { size, nlink } = fstatSync(this.#file);
+    if (size !== this.#bytes || nlink === 0)
+      throw new Pause(
+        `Something else has changed ${this.#path}, so this process writes no more to it. Once no other Coppice is at work on the run: coppice resume`,
+      );
+    appendFileSync(this.#file, line);
+    this.#bytes += Buffer.byteLength(line);
   }
 }

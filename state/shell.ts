@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import type { Readable } from "node:stream";
 import { quote } from "../protocols/text.ts";
+import { afterAwake } from "./clock.ts";
 import { readIfPresent } from "./files.ts";
 import { usablePath } from "./search-path.ts";
 
@@ -56,7 +57,7 @@ export interface RunOptions {
   onOutput?: (chunk: Buffer) => void;
   /** Ends the script's process group. `run` then returns as usual. */
   signal?: AbortSignal;
-  /** Does the same. */
+  /** Does the same. Time in which Coppice is suspended does not count. */
   timeoutMs: number;
 }
 
@@ -158,23 +159,20 @@ export class Shell {
     const err: Buffer[] = [];
     const { stdin, stdout, stderr } = this.#child;
     const timers = [setInterval(() => stdin.write("_coppice_check\n"), CHECK_MS)];
-    let isStopping = false;
+    let cancelKill: (() => void) | undefined;
     const stop = (): void => {
-      if (isStopping) return;
-      isStopping = true;
+      if (cancelKill) return;
+      cancelKill = this.#killLater();
       if (this.#isTrusted) this.#child.kill("SIGKILL");
       // The order is repeated, because the reporter ignores it until the script has started.
-      timers.push(
-        setInterval(() => stdin.write("kill -WINCH $! 2>/dev/null\n"), INSIST_MS),
-        this.#killLater(),
-      );
+      timers.push(setInterval(() => stdin.write("kill -WINCH $! 2>/dev/null\n"), INSIST_MS));
     };
     stdin.write(`_coppice_run ${quote(script)} ${marker}\n`);
     let timedOut = false;
-    const timer = setTimeout(() => {
+    const cancelTimeout = afterAwake(timeoutMs, () => {
       timedOut = true;
       stop();
-    }, timeoutMs);
+    });
     if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
     const [status] = await Promise.all([
@@ -182,7 +180,8 @@ export class Shell {
       readUntil(stderr, marker, (chunk) => err.push(chunk)),
     ]);
     signal?.removeEventListener("abort", stop);
-    clearTimeout(timer);
+    cancelTimeout();
+    cancelKill?.();
     timers.forEach(clearTimeout);
     if (status === undefined) {
       await this.close();
@@ -193,13 +192,11 @@ export class Shell {
 
   async close(): Promise<void> {
     this.#child.stdin.end();
-    const timer = this.#killLater();
-    await this.#exited;
-    clearTimeout(timer);
+    await this.#exited.finally(this.#killLater());
   }
 
   /** For a shell that no longer takes orders, such as one that a script has suspended. */
-  #killLater(): NodeJS.Timeout {
-    return setTimeout(() => this.#child.kill("SIGTERM"), PATIENCE_MS);
+  #killLater(): () => void {
+    return afterAwake(PATIENCE_MS, () => this.#child.kill("SIGTERM"));
   }
 }

@@ -1,10 +1,12 @@
+import { execFile, spawnSync } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { scratchFolder } from "./support/environment.ts";
 import { heldRun } from "./support/held.ts";
 import { night } from "./support/night.ts";
-import { BREAK_AREA, build, cli, makeRepository } from "./support/project.ts";
+import { BREAK_AREA, build, CLI, cli, makeRepository } from "./support/project.ts";
 
 const branchesOf = (sh) => sh("git branch --format='%(refname:short)'").split("\n");
 
@@ -46,6 +48,32 @@ test("clean leaves a live run alone, and saves a killed run's edits before it re
   expect(sh(`git show coppice-work/${folder.id}/a:src/a.js`)).toBe('exports.name = "a";');
   expect((await again()).code).toBe(0);
 });
+
+const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "tmpfs", "/mnt"]).status === 0;
+
+test.skipIf(!canMount).each(["gate1/garden/vendor", "../caches"])(
+  "on a disk that %s fills, resume loses nothing, and clean makes the room to save a killed run's edits",
+  async (hog) => {
+    const { root, stop, worktrees, folder, model } = await heldRun();
+    await stop();
+    const disk = scratchFolder();
+    const coppice = `'${process.execPath}' '${CLI}'`;
+    // The repository and the worktrees move to one small disk, under their own paths.
+    const script = `mount -t tmpfs -o size=80m tmpfs '${disk}'
+    mkdir -p '${worktrees}/${hog}'; [ '${hog}' != ../caches ] || rm -rf '${worktrees}'/gate*
+    cp -a '${root}' '${disk}/root'; mount --bind '${disk}/root' '${root}'
+    cp -a '${worktrees}/..' '${disk}/state'; mount --bind '${disk}/state' '${dirname(worktrees)}'
+    cd '${root}'; cat /dev/zero > '${worktrees}/${hog}/big' || true
+    ${coppice} resume || echo "resume: $?"
+    ${coppice} clean
+    git show coppice-work/${folder.id}/a:src/a.js
+    ${coppice} resume`;
+    const env = { ...process.env, ANTHROPIC_API_KEY: model.connection.apiKey, ANTHROPIC_BASE_URL: model.url };
+    const { stdout, stderr } = await promisify(execFile)("unshare", ["-rm", "bash", "-ec", script], { env });
+    expect(stderr).toMatch(/disk.* is full/);
+    expect(stdout).toMatch(/resume: 2\n.*Removed the worktrees of .*exports.name = "a";.*a landed/s);
+  },
+);
 
 test("clean keeps worktrees whose edits are on no branch, and those of another copy of the repository", async () => {
   const { root, sh, stop, slot } = await heldRun();

@@ -22,6 +22,7 @@ const EVERYTHING = [
   "vacuous",
   "rejection",
   "conflict",
+  "sharedLine",
   "surrender",
   "regression",
   "outdated",
@@ -77,6 +78,22 @@ test("only flawed work is ever blamed for a failed trial", () => {
     const { blamed } = new Simulation(setting).run();
     expect(blamed.filter(({ flaw }) => !flaw)).toEqual([]);
   });
+});
+
+test("a conflict counts only with work that has landed, and calls no worker for other work unless it was built on that", () => {
+  let seen = 0;
+  const odds = oddsOf("bad", "rejection", "vacuous", "expectations", "crash").map((rest) => ({
+    ...rest,
+    sharedLine: 0.6,
+  }));
+  check(world(odds), (setting) => {
+    const { conflicts } = new Simulation(setting).run();
+    seen += conflicts.length;
+    expect(
+      conflicts.filter(({ hasLanded, isCounted, wasBuiltOn }) => !hasLanded && (isCounted || !wasBuiltOn)),
+    ).toEqual([]);
+  });
+  expect(seen).toBeGreaterThan(500);
 });
 
 test("a journal replays to the same state, and a finished run that is started again does nothing", () => {

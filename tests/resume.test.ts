@@ -2,15 +2,19 @@ import { spawn, spawnSync } from "node:child_process";
 import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { tell } from "../index.ts";
 import { killRun } from "../scripts/kill-run.ts";
 import { readIfPresent } from "../state/files.ts";
+import { Journal } from "../state/journal.ts";
+import { becomeOwner, liveOwner } from "../state/owner.ts";
+import { RunFolder } from "../state/run-folder.ts";
 import { Runner } from "../workers/sandbox/runner.ts";
 import { Secrets } from "../workers/secrets.ts";
-import { scratchFolder } from "./support/environment.ts";
+import { isolates, scratchFolder } from "./support/environment.ts";
 import { heldRun, until } from "./support/held.ts";
-import { turnOf } from "./support/model.ts";
+import { call, say, turnOf } from "./support/model.ts";
 import { night, readJournal } from "./support/night.ts";
-import { build, CLI, cli, feature, makeRepository } from "./support/project.ts";
+import { build, CLI, cli, feature, makeRepository, planOf } from "./support/project.ts";
 
 const STACK_TRACE = /\n\s+at /;
 const transcriptOf = ({ folder }) => join(folder.agent("a"), "transcript.jsonl");
@@ -80,6 +84,79 @@ test("a second orchestrator is refused while the first lives, even frozen, and s
   expect(await again()).toEqual(refusal);
   await stop();
   expect((await again()).code).toBe(0);
+});
+
+test("a run stays live without its owner file, at a long path, after a move and from another namespace", async () => {
+  const repository = makeRepository({ name: "garden-".repeat(30) });
+  const { live, folder, root, release } = await heldRun({ repository });
+  live.child.kill("SIGSTOP");
+  rmSync(folder.file("owner"));
+  const moved = `${root}-moved`;
+  renameSync(root, moved);
+  const scratch = process.env.COPPICE_TEST_SCRATCH;
+  const container = ["bwrap", "--unshare-all", "--dev-bind", "/", "/", "--proc", "/proc", "--tmpfs", "/tmp"];
+  const seen = [scratch, join(CLI, "../../..")].flatMap((path) => ["--bind", path, path]);
+  for (const before of [[], ...(isolates ? [[...container, ...seen]] : [])]) {
+    const coppice = (...args) => {
+      const [program, ...rest] = [...before, process.execPath, CLI, ...args];
+      return spawnSync(program, rest, { cwd: moved, encoding: "utf8" });
+    };
+    expect(coppice("resume")).toMatchObject({ status: 2, stderr: expect.stringContaining("live in another process") });
+    expect(JSON.parse(coppice("status", "--json").stdout).state).toBe("running");
+    expect(coppice("clean").stdout).toMatch(/^Kept .* is live/);
+  }
+  renameSync(moved, root);
+  live.child.kill("SIGCONT");
+  release();
+  expect((await live.done).code).toBe(0);
+});
+
+test("an owner file that names a living process does not make a killed run live", async () => {
+  const { stop, again, folder } = await heldRun();
+  await stop();
+  writeFileSync(folder.file("owner"), `${process.pid}\n`);
+  expect((await again()).code).toBe(0);
+});
+
+test("of many who want a run at once exactly one gets it, whoever asks about it meanwhile", async () => {
+  const folder = new RunFolder(scratchFolder());
+  const asking = Array.from({ length: 8 }, () => liveOwner(folder));
+  const claims = await Promise.allSettled(Array.from({ length: 8 }, () => becomeOwner(folder)));
+  await Promise.all(asking);
+  const releases = claims.flatMap(({ value }) => value ?? []);
+  expect(releases).toHaveLength(1);
+  releases[0]();
+  expect(await liveOwner(folder)).toBeUndefined();
+});
+
+test("a journal that has gained a second writer stays whole, and the first gives way", async () => {
+  const { live, folder, release, again } = await heldRun();
+  live.child.kill("SIGSTOP");
+  const second = new Journal(folder);
+  second.append({ type: "notice", text: "From another machine." });
+  second.close();
+  live.child.kill("SIGCONT");
+  release();
+  expect(await live.done).toMatchObject({ code: 3, stdout: expect.stringContaining("writes no more to it") });
+  expect(readJournal(folder.path).at(-1).text).toBe("From another machine.");
+  expect((await again()).code).toBe(0);
+});
+
+test("an initializer that refused gets a new conversation on resume, with the user's advice", async () => {
+  const { status, again, at, model } = await night({
+    features: [feature("a")],
+    options: { goal: "Add a" },
+    initializer: [
+      ({ body }) =>
+        JSON.stringify(body).includes("It is my own garden")
+          ? call("submit_plan", planOf([feature("a")]))
+          : { ...say("No."), stop: "refusal" },
+    ],
+  });
+  expect(status).toMatchObject({ state: "paused", reason: expect.stringContaining("coppice tell initializer") });
+  expect([(await again()).status.state, model.to("initializer").length]).toEqual(["paused", 2]);
+  await tell("initializer", "It is my own garden", { cwd: at.cwd });
+  expect((await again()).states).toEqual({ a: "passed" });
 });
 
 test("damage to a state file is reported, and nothing is built on it", async () => {

@@ -1,21 +1,41 @@
 import type { DoctorEvent } from "../../orchestrator/doctor.ts";
 import type { ResumeOptions, RunOptions } from "../../orchestrator/request.ts";
-import { plan, resume, run } from "../../orchestrator/run.ts";
+import type { RunStatus } from "../../protocols/status.ts";
 import type { RunChoice } from "../../state/read-status.ts";
+import { asDetached, detach } from "../detach.ts";
 import { EXIT } from "../exit.ts";
 import { createProgressNarrator } from "../view/running.ts";
 import { say } from "../view/say.ts";
-import { watch } from "../watch.ts";
+import { openView } from "../view/view.ts";
+import { exitStatusOf, watch } from "../watch.ts";
 import { nameUnfinishedRuns } from "./statuses.ts";
 
 export async function start(
   name: "run" | "plan" | "resume",
-  { json, sandbox, ...flags }: RunOptions & ResumeOptions & { json?: boolean },
+  { json, detach: isDetached, sandbox, ...flags }: RunOptions & ResumeOptions & { json?: boolean; detach?: boolean },
 ): Promise<void> {
-  const { state } = await watch(json, (hooks) =>
-    ({ run, plan, resume })[name]({ ...flags, ...hooks, sandbox: sandbox ? undefined : false }),
-  );
+  // Loaded late, so that a terminal that closes at once finds this process ready for it.
+  const begin = async (hooks: RunOptions): Promise<RunStatus> =>
+    (await import("../../orchestrator/run.ts"))[name]({ ...flags, ...hooks, sandbox: sandbox ? undefined : false });
+  const here = isDetached ? asDetached(begin) : begin;
+  if (!here) return detach(json);
+  const { state } = await watch(json, here);
   if (name === "resume" && state === "finished" && !json && !flags.run) await nameUnfinishedRuns();
+}
+
+export async function follow({ json, run }: RunChoice & { json?: boolean }): Promise<void> {
+  const [view, { watch: watchRun }] = await Promise.all([openView(json), import("../../orchestrator/follow.ts")]);
+  const leaving = new AbortController();
+  // Not `once`: the live view ends the process on a signal for which nobody else still listens.
+  process.on("SIGINT", () => leaving.abort());
+  process.stdout.once("error", () => leaving.abort());
+  let status: RunStatus | undefined;
+  try {
+    status = await watchRun({ run, signal: leaving.signal, onEvent: view.onEvent });
+    process.exitCode = status.state === "running" ? EXIT.stoppedWatching : exitStatusOf(status);
+  } finally {
+    await view.close(status);
+  }
 }
 
 export async function diagnose(flags: RunOptions): Promise<void> {

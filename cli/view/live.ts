@@ -12,6 +12,7 @@ const REFRESH_MS = 250;
 const RECENT_LINES = 6;
 const MAX_RUNNING = 4;
 const MAX_LISTED = 20;
+const MAX_UNREAD_BYTES = 4_000_000;
 /** What is happening comes first, then what needs a person. */
 const ORDER: FeatureStatus["state"][] = [
   "working",
@@ -54,6 +55,7 @@ export function liveView(): View {
     finish = resolve;
   });
   let drawing: Promise<unknown> | undefined;
+  let isStalled = false;
 
   function frame(status: RunStatus): { title: string; output: string } {
     const { columns = 80, rows = 24 } = process.stdout;
@@ -73,7 +75,12 @@ export function liveView(): View {
 
   function startDrawing(status: () => RunStatus): Promise<unknown> {
     const task = async (_: unknown, shown: { title: string; output: string }): Promise<void> => {
-      const timer = setInterval(() => Object.assign(shown, frame(status())), REFRESH_MS);
+      const timer = setInterval(() => {
+        Object.assign(shown, frame(status()));
+        // Frames for a terminal that has stopped reading would pile up in memory all night.
+        isStalled ||= process.stdout.writableLength > MAX_UNREAD_BYTES;
+        if (isStalled) finish();
+      }, REFRESH_MS);
       await finished;
       clearInterval(timer);
     };
@@ -104,9 +111,9 @@ export function liveView(): View {
       const isRoutine =
         ["submitted", "landed", "running"].includes(event.type) ||
         (event.type === "start" && ["attempt", "trial", "plan"].includes(event.job.kind));
-      if (!line || isRoutine) return;
+      if (!line || (isRoutine && !isStalled)) return;
       // What is said before work starts stays on the screen.
-      if (!drawing) say(line);
+      if (!drawing || isStalled) say(line);
       else if (news.push(line) > MAX_LISTED) news.shift();
     },
     async close(status?: RunStatus): Promise<void> {

@@ -18,12 +18,15 @@ export function openTyping(signal: AbortSignal): Typing {
   const lines: string[] = [];
   const changes = new EventEmitter();
   let isClosed = false;
+  // A terminal that has gone fails each read, and even the attempt to let go of it.
+  stdin.on("error", () => {});
   const terminal = createInterface({ input: stdin, output: stdout, signal })
     .on("line", (line) => lines.push(line) && changes.emit("change"))
     .on("close", () => {
       isClosed = true;
       changes.emit("change");
     })
+    .on("error", () => setImmediate(() => terminal.close()))
     // On a terminal, readline takes Ctrl-C for itself.
     .on("SIGINT", () => process.emit("SIGINT"));
 

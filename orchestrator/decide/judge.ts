@@ -6,6 +6,8 @@ import { featureCapReached, proverCount } from "../caps.ts";
 
 const MAX_REGRESSIONS = 2;
 
+const isExcused = ({ baseGone }: FeatureState, { kind }: Failure): boolean => kind === "conflict" && baseGone === true;
+
 function destination({ limits }: RunState, feature: FeatureState, failure: Failure): "pending" | "failed" | "held" {
   const used = feature.failedAttempts + Number(costsAttempt(feature, failure));
   const hasAttemptsLeft = used < limits.attempts + feature.extraAttempts;
@@ -14,7 +16,7 @@ function destination({ limits }: RunState, feature: FeatureState, failure: Failu
     case "limit":
       return "failed";
     case "conflict":
-      return feature.conflicts < limits.conflicts ? "pending" : "failed";
+      return isExcused(feature, failure) || feature.conflicts < limits.conflicts ? "pending" : "failed";
     case "regressed":
       return feature.regressions < MAX_REGRESSIONS ? "pending" : "failed";
     // The worker hears of it once. If it stands by the change, a person decides.
@@ -26,10 +28,14 @@ function destination({ limits }: RunState, feature: FeatureState, failure: Failu
 }
 
 function openFailure(state: RunState, feature: FeatureState): Failure | undefined {
-  const { phase, failure, review, revision, submission, behind = "" } = feature;
+  const { spec, phase, failure, review, revision, submission, behind = "" } = feature;
   if (phase === "rejected") return failure;
-  // What is ahead of it will not land tonight, so it is enough that it has passed.
-  if (phase === "suspect") return gatedIds(state).has(behind) && onHold(state).has(behind) ? failure : undefined;
+  if (phase === "suspect") {
+    // Held work may never land, so a conflict with it is worth mending only for what cannot land without it.
+    if (failure?.kind === "conflict" && !spec.dependsOn.includes(behind)) return undefined;
+    // What is ahead of it will not land tonight, so it is enough that it has passed.
+    return gatedIds(state).has(behind) && onHold(state).has(behind) ? failure : undefined;
+  }
   if (phase === "submitted" && revision && submission?.files.length === 0)
     return { kind: "no_change", summary: "Nothing was changed." };
   if (!isHandedIn(feature) || review?.approve !== false) return undefined;
@@ -42,7 +48,10 @@ export function judge(state: RunState): Command | undefined {
   for (const feature of state.features) {
     const { id } = feature.spec;
     const failure = openFailure(state, feature);
-    if (failure) return { type: "send_back", feature: id, failure, to: destination(state, feature, failure) };
+    if (failure) {
+      const excused = isExcused(feature, failure) || undefined;
+      return { type: "send_back", feature: id, failure, to: destination(state, feature, failure), excused };
+    }
     if (feature.phase === "failed" && feature.failure?.kind === "limit" && !featureCapReached(state, feature)) {
       const raised: Failure = { kind: "limit", summary: "The limit that stopped you has been raised." };
       return { type: "send_back", feature: id, failure: raised, to: "pending" };

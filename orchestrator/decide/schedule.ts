@@ -38,6 +38,19 @@ function baseFor(state: RunState, feature: FeatureState, waiting: ReadonlySet<st
   return state.queue.findLast(isNeeded)?.commit ?? state.tip;
 }
 
+/**
+ * A repair starts on the queue, on the guess that it lands. That is a poor guess for a candidate on the same files
+ * which has failed before, so then the repair waits for its verdict.
+ */
+function awaitsVerdict(state: RunState, feature: FeatureState, waiting: ReadonlySet<string>): boolean {
+  const files = conflictFiles(feature);
+  const isDoubtful = ({ feature: id }: Candidate): boolean => {
+    const { failedBefore, submission } = featureOf(state, id);
+    return !waiting.has(id) && failedBefore !== undefined && overlaps(files, submission?.files ?? []);
+  };
+  return files.length > 0 && !feature.midAttempt && state.queue.some(isDoubtful);
+}
+
 /** A hard feature's first attempt is a race. */
 const entrantsFor = ({ limits: { bestOf = 1 } }: RunState, { spec, saved }: FeatureState): number | undefined =>
   bestOf > 1 && spec.difficulty === "hard" && !saved ? bestOf : undefined;
@@ -61,7 +74,7 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
   const inSight = new Set([...queued, ...stacking]);
   const ready = state.features
     .filter((feature) => feature.phase === "pending" && !busy.has(feature.spec.id))
-    .filter((feature) => hasFooting(state, feature, inSight))
+    .filter((feature) => hasFooting(state, feature, inSight) && !awaitsVerdict(state, feature, waiting))
     .sort(byUrgency);
 
   const chosen: FeatureState[] = [];

@@ -1,6 +1,7 @@
 import type { CommandRecord, Failure } from "../../protocols/evidence.ts";
 import type { TestResult, TestResults } from "../../protocols/results.ts";
 import { list } from "../../protocols/text.ts";
+import { awakeMs } from "../../state/clock.ts";
 import { ABSENT, commitWithEntries, type TreeEntry } from "../../state/commits.ts";
 import type { Batch } from "./batch.ts";
 import { changedTests, failureOf, lacksCode } from "./failure.ts";
@@ -74,12 +75,12 @@ function weigh(run: StepRun, { required, baseline, counts }: Expectation, flaky:
 async function hear(rig: Rig, commit: string, command: string, expectation: Expectation): Promise<Hearing> {
   const runs: { ms: number }[] = [];
   for (;;) {
-    const began = performance.now();
+    const began = awakeMs();
     const broken = await rig.moveTo(commit);
     if (broken) return { verdict: "missing", cause: broken, hasMissing: true, records: [] };
     const run = await rig.run("suite", command, true);
     const hearing = weigh(run, expectation, rig.context.state.flaky);
-    runs.push({ ms: performance.now() - began });
+    runs.push({ ms: awakeMs() - began });
     if (hearing.verdict !== "fail" || run.timedOut || !wantsAnother(runs, { ...CONFIRM, max: 3 })) return hearing;
   }
 }

@@ -20,7 +20,8 @@ export const executed = (results: TestResults | undefined): TestResult[] =>
 
 export function saveResults(folder: RunFolder, log: string, results: TestResults | undefined): string {
   const path = log.replace(/\.log$/, ".json");
-  writeFileSync(folder.file(path), JSON.stringify(results ?? null));
+  // The journal will name this file, and the run cannot go on from an empty one.
+  writeFileSync(folder.file(path), JSON.stringify(results ?? null), { flush: true });
   return path;
 }
 

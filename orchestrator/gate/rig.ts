@@ -5,6 +5,7 @@ import type { CommandRecord, Failure } from "../../protocols/evidence.ts";
 import type { Project } from "../../protocols/plan.ts";
 import type { TestResults } from "../../protocols/results.ts";
 import { quote } from "../../protocols/text.ts";
+import { awakeMs } from "../../state/clock.ts";
 import { requireDiskSpace } from "../../state/files.ts";
 import { escapeGlob } from "../../state/worktrees/installed.ts";
 import type { Slot } from "../../state/worktrees/pool.ts";
@@ -152,7 +153,7 @@ export class Rig {
 
   /** Runs a command in a new checkout of a commit that has been built before. `ms` covers the checkout too. */
   async runAfresh(step: Step, command: string, commit = this.#commit, keepGoing = false): Promise<StepRun> {
-    const began = performance.now();
+    const began = awakeMs();
     const broken = await this.moveTo(commit);
     const run = broken
       ? this.#unrun(step, command, {
@@ -162,7 +163,7 @@ export class Rig {
           ms: 0,
         })
       : await this.run(step, command, keepGoing);
-    return { ...run, ms: performance.now() - began };
+    return { ...run, ms: awakeMs() - began };
   }
 
   /** With `keepGoing`, runners go on past failed tests, and exit with 0 once they have named them. */

@@ -3,6 +3,7 @@ import type { Failure, Trial } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
 import { count, list, paragraphs, quote, short } from "../../protocols/text.ts";
 import { moveResult } from "../../state/branches.ts";
+import { undisturbed } from "../../state/clock.ts";
 import type { Pool } from "../../state/worktrees/pool.ts";
 import { type Perform, projectOf, type RunContext } from "../context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
@@ -52,8 +53,8 @@ export async function refuseBaseline(context: RunContext, commit: string, failur
 export const baseline: Perform<"baseline"> = async (context, { commit }, scope) => {
   const target = { head: commit, project: projectOf(context), guards: await context.guards() };
   const features = context.state.features.flatMap(({ spec, phase }) => (phase === "passed" ? [] : [spec]));
-  const result = await Rig.use(context, scope, (rig) =>
-    takeBaseline(rig, commit, features, () => warmUp(context, target, features)),
+  const result = await undisturbed(() =>
+    Rig.use(context, scope, (rig) => takeBaseline(rig, commit, features, () => warmUp(context, target, features))),
   );
   if ("kind" in result) return refuseBaseline(context, commit, result);
   // Bad credentials must refuse the run before it leaves a branch behind.

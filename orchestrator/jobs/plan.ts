@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { usualCommands } from "../../project/ecosystems/index.ts";
@@ -7,9 +7,11 @@ import { Pause } from "../../protocols/errors.ts";
 import type { Failure, Trial } from "../../protocols/evidence.ts";
 import { graphProblems, type Plan } from "../../protocols/plan.ts";
 import { list, paragraphs } from "../../protocols/text.ts";
+import { undisturbed } from "../../state/clock.ts";
 import { commitTree, listTree } from "../../state/commits.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
+import type { Ending } from "../../workers/agent/loop.ts";
 import { describeTasks, submitChecks, withChecks } from "../../workers/roles/checks.ts";
 import {
   IF_TESTS_FAIL,
@@ -70,11 +72,13 @@ async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: st
   const { features, ...project } = plan;
   const guards = await readGuards(context.repository, commit, project);
   const target = { head: commit, project, guards };
-  const baseline = await Rig.use(
-    context,
-    scope,
-    (rig) => takeBaseline(rig, commit, features, () => warmUp(context, target, features)),
-    target,
+  const baseline = await undisturbed(() =>
+    Rig.use(
+      context,
+      scope,
+      (rig) => takeBaseline(rig, commit, features, () => warmUp(context, target, features)),
+      target,
+    ),
   );
   if ("kind" in baseline) return baseline;
   const isScaffold = commit !== context.state.header.base;
@@ -132,7 +136,7 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
       ? submitChecks(({ features, ...project }) => accept({ ...project, features: withChecks(tasks, features) }))
       : submitPlan(accept),
   ];
-  try {
+  async function converse(): Promise<Ending<Planned>> {
     const agent = openAgent(context, scope, {
       role: "initializer",
       path,
@@ -155,16 +159,24 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
         ),
       );
     const cap = turnCap(transcript, () => MAX_TURNS - transcript.replies, `It used all of its ${MAX_TURNS} turns.`);
+    const { replies } = transcript;
     const ending = await runToFinish(
       agent,
       [() => deliverMail(transcript, mailboxOf(context, "initializer")), cap],
       "Nobody can answer you. Decide for yourself, and call submit_plan.",
     );
+    if (ending.kind !== "stopped" || red || replies === 0 || transcript.replies > replies) return ending;
+    // An earlier start had reached this dead end, such as a refusal. The worktree and the mail stay for a new try.
+    renameSync(path, join(own, `ended-${scope.id}.jsonl`));
+    return converse();
+  }
+  try {
+    const ending = await converse();
     const planned = ending.kind === "finished" ? ending.result : red;
     if (!planned) {
       const said = ending.kind === "replied" ? `It said: ${ending.text}` : "reason" in ending ? ending.reason : "";
       throw new Pause(
-        `The initializer made no plan. ${said}\nStart again with a clearer goal, or write a plan and pass it with --plan.`,
+        `The initializer made no plan. ${said}\nTry again with \`coppice resume\`, after any advice: coppice tell initializer "<advice>"\nOr write a plan and pass it with --plan.`,
       );
     }
     const { baseline } = planned;

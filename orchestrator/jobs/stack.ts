@@ -1,9 +1,10 @@
 import { isLockfile } from "../../project/files.ts";
 import type { Failure, Saved } from "../../protocols/evidence.ts";
+import type { Feature } from "../../protocols/plan.ts";
 import { list } from "../../protocols/text.ts";
 import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../state/commits.ts";
-import { featureOf } from "../../state/run-state.ts";
+import { type Candidate, type FeatureState, featureOf } from "../../state/run-state.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
 import type { Finish, Perform, RunContext, Scope } from "../context.ts";
 import { regenerateScript, withLandedLockfiles } from "../gate/lockfiles.ts";
@@ -70,25 +71,62 @@ export async function candidateOn(
   return { commit: isAlreadyThere ? parent.commit : await commitTree(repository, tree, parent.commit, message), tree };
 }
 
+/** The candidate with which a conflict begins. Nothing if it is there already with what has landed. */
+async function causeOfConflict(
+  { repository }: RunContext,
+  { dependsOn }: Feature,
+  saved: Saved,
+  ahead: readonly Candidate[],
+): Promise<string | undefined> {
+  const clashes = async (commit: string, lockfilesCount: boolean): Promise<boolean> =>
+    (await replay(repository, saved, commit)).conflicts.some((path) => lockfilesCount || !isLockfile(path));
+  const [first, last] = [ahead[0], ahead.at(-1)];
+  if (!first || !last) return undefined;
+  // Lockfiles are made again, unless that is what failed.
+  const lockfilesCount = !(await clashes(last.commit, false));
+  // The work makes no sense on less than it was built on. Place -1 is the tip.
+  let low = ahead.findLastIndex(({ feature, commit }) => commit === saved.base || dependsOn.includes(feature));
+  let high = ahead.length - 1;
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    if (await clashes(ahead[middle]?.commit ?? first.parent, lockfilesCount)) high = middle;
+    else low = middle + 1;
+  }
+  return ahead[high]?.feature;
+}
+
 /** Makes a candidate of each submission, each on top of the one before. */
 export const stack: Perform<"stack"> = async (context, { features, onto }, scope) => {
   const { repository, state } = context;
   const result: Extract<Finish, { type: "stacked" }> = { type: "stacked", candidates: [] };
   const moved: [branch: string, commit: string][] = [];
   let last: Link = { commit: onto };
-  for (const id of features) {
-    const { spec, saved, submission, baseGone } = featureOf(state, id);
+  const left = features.map((id) => featureOf(state, id));
+  let stopped: { spec: Feature; saved: Saved; failure: Failure } | undefined;
+  for (let i = 0; i < left.length; i++) {
+    const { spec, saved, submission, baseGone } = left[i] as FeatureState;
+    const { id } = spec;
     if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
+    if (left.some((other) => spec.dependsOn.includes(other.spec.id))) continue;
     const made = await candidateOn(context, scope, saved, commitMessage(spec, submission.summary), last, !baseGone);
     scope.abort.throwIfAborted();
     if ("kind" in made) {
-      result.stopped = { feature: id, failure: made };
+      stopped = { spec, saved, failure: made };
+      // What it was built on may be among the rest, so it gets another try after each of them.
+      if (baseGone) continue;
       break;
     }
     const [parent, { commit }] = [last.commit, made];
-    if (commit !== saved.commit) moved.push([featureBranch(state.header, id), commit]);
+    // Even the saved commit itself: the branch may be on an earlier candidate.
+    moved.push([featureBranch(state.header, id), commit]);
     result.candidates.push({ feature: id, parent, commit, saved: baseGone ? { base: parent, commit } : undefined });
-    last = made;
+    left.splice(i, 1);
+    [last, stopped, i] = [made, undefined, -1];
+  }
+  if (stopped) {
+    const { spec, saved, failure } = stopped;
+    const behind = await causeOfConflict(context, spec, saved, [...state.queue, ...result.candidates]);
+    result.stopped = { feature: spec.id, failure, behind };
   }
   await saveBranches(repository, moved);
   return result;

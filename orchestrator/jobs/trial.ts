@@ -2,6 +2,7 @@ import { isTestSupport } from "../../project/files.ts";
 import type { Failure, Trial } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
 import { moveResult } from "../../state/branches.ts";
+import { undisturbed } from "../../state/clock.ts";
 import { type FeatureState, findFeature, type RunState } from "../../state/run-state.ts";
 import type { Perform } from "../context.ts";
 import { runStaticSteps, storeReference } from "../gate/baseline.ts";
@@ -78,7 +79,10 @@ async function runGate(
 export const trial: Perform<"trial"> = async (context, { features, also, commit }, scope) => {
   const { state, folder } = context;
   const batch = new Batch(state, folder, await context.guards(), features);
-  const result = await Rig.use(context, scope, (rig) => runGate(rig, state, batch, also, commit));
+  const result = await undisturbed(
+    () => Rig.use(context, scope, (rig) => runGate(rig, state, batch, also, commit)),
+    (verdict) => !("kind" in verdict),
+  );
   return "kind" in result ? { type: "failed", failure: result } : { type: "tried", trial: result };
 };
 

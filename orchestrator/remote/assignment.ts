@@ -1,6 +1,7 @@
 import type { Saved } from "../../protocols/evidence.ts";
 import type { Report } from "../../protocols/queue.ts";
 import { featureBranch, saveBranches } from "../../state/branches.ts";
+import { awakeMs } from "../../state/clock.ts";
 import { findFeature } from "../../state/run-state.ts";
 import type { Finish, RunContext, Scope } from "../context.ts";
 import { type Answer, type Brief, belongsTo, type RemoteJob, seatsOf } from "./brief.ts";
@@ -53,7 +54,7 @@ export class Assignment {
       this.#context.record({ type: "claimed", job: this.#scope.id, machine });
     }
     if (this.#isOver || this.holder?.claim !== claim) return Promise.resolve({ claim, n });
-    this.heardAt = performance.now();
+    this.heardAt = awakeMs();
     if (!this.#last || n > this.#last.n) {
       const answer = this.#take(report)
         .catch((error): Answer => {
@@ -62,7 +63,7 @@ export class Assignment {
         })
         .finally(() => {
           this.working = undefined;
-          this.heardAt = performance.now();
+          this.heardAt = awakeMs();
         });
       this.working = answer;
       this.#last = { n, answer };

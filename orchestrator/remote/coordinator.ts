@@ -5,6 +5,7 @@ import { Pause, Refusal } from "../../protocols/errors.ts";
 import { LANES, type Lane, type QueueAddress, reportSchema, type Ticket } from "../../protocols/queue.ts";
 import type { SettingsInput } from "../../protocols/settings.ts";
 import { oneLine } from "../../protocols/text.ts";
+import { awakeMs, awakeTimeout } from "../../state/clock.ts";
 import { findFeature } from "../../state/run-state.ts";
 import { VERSION } from "../../state/version.ts";
 import type { Finish, RunContext, Scope } from "../context.ts";
@@ -124,7 +125,7 @@ export class Coordinator {
     const closing = Promise.allSettled([...this.#queues.values()].map((queue) => queue.close()));
     const { shelf, tell } = this.#opened ?? {};
     await shelf
-      ?.sweep(AbortSignal.timeout(SWEEP_MS))
+      ?.sweep(awakeTimeout(SWEEP_MS))
       .catch(() => tell?.(`The refs under ${shelf.namespace} are still on the remote. The next start removes them.`));
     await Promise.race([closing, sleep(PRESENCE_MS, undefined, { ref: false })]);
     this.#server.close();
@@ -168,7 +169,7 @@ export class Coordinator {
   }
 
   #tick(context: RunContext): void {
-    const now = performance.now();
+    const now = awakeMs();
     const isRound = this.#ticks++ % (PRESENCE_MS / TICK_MS) === 0;
     // Nobody can be heard while the server is away or this process is held up, so no lease runs out then.
     if (!this.#server.isUp || now - this.#tickedAt > this.#leaseMs) this.#upSince = now;

@@ -4,6 +4,7 @@ import type { Saved } from "../../protocols/evidence.ts";
 import { type Piece, pieceSchema } from "../../protocols/queue.ts";
 import { paragraphs } from "../../protocols/text.ts";
 import { saveBranches } from "../../state/branches.ts";
+import { awakeTimeout } from "../../state/clock.ts";
 import { unlessMissing } from "../../state/files.ts";
 import { type RunState, withFeature } from "../../state/run-state.ts";
 import type { Checkpoint, Finish, RunContext, Scope } from "../context.ts";
@@ -74,7 +75,7 @@ export class Errand {
       await this.#remote
         .push(
           [...this.#refs].map((ref) => `:${ref}`),
-          AbortSignal.timeout(CLEANING_MS),
+          awakeTimeout(CLEANING_MS),
         )
         .catch(() => {});
     } finally {

@@ -1,5 +1,6 @@
 import { type Lane, type Presence, presenceSchema } from "../../protocols/queue.ts";
 import { count, oneLine } from "../../protocols/text.ts";
+import { awakeMs } from "../../state/clock.ts";
 import { VERSION } from "../../state/version.ts";
 
 const offers = ({ attempts, suites }: Presence, lane: Lane): boolean => (lane === "attempts" ? attempts : suites) > 0;
@@ -34,7 +35,7 @@ export class Roster {
           : `The machine ${oneLine(name)} offers ${count(attempts, "worker")} and ${count(suites, "suite")}.`,
       );
     if (isLeaving) this.#machines.delete(name);
-    else this.#machines.set(name, { ...presence, at: performance.now() });
+    else this.#machines.set(name, { ...presence, at: awakeMs() });
   }
 
   forgetSilent(since: number): void {

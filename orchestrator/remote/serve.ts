@@ -51,8 +51,8 @@ export async function serveQueue({
 
   const folder = new RunFolder(join(stateFolder(), "machines", name));
   mkdirSync(folder.path, { recursive: true });
-  const pid = await liveOwner(folder);
-  if (pid !== undefined) throw new Refusal(`Process ${pid} serves as ${name} already. Give this one another --name.`);
+  const owner = await liveOwner(folder);
+  if (owner) throw new Refusal(`This machine serves as ${name} already, in ${owner}. Give this one another --name.`);
   const { Machine } = await loadOptional(import("./machine.ts"), QUEUE_PACKAGES);
   const server = await (await import("./server.ts")).Server.open(address);
   const release = await becomeOwner(folder);

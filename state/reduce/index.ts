@@ -55,7 +55,10 @@ function start(state: RunState, { job }: Extract<Command, { type: "start" }>): R
   });
 }
 
-function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command, { type: "send_back" }>): RunState {
+function sendBack(
+  state: RunState,
+  { feature: id, to, failure, excused }: Extract<Command, { type: "send_back" }>,
+): RunState {
   const feature = featureOf(state, id);
   const leadReasons = to === "failed" ? [...state.leadReasons, `${id} is stuck`] : state.leadReasons;
   return withFeature({ ...leaveGate(state, id), leadReasons, closingNote: undefined }, id, {
@@ -69,7 +72,7 @@ function sendBack(state: RunState, { feature: id, to, failure }: Extract<Command
     failedBefore: failure.kind === "conflict" ? feature.failedBefore : failure.kind,
     round: feature.round + 1,
     failedAttempts: feature.failedAttempts + Number(costsAttempt(feature, failure)),
-    conflicts: feature.conflicts + Number(failure.kind === "conflict"),
+    conflicts: feature.conflicts + Number(failure.kind === "conflict" && !excused),
     repairing: failure.kind === "conflict" ? failure.files : undefined,
     regressions: feature.regressions + Number(failure.kind === "regressed"),
   });

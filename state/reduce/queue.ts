@@ -84,10 +84,11 @@ export function stacked(state: RunState, { candidates, stopped }: Extract<JobRes
     next = withFeature({ ...next, jobs }, candidate.feature, moved);
   }
   if (!stopped) return next;
-  const { feature: id, failure } = stopped;
-  return featureOf(next, id).phase === "held"
-    ? failWhileHeld(next, id, failure, next.queue.length === 0)
-    : reject(next, id, failure);
+  const { feature: id, failure, behind } = stopped;
+  if (featureOf(next, id).phase === "held") return failWhileHeld(next, id, failure, next.queue.length === 0);
+  // What it conflicts with may never land. A review that is being paid for goes on meanwhile.
+  const mayWait = next.queue.some(({ feature }) => feature === behind);
+  return mayWait ? withFeature(next, id, { phase: "suspect", failure, behind }) : reject(next, id, failure);
 }
 
 export function landed(state: RunState, job: JobOf<"land">): RunState {

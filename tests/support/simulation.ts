@@ -27,6 +27,8 @@ export class Simulation {
   branch = [];
   /** The works that were sent back for failing a trial. */
   blamed = [];
+  /** The conflicts that went back to a worker or failed a feature, and whether their cause had landed by then. */
+  conflicts = [];
   trials = 0;
   #commits = new Map([["base", []]]);
   #works = new Map();
@@ -114,8 +116,17 @@ export class Simulation {
     const entry = { ...event, seq: this.state.seq + 1, at: this.state.seq };
     const isBlame = event.type === "send_back" && FLAWS.includes(event.failure.kind);
     if (isBlame) this.blamed.push(this.#workOf(event.feature));
+    const before = this.state;
     this.events.push(entry);
     this.state = reduce(this.state, entry);
+    if (event.type !== "send_back" || event.failure.kind !== "conflict") return;
+    const { conflicts, spec, saved } = featureOf(before, event.feature);
+    const { cause } = this.#workOf(event.feature);
+    this.conflicts.push({
+      hasLanded: this.branch.includes(cause),
+      isCounted: featureOf(this.state, event.feature).conflicts > conflicts || event.to === "failed",
+      wasBuiltOn: this.#commits.get(saved.base).includes(cause) || spec.dependsOn.includes(cause?.feature),
+    });
   }
 
   #tick() {
@@ -201,16 +212,22 @@ export class Simulation {
     const standsBy = this.odds.expectations && (this.#insisting.has(feature) || this.#happens("expectations"));
     if (standsBy) this.#insisting.add(feature);
     const flaw = standsBy ? "changed_tests" : this.#happens("bad") ? this.#pick(FLAWS) : undefined;
-    const work = { feature, flaw, digest: `w${++this.#serial}` };
+    const work = { feature, flaw, digest: `w${++this.#serial}`, isOnSharedLine: this.#happens("sharedLine") };
     this.#works.set(work.digest, work);
     const submission = {
       digest: work.digest,
       summary: "",
-      files: [this.#pick(["x", "y", "z"])],
+      files: [work.isOnSharedLine ? "shared" : this.#pick(["x", "y", "z"])],
       editedTests: [],
       flags: [],
     };
     return { type: "submitted", saved: { base, commit: this.#commit([...this.#commits.get(base), work]) }, submission };
+  }
+
+  /** The first work on the shared line that only one of two commits holds. */
+  #difference(base, parent) {
+    const [then, now] = [base, parent].map((commit) => this.#commits.get(commit).filter((work) => work.isOnSharedLine));
+    return now.find((work) => !then.includes(work)) ?? then.find((work) => !now.includes(work));
   }
 
   #stack({ features, onto }) {
@@ -220,11 +237,21 @@ export class Simulation {
       const parent = candidates.at(-1)?.commit ?? onto;
       const isAfterBase = this.#commits.get(saved.base).every((work, i) => this.#commits.get(parent)[i] === work);
       this.#require(baseGone || isAfterBase, "a merge would bring in work that was taken back");
-      if (saved.base !== parent && this.#happens("conflict")) {
+      const ahead = [...this.state.queue, ...candidates];
+      const work = this.#workOf(feature);
+      work.cause = work.isOnSharedLine ? this.#difference(saved.base, parent) : undefined;
+      if (work.cause || (saved.base !== parent && this.#happens("conflict"))) {
+        const behind = work.cause
+          ? ahead.find(({ commit }) => this.#commits.get(commit).at(-1) === work.cause)
+          : this.#pick([undefined, ...ahead]);
         return {
           type: "stacked",
           candidates,
-          stopped: { feature, failure: { kind: "conflict", summary: "", files: submission.files } },
+          stopped: {
+            feature,
+            failure: { kind: "conflict", summary: "", files: submission.files },
+            behind: behind?.feature,
+          },
         };
       }
       const commit = this.#commit([...this.#commits.get(parent), this.#workOf(feature)]);

@@ -1,6 +1,7 @@
 import type { Activity } from "../../protocols/events.ts";
 import { oneLine } from "../../protocols/text.ts";
 import { callsIn, type Reply, type ToolCall, textOf } from "../../protocols/transcript.ts";
+import { awakeMs } from "../../state/clock.ts";
 import type { Transcript } from "../../state/transcript.ts";
 import { type Tool, ToolError } from "../tools/tool.ts";
 
@@ -56,8 +57,8 @@ async function perform<Result>(
   const { transcript, tools, emit } = agent;
   const tool = tools.find(({ spec }) => spec.name === call.name);
   if (wasCutShort && !tool?.repeatable) return void answer(transcript, call, INTERRUPTED, true);
-  const began = performance.now();
-  const elapsed = (): number => Math.round(performance.now() - began);
+  const began = awakeMs();
+  const elapsed = (): number => Math.round(awakeMs() - began);
   const [first] = Object.values(call.input ?? {});
   emit({ type: "tool_start", tool: call.name, detail: typeof first === "string" ? oneLine(first) : "" });
   let isError = false;

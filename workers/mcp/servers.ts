@@ -5,6 +5,7 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { McpServerSetting } from "../../protocols/settings.ts";
 import { oneLine, quote } from "../../protocols/text.ts";
+import { afterAwake, LONGEST_TIMER_MS } from "../../state/clock.ts";
 import type { Launch, Program } from "../sandbox/programs.ts";
 import type { Secrets } from "../secrets.ts";
 
@@ -18,6 +19,17 @@ export interface McpTool {
   name: string;
   description: string;
   input: Tool["inputSchema"];
+}
+
+/** The client's own timer would count time in which Coppice is suspended. */
+function within<T>(
+  ms: number,
+  signal: AbortSignal,
+  ask: (options: { signal: AbortSignal; timeout: number }) => Promise<T>,
+): Promise<T> {
+  const late = new AbortController();
+  const asking = ask({ signal: AbortSignal.any([signal, late.signal]), timeout: LONGEST_TIMER_MS });
+  return asking.finally(afterAwake(ms, () => late.abort("Request timed out")));
 }
 
 /** `${NAME}` and `${NAME:-default}`, so that a settings file need hold no secret. */
@@ -79,10 +91,9 @@ export class McpServers {
     const [server = "", ...rest] = name.split(".");
     try {
       const client = await this.#client(server, signal);
-      const result = (await client.callTool({ name: rest.join("."), arguments: input }, undefined, {
-        signal: AbortSignal.any([signal]),
-        timeout: CALL_MS,
-      })) as CallToolResult;
+      const result = (await within(CALL_MS, signal, (options) =>
+        client.callTool({ name: rest.join("."), arguments: input }, undefined, options),
+      )) as CallToolResult;
       return { text: this.#secrets.redact(textOf(result)), isError: result.isError === true };
     } catch (error) {
       // A server that has restarted knows the old session no more.
@@ -104,7 +115,7 @@ export class McpServers {
       isMore;
       isMore = Boolean(cursor)
     ) {
-      const page = await client.listTools({ cursor }, { signal: AbortSignal.any([signal]) });
+      const page = await within(START_MS, signal, (options) => client.listTools({ cursor }, options));
       if (tools.push(...page.tools) > MAX_TOOLS) throw new Error(`it has over ${MAX_TOOLS} tools`);
       cursor = page.nextCursor;
     }
@@ -125,12 +136,12 @@ export class McpServers {
   async #connect(server: string, signal: AbortSignal): Promise<Client> {
     const { command = "", args = [], env, url, headers } = this.#settings[server] ?? {};
     const client = new Client({ name: "coppice", version: "1" });
-    const options = { signal: AbortSignal.any([signal]), timeout: START_MS };
+    const connect = (transport: Parameters<Client["connect"]>[0]): Promise<void> =>
+      within(START_MS, signal, (options) => client.connect(transport, options));
     client.onclose = () => this.#clients.delete(server);
     if (url) {
-      await client.connect(
+      await connect(
         new StreamableHTTPClientTransport(new URL(expand(url)), { requestInit: { headers: expandAll(headers) } }),
-        options,
       );
       return client;
     }
@@ -138,12 +149,12 @@ export class McpServers {
     this.#programs.push(program);
     void program.exited.then(() => client.close());
     // The client's own stdio transport would start the process itself, outside the sandbox. This one takes any two streams.
-    await client
-      .connect(new StdioServerTransport(program.stdout, program.stdin, { maxBufferSize: MAX_MESSAGE_BYTES }), options)
-      .catch(async (error) => {
+    await connect(new StdioServerTransport(program.stdout, program.stdin, { maxBufferSize: MAX_MESSAGE_BYTES })).catch(
+      async (error) => {
         await program.close();
         throw new Error((await program.exited) || messageOf(error));
-      });
+      },
+    );
     return client;
   }
 }

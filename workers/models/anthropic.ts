@@ -1,6 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Block, Turn, Usage } from "../../protocols/transcript.ts";
+import { patience } from "./patient-fetch.ts";
 import {
   faultOfStatus,
   ModelError,
@@ -14,7 +15,6 @@ import {
 } from "./provider.ts";
 
 const SILENCE_MS = 120_000;
-const DESCRIBE_MS = 15_000;
 const CACHED = { cache_control: { type: "ephemeral" } } as const;
 
 export interface Connection {
@@ -59,7 +59,13 @@ function toModelError(error: unknown, baseURL: string): ModelError {
 }
 
 export function anthropicProvider(connection: Connection): Provider {
-  const client = new Anthropic({ ...connection, maxRetries: 0, streamIdleTimeout: SILENCE_MS, openTelemetry: false });
+  const client = new Anthropic({
+    ...connection,
+    ...patience(SILENCE_MS),
+    maxRetries: 0,
+    streamIdleTimeout: null,
+    openTelemetry: false,
+  });
   return {
     remedies: {
       credentials: "Set ANTHROPIC_API_KEY to a working key",
@@ -85,7 +91,7 @@ export function anthropicProvider(connection: Connection): Provider {
           tools: prefix.tools,
           messages: withBreakpoints(request),
         };
-        const stream = client.messages.stream(body, { headers, signal, timeout: SILENCE_MS });
+        const stream = client.messages.stream(body, { headers, signal });
         const message = await stream
           .on("connect", () => {
             contentType = stream.response?.headers.get("content-type") ?? "";
@@ -103,7 +109,7 @@ export function anthropicProvider(connection: Connection): Provider {
 
     async describe(model: string, signal: AbortSignal): Promise<ModelFacts> {
       try {
-        const info = await client.models.retrieve(model, {}, { signal, timeout: DESCRIBE_MS, maxRetries: 1 });
+        const info = await client.models.retrieve(model, {}, { signal, maxRetries: 1 });
         return { contextTokens: info.max_input_tokens ?? undefined, maxOutputTokens: info.max_tokens ?? undefined };
       } catch (error) {
         signal.throwIfAborted();

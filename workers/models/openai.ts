@@ -3,6 +3,7 @@ import type { ChatCompletionChunk, ChatCompletionMessageParam } from "openai/res
 import { messageOf } from "../../protocols/errors.ts";
 import type { Usage } from "../../protocols/transcript.ts";
 import { type Block, callsIn, NO_USAGE, type Turn, textBlock, textOf } from "../../protocols/transcript.ts";
+import { patience } from "./patient-fetch.ts";
 import {
   faultOfStatus,
   ModelError,
@@ -16,7 +17,6 @@ import {
 
 /** A local server can take minutes to read a long prompt. */
 const SILENCE_MS = 600_000;
-const DESCRIBE_MS = 15_000;
 const STOPS: Record<string, string> = { length: "max_tokens", content_filter: "refusal" };
 
 export interface Server {
@@ -56,13 +56,12 @@ function usageOf({ prompt_tokens, completion_tokens, prompt_tokens_details }: Op
   return { input: prompt_tokens - cacheRead, output: completion_tokens, cacheRead, cacheWrite: 0 };
 }
 
-async function collect(chunks: AsyncIterable<ChatCompletionChunk>, onChunk: () => void): Promise<ModelReply> {
+async function collect(chunks: AsyncIterable<ChatCompletionChunk>): Promise<ModelReply> {
   const calls: { index?: number; id?: string; name: string; json: string }[] = [];
   let text = "";
   let finish: string | undefined;
   let usage = NO_USAGE;
   for await (const chunk of chunks) {
-    onChunk();
     const [choice] = chunk.choices ?? [];
     text += choice?.delta?.content ?? "";
     finish = choice?.finish_reason ?? finish;
@@ -102,6 +101,7 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
     organization: null,
     project: null,
     maxRetries: 0,
+    ...patience(SILENCE_MS),
   });
   const { origin } = new URL(baseUrl);
 
@@ -136,8 +136,6 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
         { role: "system", content: prefix.system.join("\n\n") },
         ...turns.flatMap(messagesOf),
       ];
-      const silence = new AbortController();
-      const timer = setTimeout(() => silence.abort(), SILENCE_MS);
       try {
         // No limit on the reply is sent: servers disagree on its name, and reject one above their own.
         const chunks = await client.chat.completions.create(
@@ -149,24 +147,23 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
             stream_options: { include_usage: true },
           },
           {
-            signal: AbortSignal.any([signal, silence.signal]),
+            // The SDK leaves its listener on the signal that it is given.
+            signal: AbortSignal.any([signal]),
             headers: { "x-coppice-role": role, ...(feature && { "x-coppice-feature": feature }) },
           },
         );
         onStart(NO_USAGE);
-        return await collect(chunks, () => timer.refresh());
+        return await collect(chunks);
       } catch (error) {
         signal.throwIfAborted();
         throw toModelError(error);
-      } finally {
-        clearTimeout(timer);
       }
     },
 
     async describe(model: string, signal: AbortSignal): Promise<ModelFacts> {
       if (!apiKey) throw new ModelError("credentials", `${keyVariable} is not set`);
       try {
-        const { data } = await client.models.list({ signal, timeout: DESCRIBE_MS });
+        const { data } = await client.models.list({ signal });
         // As vLLM, OpenRouter and llama.cpp name it.
         const { max_model_len, context_length, meta } = Object(data.find(({ id }) => id === model));
         return { contextTokens: max_model_len ?? context_length ?? meta?.n_ctx };

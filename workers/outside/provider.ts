@@ -3,6 +3,7 @@ import { messageOf } from "../../protocols/errors.ts";
 import { AGENT, type Settings } from "../../protocols/settings.ts";
 import { bothEnds, paragraphs } from "../../protocols/text.ts";
 import { type Block, estimateTokens, type Turn } from "../../protocols/transcript.ts";
+import { afterAwake } from "../../state/clock.ts";
 import { priceOf } from "../models/prices.ts";
 import {
   ModelError,
@@ -76,7 +77,7 @@ export function agentProvider(agent: string, settings: Settings, launch: Launch)
   /** A session that fails, or takes too long, is closed. */
   async function guarded<T>(session: Session, signal: AbortSignal, ms: number, work: () => Promise<T>): Promise<T> {
     const close = (): void => void session.close();
-    const timer = setTimeout(close, ms);
+    const cancelTimeout = afterAwake(ms, close);
     signal.addEventListener("abort", close);
     try {
       signal.throwIfAborted();
@@ -86,7 +87,7 @@ export function agentProvider(agent: string, settings: Settings, launch: Launch)
       signal.throwIfAborted();
       throw faultOf(error, complaint);
     } finally {
-      clearTimeout(timer);
+      cancelTimeout();
       signal.removeEventListener("abort", close);
     }
   }

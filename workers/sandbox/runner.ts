@@ -3,6 +3,7 @@ import { messageOf } from "../../protocols/errors.ts";
 import type { Progress } from "../../protocols/events.ts";
 import type { Project } from "../../protocols/plan.ts";
 import { quote } from "../../protocols/text.ts";
+import { awakeMs } from "../../state/clock.ts";
 import { Shell, ShellEnded, type ShellOptions } from "../../state/shell.ts";
 import type { Secrets } from "../secrets.ts";
 import { HangDetector, processorMs } from "./hang.ts";
@@ -69,9 +70,11 @@ export interface Execution {
 const serviceScript = ({ name, command, ready }: RunnerOptions["services"][number], i: number): string => `
 log="$TMPDIR/service-${i}.log"
 ( eval ${quote(command)} ) >"$log" 2>&1 &
-SECONDS=0
+waited=0 seen=$SECONDS
 until ( eval ${quote(ready)} ) >/dev/null 2>&1; do
-  if [ $SECONDS -ge ${SERVICE_SECONDS} ] || ! { kill -0 $! || wait $!; } 2>/dev/null; then
+  # A long gap means that the sandbox was suspended.
+  waited=$((waited + (SECONDS - seen > 10 ? 1 : SECONDS - seen))) seen=$SECONDS
+  if [ $waited -ge ${SERVICE_SECONDS} ] || ! { kill -0 $! || wait $!; } 2>/dev/null; then
     echo "The service "${quote(name)}" did not become ready. Its output:"; tail -n 40 "$log"; exit 1
   fi
   sleep 0.1
@@ -181,7 +184,7 @@ export class Runner {
   async #run(command: string, options: ExecOptions, shown = command): Promise<Execution> {
     const { timeoutMs, signal, onLine, prelude, watch } = options;
     const { secrets, onProgress } = this.#options;
-    const began = performance.now();
+    const began = awakeMs();
     const capture = new OutputCapture(onLine);
     const { sandbox, shell, limiter } = await this.#start();
     if (this.#untold) capture.push(Buffer.from(`[Before this command: ${this.#untold}]\n`));
@@ -214,7 +217,7 @@ export class Runner {
     signal.throwIfAborted();
     const hung = hang?.signal.aborted;
     const timedOut = hung || result.timedOut;
-    const ms = Math.round(performance.now() - began);
+    const ms = Math.round(awakeMs() - began);
     return { exitCode: timedOut ? KILLED : result.status, timedOut, ...(hung && { hung }), output, ms };
   }
 }

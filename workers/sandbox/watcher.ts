@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Progress } from "../../protocols/events.ts";
 import { oneLine } from "../../protocols/text.ts";
+import { awakeMs } from "../../state/clock.ts";
 import type { Secrets } from "../secrets.ts";
 import type { OutputCapture } from "./output.ts";
 
@@ -28,7 +29,7 @@ interface Watched extends Watch {
 /** Keeps a running command's log up to date, and tells how far it has got. */
 export class Watcher {
   readonly #watched: Watched;
-  readonly #began = performance.now();
+  readonly #began = awakeMs();
   readonly #timer: NodeJS.Timeout;
   #ticks = 0;
   #bytes = 0;
@@ -81,7 +82,7 @@ export class Watcher {
       type: "running",
       step,
       command: oneLine(secrets.redact(command)),
-      seconds: Math.round((performance.now() - this.#began) / 1000),
+      seconds: Math.round((awakeMs() - this.#began) / 1000),
       lastLine: oneLine(lines.at(-1) ?? ""),
       log,
       ended,

@@ -1,4 +1,5 @@
 import { oneLine, quote } from "../../protocols/text.ts";
+import { awakeMs } from "../../state/clock.ts";
 import { pause } from "../models/throttle.ts";
 import { asData } from "../roles/prompt.ts";
 import { type ShellContext, showOutput } from "./shell.ts";
@@ -36,7 +37,7 @@ export class Background {
       `set -m; (bash -c ${quote(command)}; echo $? >${stem}.exit) >${stem}.log 2>&1 & echo $! >${stem}.pid`,
     );
     if (exitCode !== 0) throw new ToolError("not_started", output, "Run it in the foreground.");
-    this.#running.add({ command, stem, deadline: performance.now() + timeoutMs });
+    this.#running.add({ command, stem, deadline: awakeMs() + timeoutMs });
     return "Started. Its result comes with a later one. To wait for it, reply without a tool call.";
   }
 
@@ -67,7 +68,7 @@ export class Background {
     const status = Number.parseInt(bytes.toString(), 10);
     if (!Number.isNaN(status)) return `exited with ${status}`;
     if (!isAlive) return "was ended";
-    if (performance.now() < deadline) return undefined;
+    if (awakeMs() < deadline) return undefined;
     await runner.helper(`kill -KILL -- -${pid}`);
     return "was stopped at its timeout";
   }

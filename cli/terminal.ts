@@ -1,0 +1,16 @@
+import { closeSync, fstatSync } from "node:fs";
+import { isatty } from "node:tty";
+
+/** As it exits Node restores its terminal's modes, and aborts if that has gone. */
+function closeDeadTerminal(): void {
+  for (const file of [0, 1, 2]) if (fstatSync(file).isCharacterDevice() && !isatty(file)) closeSync(file);
+}
+
+/** A terminal that closes or stalls, as when an SSH connection drops, does not end the night. */
+export function outliveTerminal(): void {
+  if (process.listeners("exit").includes(closeDeadTerminal)) return;
+  // Node forgets what `nohup` has set, so there is no telling who asked for this.
+  process.on("SIGHUP", () => {}).on("exit", closeDeadTerminal);
+  // Node waits for each write to a terminal, so one that has stopped reading would freeze the run.
+  if (process.stdout.isTTY) Object(process.stdout)._handle?.setBlocking?.(false);
+}
