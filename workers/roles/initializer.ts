@@ -17,7 +17,7 @@ Features
 - Existing tests are protected. If a feature must change what one expects, or remove one, list its file in changesTests. That is not needed to follow a move or a rename.
 
 Commands
-- They run with bash at the root of a clean checkout. Only init has the network, and HOME is private to the checkout.
+- They run with bash at the root of a clean checkout. Only init has a network, which reaches package registries and little else, and HOME is private to the checkout.
 - init installs from the project's manifests, so that a dependency added later is picked up. Installed files must be ignored by git. Compiling belongs in build.
 - Name lint, typecheck and build only if the project has them and they pass now.
 - Use the commands that the project documents, with no reporter flags: Coppice learns each test's result from the usual runners by itself.
