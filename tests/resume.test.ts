@@ -10,6 +10,7 @@ import { becomeOwner, liveOwner } from "../state/owner.ts";
 import { RunFolder } from "../state/run-folder.ts";
 import { Runner } from "../workers/sandbox/runner.ts";
 import { Secrets } from "../workers/secrets.ts";
+import { plainShell } from "./support/bench.ts";
 import { isolates, scratchFolder } from "./support/environment.ts";
 import { heldRun, until } from "./support/held.ts";
 import { call, say, turnOf } from "./support/model.ts";
@@ -64,11 +65,10 @@ test("a sandbox that fails to start is started again, and the command runs once"
   const starts = [["false"], ["bash", "--norc"]];
   const runner = new Runner({
     cwd: scratchFolder(),
-    shell: async () => ({ argv: starts.shift(), env: process.env }),
+    start: async () => plainShell(starts.shift(), process.env),
     services: [],
     secrets: new Secrets({}, []),
     onCommand() {},
-    async onClose() {},
   });
   const signal = new AbortController().signal;
   const result = await runner.exec("echo ran >> log; cat log", { timeoutMs: 60_000, signal });

@@ -35,3 +35,6 @@ export async function bench(input = {}, { root } = makeRepository()) {
     return { worktree, runner, exec, sh: async (command) => (await exec(command)).output.trim() };
   };
 }
+
+/** A sandbox that confines nothing and has no limits. */
+export const plainShell = (argv, env) => ({ argv, env, resources: () => [], remark() {}, async close() {} });

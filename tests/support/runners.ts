@@ -4,6 +4,7 @@ import { onTestFinished } from "vitest";
 import { commandForFiles, runTests } from "../../project/results/index.ts";
 import { Runner } from "../../workers/sandbox/runner.ts";
 import { Secrets } from "../../workers/secrets.ts";
+import { plainShell } from "./bench.ts";
 import { scratchFolder } from "./environment.ts";
 import { findProgram } from "./toolchains.ts";
 
@@ -27,11 +28,10 @@ export function project(files, variables = {}) {
   const commands = [];
   const runner = new Runner({
     cwd,
-    shell: async () => ({ argv: ["bash", "--norc"], env }),
+    start: async () => plainShell(["bash", "--norc"], env),
     services: [],
     secrets: new Secrets({}),
     onCommand: (command) => commands.push(command),
-    onClose: async () => {},
   });
   onTestFinished(() => runner.close());
   async function run(command, options = {}, execOptions = {}) {
