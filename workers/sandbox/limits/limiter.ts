@@ -22,6 +22,8 @@ export interface Resource {
  * and counts a sandbox's share only when the machine's use has grown enough for that to be over.
  */
 export class Limiter {
+  /** It has ended the sandbox, or is doing so. */
+  hasStopped = false;
   readonly #tallies: { resource: Resource; gauge: number; growth: number; used: number }[];
   readonly #timer: NodeJS.Timeout;
   readonly #stop: () => Promise<unknown>;
@@ -38,10 +40,6 @@ export class Limiter {
   begin(): string {
     this.#commandBegan = Date.now();
     return `{ :; ${this.#tallies.map(({ resource }) => (resource.brake ? `${resource.brake}; ` : "")).join("")}} 2>/dev/null`;
-  }
-
-  get hasStopped(): boolean {
-    return this.#tallies.length === 0;
   }
 
   /** Why the sandbox was ended, if it was. It is told once. */
@@ -67,6 +65,7 @@ export class Limiter {
       Object.assign(tally, { growth: 0, used: resource.used() });
       if (tally.used <= limit) continue;
       const excess = resource.excess();
+      this.hasStopped = true;
       this.close();
       this.#reason = this.#stop().then(() =>
         [
