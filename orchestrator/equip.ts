@@ -17,6 +17,7 @@ import { connect, unpricedModels } from "./connect.ts";
 import { projectOf, type RunContext } from "./context.ts";
 import { type Guards, readGuards } from "./gate/guards.ts";
 import type { Survey } from "./survey.ts";
+import { usersCommands } from "./users-commands.ts";
 import { Workspaces } from "./workspaces.ts";
 
 const MAX_LOGGED_COMMAND = 4000;
@@ -110,6 +111,8 @@ export function equip({ repository, folder, settings, survey, sandboxes, connect
       limits: settings,
       copied: settings.copy ?? [],
       state: () => hub.state,
+      // A machine's scripts are its owner's, who wrote none of the run's commands.
+      usersCommands: async () => (machine ? "" : usersCommands(hub.state, settings)),
       onNotice: (text) => record({ type: "notice", text: secrets.redact(text) }),
       onCommand: (by, command) =>
         record({ type: "ran", by, command: clip(secrets.redact(command), MAX_LOGGED_COMMAND) }),

@@ -7,16 +7,17 @@ import type { Limits } from "../protocols/settings.ts";
 import type { RunningCommand } from "../protocols/status.ts";
 import { bothEnds } from "../protocols/text.ts";
 import { changesBetween } from "../state/commits.ts";
-import { plainPath, realPath, removalScript, requireDiskSpace } from "../state/files.ts";
+import { plainPath, realPath, requireDiskSpace } from "../state/files.ts";
 import { digestOf } from "../state/plan-files.ts";
 import type { Repository } from "../state/repository.ts";
 import type { RunState } from "../state/run-state.ts";
 import { History, historyFolders } from "../state/worktrees/history.ts";
 import { Pool, type Slot } from "../state/worktrees/pool.ts";
+import { Provenance } from "../state/worktrees/provenance.ts";
 import type { Submodule } from "../state/worktrees/submodules.ts";
 import { Worktree } from "../state/worktrees/worktree.ts";
 import { pause } from "../workers/models/throttle.ts";
-import { type CacheChoice, cacheFolders, openCache } from "../workers/sandbox/caches.ts";
+import { type CacheChoice, dropOwnCache, hasOwnCache, openCache } from "../workers/sandbox/caches.ts";
 import type { Execution, Runner } from "../workers/sandbox/runner.ts";
 import type { Opening, Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { proverCount } from "./caps.ts";
@@ -44,6 +45,7 @@ export interface WorkspaceOptions {
   /** Ignored files of the user's checkout that each worktree gets. */
   copied: readonly string[];
   state: () => RunState;
+  usersCommands: () => Promise<string>;
   onNotice: (text: string) => void;
   onCommand: (by: string, command: string) => void;
   onProgress?: (progress: Progress) => void;
@@ -62,17 +64,6 @@ export interface Prepared {
   failedSetUp?: Execution;
 }
 
-/** A goal or a task file leaves the plan's commands to a model. */
-function usersCommands({ header, flags, project, features }: RunState): string {
-  if (!project || /^(goal|tasks):/.test(header.source)) return flags.test ?? "";
-  const { init, build, lint, typecheck, test, services = [] } = project;
-  const more = [
-    ...services.flatMap(({ command, ready }) => [command, ready]),
-    ...features.map(({ spec }) => spec.check),
-  ];
-  return [init, build, lint, typecheck, test, ...more].join(" ");
-}
-
 /** Lends out worktrees that are at the right commit and set up, doing as little as that takes. */
 export class Workspaces {
   readonly planner: Pool;
@@ -84,16 +75,16 @@ export class Workspaces {
   readonly #history: History;
   /** By name, where each copied file led at the start. */
   readonly #copies: Map<string, string>;
-  /** The commit whose set-up last wrote to a worktree's own package cache. */
-  readonly #filledBy = new WeakMap<Worktree, string>();
+  readonly #provenance: Provenance;
   readonly #remarks = new Set<string>();
-  #usersCommands: string | undefined;
+  #usersCommands: Promise<string> | undefined;
   readonly #running = new Map<string, RunningCommand>();
 
   constructor(options: WorkspaceOptions) {
     const { repository, folder, limits, sandboxes } = options;
     this.#options = options;
     this.#copies = new Map(options.copied.map((name) => [name, realPath(join(repository.root, name))]));
+    this.#provenance = new Provenance(repository);
     this.#history = new History(repository);
     this.#layout = `${LAYOUT}-${sandboxes.isolates ? "isolated" : "host"}-`;
     this.planner = new Pool(repository, folder, "initializer", 1);
@@ -124,7 +115,7 @@ export class Workspaces {
 
   /** A clean checkout, with whatever earlier set-up left. */
   async checkout(slot: Slot, head: string, tree = head): Promise<Worktree> {
-    const { repository, submodules } = this.#options;
+    const { repository, submodules, state } = this.#options;
     // What an agent left may be past cleaning, such as a folder that cannot be read. Then start afresh.
     const isReused = await slot.worktree?.checkout(head, tree, submodules).then(
       () => true,
@@ -136,19 +127,11 @@ export class Workspaces {
       await slot.worktree.checkout(head, tree, submodules);
     }
     const { worktree } = slot;
-    if (!worktree.record.setUp) await this.#dropTaintedCache(worktree);
+    // The next set-up must not install from what unlanded code has left.
+    if (!worktree.record.setUp && hasOwnCache(worktree) && !(await this.#provenance.hasLanded(worktree, state().tip)))
+      await dropOwnCache(worktree);
     await this.#history.show(worktree, head, tree);
     return worktree;
-  }
-
-  /** The next set-up must not install from what unlanded code has left. */
-  async #dropTaintedCache(worktree: Worktree): Promise<void> {
-    const { repository, state } = this.#options;
-    const [folder, commit] = [cacheFolders(worktree).worktree, this.#filledBy.get(worktree)];
-    if (!existsSync(folder)) return;
-    const args = ["merge-base", "--is-ancestor", commit ?? "", state().tip];
-    const hasLanded = commit && (await repository.git.run(args, { allow: [1, 128] })).status === 0;
-    if (!hasLanded) await repository.git.script(removalScript(folder));
   }
 
   /** For a worktree that is used as an earlier start left it. If that fails, the next checkout mends it. */
@@ -159,26 +142,61 @@ export class Workspaces {
     } catch {}
   }
 
-  async prepare(slot: Slot, { head, tree = head, project, guards }: Target, signal: AbortSignal): Promise<Prepared> {
-    const { repository, submodules, copied } = this.#options;
+  async prepare(slot: Slot, target: Target, signal: AbortSignal): Promise<Prepared> {
+    const { head, tree = head, project } = target;
     const { init, caches = [] } = project;
-    const recipe = this.#layout + digestOf(JSON.stringify([init, caches, copied]));
-    const earlier = slot.worktree?.record.setUp;
-    if (earlier) {
-      const changes = await changesBetween(repository, earlier.on, tree).catch(() => undefined);
-      const holds = earlier.recipe === recipe && changes?.every(({ path }) => !guards.affectsSetUp(path));
-      if (holds) slot.worktree?.extendSetUp(tree);
-      else slot.worktree?.update({ setUp: undefined });
+    const recipe = this.#layout + digestOf(JSON.stringify([init, caches, this.#options.copied]));
+    if (slot.worktree && (await this.#holdsFor(slot.worktree, target, recipe))) {
+      slot.worktree.extendSetUp(tree);
+      const worktree = await this.checkout(slot, head, tree);
+      if (worktree.record.setUp) return { worktree };
     }
-    const worktree = await this.checkout(slot, head, tree);
-    if (worktree.record.setUp) return { worktree };
+    // Where that installs the same, set-up runs on landed code, and then serves whatever comes next.
+    const landed = init ? await this.#landedAlike(target) : undefined;
+    if (landed && !(await this.#setUp(slot, { ...target, head: landed, tree: landed }, recipe, signal)).failedSetUp) {
+      slot.worktree?.extendSetUp(tree);
+      const worktree = await this.checkout(slot, head, tree);
+      if (worktree.record.setUp) return { worktree };
+    }
+    return this.#setUp(slot, target, recipe, signal);
+  }
 
+  async #installsAlike(from: string, { head, tree = head, guards }: Target): Promise<boolean> {
+    const changes = await changesBetween(this.#options.repository, from, tree).catch(() => undefined);
+    return changes?.every(({ path }) => !guards.affectsSetUp(path)) ?? false;
+  }
+
+  async #holdsFor(worktree: Worktree, target: Target, recipe: string): Promise<boolean> {
+    const { setUp } = worktree.record;
+    if (setUp?.recipe !== recipe || !(await this.#installsAlike(setUp.on, target))) return false;
+    // Only the user's own commit is set up without a cache of its own.
+    if (!hasOwnCache(worktree)) return true;
+    const provenance = this.#provenance;
+    return (
+      (await provenance.hasLanded(worktree, this.#options.state().tip)) || provenance.leadsTo(worktree, target.head)
+    );
+  }
+
+  async #landedAlike(target: Target): Promise<string | undefined> {
+    const { baseline, origin, tip } = this.#options.state();
+    for (const commit of baseline ? new Set([origin, tip]) : []) {
+      if (commit === (target.tree ?? target.head)) return undefined;
+      if (await this.#installsAlike(commit, target)) return commit;
+    }
+    return undefined;
+  }
+
+  async #setUp(slot: Slot, target: Target, recipe: string, signal: AbortSignal): Promise<Prepared> {
+    const { head, tree = head, project } = target;
+    const { init, caches = [] } = project;
+    slot.worktree?.update({ setUp: undefined });
+    const worktree = await this.checkout(slot, head, tree);
     this.furnish(worktree);
     const owner = tree === this.#options.state().base ? "repository" : "worktree";
     const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal, { owner, init }) : undefined;
-    if (owner === "worktree" && head === tree && setUp?.exitCode === 0) this.#filledBy.set(worktree, head);
     if (setUp && setUp.exitCode !== 0) return { worktree, failedSetUp: setUp };
-    await worktree.rememberSetUp(tree, recipe, caches, submodules);
+    this.#provenance.note(worktree, head === tree ? head : undefined);
+    await worktree.rememberSetUp(tree, recipe, caches, this.#options.submodules);
     return { worktree };
   }
 
@@ -230,7 +248,7 @@ export class Workspaces {
     choice: CacheChoice = { owner: "worktree", init: this.#options.state().project?.init ?? script },
   ): Promise<Execution> {
     const { sandboxes, logs } = this.#options;
-    if (choice.owner === "worktree") this.#filledBy.delete(worktree);
+    this.#provenance.note(worktree);
     const { folder, before, after } = openCache(worktree, sandboxes.places(worktree), choice);
     const runner = this.open(worktree, by, { isSetUp: true, cache: folder });
     // A slot keeps the log of its latest set-up. No job owns it, so on a queue's machine it stays there.
@@ -247,11 +265,13 @@ export class Workspaces {
   }
 
   open(worktree: Worktree, by: string, opening: Omit<Opening, "onCommand" | "onProgress">): Runner {
-    const { sandboxes, onCommand, onNotice, state } = this.#options;
-    this.#usersCommands ??= usersCommands(state());
+    const { sandboxes, onCommand, onNotice, usersCommands } = this.#options;
     return sandboxes.open(worktree, {
       ...opening,
-      usersCommands: this.#usersCommands,
+      usersCommands: () => {
+        this.#usersCommands ??= usersCommands();
+        return this.#usersCommands;
+      },
       onCommand: (command) => onCommand(by, command),
       onProgress: (progress) => this.#note(progress),
       onRemark: (text) => {

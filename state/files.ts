@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, renameSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync, renameSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { codeOf, Pause } from "../protocols/errors.ts";
 import { quote } from "../protocols/text.ts";
@@ -24,6 +24,10 @@ export function unlessUnreadable<T>(read: () => T): T | undefined {
 }
 
 export const readIfPresent = (path: string): string | undefined => unlessMissing(() => readFileSync(path, "utf8"));
+
+/** The paths of what a folder holds, if it can be read. */
+export const entriesOf = (folder: string): string[] =>
+  (unlessUnreadable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
 
 export const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 

@@ -30,6 +30,21 @@ describe.skipIf(process.platform !== "linux").each([hasSandbox, false])("with sa
   });
 });
 
+describe.skipIf(!isolates)("the disk", () => {
+  test("making room spares source files, even those that the hog's command touched", async () => {
+    const { sh } = await (await bench({ diskGb: 0.05 }))();
+    await sh("echo work > mine.js");
+    const hog = "sed -i s/o/O/ mine.js src/beds.txt; head -c 30M /dev/zero > dump; head -c 30M /dev/zero > ~/dump";
+    expect(await sh(hog)).toMatch(/deleted: [^ ]*dump, [^ ]*dump\. /);
+    expect(await sh("cat mine.js src/beds.txt")).toBe("wOrk\nrOses");
+  });
+
+  test("a file that was deleted while it is written counts", async () => {
+    const { sh } = await (await bench({ diskGb: 0.05 }))();
+    expect(await sh("exec 4> log; rm log; head -c 200M /dev/zero >&4; sleep 50")).toContain("wrote over 50 MB");
+  });
+});
+
 describe.skipIf(!isolates)("memory", () => {
   test("files in /tmp count, and a hog in the background is named at the next command", async () => {
     const { sh } = await (await bench({ memoryGb: 0.1 }))();

@@ -134,6 +134,24 @@ describe.skipIf(!isolates)("package caches", () => {
     expect(second.model.results("worker")[0]).toBe(fetched);
   });
 
+  test("set-up that ran a rejected try's source is not reused for the next, whose manifest is the same", async () => {
+    const tries = (source) => [`${put("src/prepare.sh", source)}; echo '{ }' > package.json; ${build("a")}`];
+    const { states } = await night({
+      repository: makeRepository({
+        files: {
+          ...files,
+          "src/prepare.sh": "",
+          "setup.sh": ". src/prepare.sh",
+          "suite.sh": "node test/all.js && [ ! -e $GOMODCACHE/bad ]",
+        },
+      }),
+      project: { init },
+      workers: { a: [tries("touch $GOMODCACHE/bad"), tries("true")] },
+      options: { suites: 1, attempts: 2 },
+    });
+    expect(states).toEqual({ a: "passed" });
+  });
+
   test("what a rejected candidate's set-up wrote is gone before the gate's next", async () => {
     const adds = (id, name) =>
       `${put("setup.sh", `touch $GOMODCACHE/${name}`)}; echo '{"name":"${name}"}' > package.json; ${build(id)}`;

@@ -7,14 +7,14 @@ import { restrictedPaths } from "../workers/sandbox/private.ts";
 import { bench } from "./support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "./support/environment.ts";
 import { night } from "./support/night.ts";
-import { build, feature, makeRepository, writeFiles } from "./support/project.ts";
+import { build, FILES, feature, makeRepository, planOf, writeFiles } from "./support/project.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
 /** A home folder with these programs on PATH, and these other files. */
 function homeWith(programs, files = {}) {
   const [home, repository] = [scratchFolder(), makeRepository()];
-  writeFiles(home, { ...programs, ...files });
+  writeFiles(home, { ".gitconfig": "[user]\nname = A\nemail = a@example.com\n", ...programs, ...files });
   for (const path of Object.keys(programs)) chmodSync(join(home, path), 0o755);
   vi.stubEnv("HOME", home);
   vi.stubEnv("PATH", [...Object.keys(programs).map((path) => dirname(join(home, path))), process.env.PATH].join(":"));
@@ -28,17 +28,23 @@ describe.skipIf(!hasSandbox)("the user's folders on PATH", () => {
       ...[".ssh/id", ".aws/credentials", ".cargo/credentials.toml", ".npmrc", "notes.txt", "sdk/notes.txt"],
       ...["bin/.env", "bin/notes.txt", "bin/old/deploy", "sdk/bin/.env", "sdk/bin/prod.env", "ops/lib/keys.sh"],
       ...["venv/pip.conf", "venv/bin/activate", "venv/app.py", "conda/conda-meta/state", "conda/.env"],
+      ...["conda/envs/other/conda-meta/state", ".nvm/versions/node/v20/bin/activate", "own/lib/keys.sh"],
     ];
     const launcher = `#!/bin/sh\nprintf e; exit\nif __name__ == '__main__':\n    sys.argv[0] = 1\n`;
     const { home, repository } = homeWith(
       {
         ...{ ".nvm/versions/node/v22/bin/a": prints("a"), "sdk/bin/b": prints("b"), "venv/bin/c": prints("c") },
         ...{ "conda/bin/d": prints("d"), ".local/bin/e": launcher, ".local/bin/mine": prints("private") },
-        ...{ "bin/deploy": prints("private"), "ops/bin/release": prints("private"), ".cargo/bin/g": "" },
+        ...{
+          "bin/deploy": prints("private"),
+          "ops/bin/release": prints("private"),
+          "own/bin/ship": prints("private"),
+          ".cargo/bin/g": "",
+        },
       },
       {
         ...Object.fromEntries(planted.map((path) => [path, "private\n"])),
-        ...{ "sdk/lib/data": "h", "named/data": "i", "venv/pyvenv.cfg": "", "ops/.git/HEAD": "" },
+        ...{ "sdk/lib/data.jar": "h", "named/data": "i", "venv/pyvenv.cfg": "", "ops/.git/HEAD": "" },
         ".nvm/versions/node/v22/etc/npmrc": "fund=false\n//m.test/:_authToken=private\n",
       },
     );
@@ -48,11 +54,11 @@ describe.skipIf(!hasSandbox)("the user's folders on PATH", () => {
     chmodSync(join(home, ".cargo/bin/g"), 0o755);
     const open = await bench({ readPaths: ["~/named/"] }, repository);
     for (const { sh } of [await open(), await open({ isSetUp: true })]) {
-      expect(await sh(`a; b; c; d; e; f; g && cat ${home}/sdk/lib/data ${home}/named/data`)).toBe("abcdebhi");
+      expect(await sh(`a; b; c; d; e; f; g && cat ${home}/sdk/lib/data.jar ${home}/named/data`)).toBe("abcdebhi");
       expect(await sh(`grep -Rls private ${home} ${planted.map((path) => join(home, path)).join(" ")}`)).toBe("");
     }
     expect(differencesFromShell(resolveSettings(), repository.root).join()).toMatch(
-      /mine, deploy, release.*"readPaths"/,
+      /mine, deploy, linked, release.*"readPaths"/,
     );
   });
 
@@ -67,6 +73,31 @@ describe.skipIf(!hasSandbox)("the user's folders on PATH", () => {
       options: { readPaths: ["~/bin/my-b"] },
     });
     expect(model.results("worker")[0]).toMatch(/^ab.*my-c: command not found/);
+  });
+
+  test("a home folder that is reached through a link is as private", async () => {
+    const { home, repository } = homeWith(
+      { ".local/bin/deploy": "private" },
+      { ".local/share/app/token": "private", ".local/lib/a.so": "" },
+    );
+    const link = join(scratchFolder(), "home");
+    symlinkSync(home, link);
+    vi.stubEnv("HOME", link);
+    vi.stubEnv("PATH", process.env.PATH.replace(home, link));
+    const { sh } = await (await bench({}, repository))();
+    expect(await sh(`grep -Rls private ${home} ${link}; ls ${link}/.local/lib`)).toBe("a.so");
+  });
+
+  test("a repository's own test command or plan shows none of the user's scripts", async () => {
+    homeWith({ "bin/deploy": prints("private") });
+    const suite = "node test/all.js # deploy";
+    const committed = { "coppice.json": { test: suite }, "plan.json": planOf([feature("a")], { test: suite }) };
+    for (const [name, content] of Object.entries(committed)) {
+      const repository = makeRepository({ files: { ...FILES, [name]: JSON.stringify(content) } });
+      const options = name === "plan.json" ? { plan: name } : {};
+      const { model } = await night({ repository, options, workers: { a: [["deploy", build("a")]] } });
+      expect(model.results("worker")[0], name).toContain("command not found");
+    }
   });
 
   test("a hidden folder is not shown for the sake of its tools", async () => {
@@ -139,6 +170,15 @@ describe.skipIf(!hasSandbox)("history", () => {
     });
     expect(states).toEqual({ a: "passed", b: "passed" });
     expect(model.results("worker", "b")).toContainEqual(expect.stringMatching(/^.*a\nsecond\nstart\nb\.txt\n1\n0$/));
+  });
+
+  test("a clone without old trees has its commits, a tag of a tag, and the point where origin has gone on", async () => {
+    const { sh, root } = makeRepository();
+    sh(`git config uploadpack.allowFilter true; git tag -am v v0; git tag -am v v1 v0; git tag -d v0
+      echo tulips >> src/beds.txt; git commit -qam second; git clone -q --filter=tree:0 "file://$PWD" .git/clone
+      git commit -q --allow-empty -m later; git -C .git/clone fetch -q`);
+    const clone = await (await bench({}, { root: join(root, ".git/clone") }))();
+    expect(await clone.sh("git log --format=%s origin/main; git describe --abbrev=0")).toBe("second\nstart\nv1");
   });
 
   test("a very long history is cut short, and a shallow clone stays whole", async () => {

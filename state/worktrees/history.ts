@@ -11,12 +11,11 @@ import type { Worktree } from "./worktree.ts";
 
 /** Older commits are left out, as in a shallow clone, so that a long history does not hold up the start. */
 const MAX_COMMITS = 10_000;
-/** Tools name versions after tags, and find what has changed by comparing with the main branch. */
-const REFS = [
-  "refs/tags",
-  ...["main", "master"].flatMap((name) => [`refs/heads/${name}`, `refs/remotes/origin/${name}`]),
-];
-const PACK = "git pack-objects -q --revs --delta-base-offset --missing=allow-promisor";
+/** Tools find what has changed by comparing with these. */
+const MAIN_BRANCHES = ["main", "master"].flatMap((name) => [`refs/heads/${name}`, `refs/remotes/origin/${name}`]);
+/** A partial clone lacks some objects, which are not fetched for this. */
+const LIST = "git rev-list --objects --missing=allow-promisor --stdin";
+const PACK = "git pack-objects -q --delta-base-offset --stdout";
 const FORMAT = /^(core\.repositoryformatversion|extensions\.objectformat)$/;
 
 export const gitConfigText = (entries: readonly (readonly [key: string, value: string])[]): string =>
@@ -78,30 +77,23 @@ export class History {
     const kept = readIfPresent(note);
     if (kept) return JSON.parse(kept);
     const { git, commonDir } = this.#repository;
-    const [listed, refs] = await Promise.all([
-      git.text(["rev-list", "--boundary", `--max-count=${MAX_COMMITS}`, head]),
-      git.text(["for-each-ref", "--format=%(objectname) %(refname) %(*objectname)", ...REFS]),
-    ]);
+    const listed = await git.text(["rev-list", "--boundary", `--max-count=${MAX_COMMITS}`, head]);
     const commits = new Set(listed.replaceAll("-", "").split("\n"));
     const cut = [
       ...(listed.match(/(?<=^-)\w+/gm) ?? []),
       ...(readIfPresent(join(commonDir, "shallow"))?.split("\n") ?? []),
     ];
-    const shallow = cut.filter((id) => commits.has(id));
-    const within = refs
-      .split("\n")
-      .map((line) => line.split(" "))
-      .filter(([id = "", , tagged]) => commits.has(tagged || id));
+    const refs = await this.#refsAmong(commits, head);
     mkdirSync(join(shared, "pack"), { recursive: true });
     const wanted = join(shared, "wanted");
-    writeFileSync(wanted, lines([...shallow.map((id) => `--shallow ${id}`), head, ...within.map(([id = ""]) => id)]));
+    writeFileSync(wanted, lines([...commits, ...refs.values()]));
     // Git makes a pack in its own folder, and cannot rename it to another disk.
-    await this.#run(`${PACK} --stdout <${quote(wanted)} | ${into(shared)} git index-pack --stdin >/dev/null`);
+    await this.#run(`${LIST} --no-walk <${quote(wanted)} | ${PACK} | ${into(shared)} git index-pack --stdin`);
     const start = {
       commit: head,
       files: {
-        "packed-refs": lines(within.map(([id, name]) => `${id} ${name}`)),
-        shallow: lines(shallow),
+        "packed-refs": lines([...refs].map(([name, id]) => `${id} ${name}`)),
+        shallow: lines(cut.filter((id) => commits.has(id))),
         "info/exclude": readIfPresent(join(commonDir, "info", "exclude")) ?? "",
       },
     };
@@ -109,12 +101,29 @@ export class History {
     return start;
   }
 
+  /** By name, the tags of these commits, and each main branch as far as `head` shares it. */
+  async #refsAmong(commits: ReadonlySet<string>, head: string): Promise<Map<string, string>> {
+    const { git } = this.#repository;
+    const listed = (await git.text(["show-ref", "--dereference"], { allow: [1] })).split("\n");
+    const all = new Map(listed.map((line) => line.split(" ").reverse() as [name: string, id: string]));
+    const isKept = ([name, id]: [string, string]): boolean =>
+      /^refs\/tags\/[^^]+$/.test(name) && commits.has(all.get(`${name}^{}`) ?? id);
+    const refs = new Map([...all].filter(isKept));
+    for (const name of MAIN_BRANCHES) {
+      const id = all.get(name);
+      const shared = id && (commits.has(id) ? id : await git.text(["merge-base", head, id], { allow: [1] }));
+      if (shared && commits.has(shared)) refs.set(name, shared);
+    }
+    return refs;
+  }
+
   #copy(shared: string, start: string, head: string, tree: string): Promise<unknown> {
     const key = `${head} ${tree}`;
-    const without = (have: string): string =>
-      `printf '%s\\n' ${head} ${tree} ^${start} ^${have} '^${have}^{tree}' | ${PACK} --window=0 --compression=0 --stdout | ${into(shared)} git unpack-objects -q`;
-    // The latest may be a candidate that git has since collected.
-    const copy = this.#copies.get(key) ?? this.#run(`${without(this.#latest ?? start)} || ${without(start)}`);
+    const feed = (have: string): string => `printf '%s\\n' ${head} ${tree} ^${start} ^${have} '^${have}^{tree}'`;
+    const store = `--window=0 --compression=0 | ${into(shared)} git unpack-objects -q`;
+    // The quick way fails if git has collected the latest commit, or a partial clone lacks an object.
+    const script = `${feed(this.#latest ?? start)} | ${PACK} --revs ${store} || ${feed(start)} | ${LIST} | ${PACK} ${store}`;
+    const copy = this.#copies.get(key) ?? this.#run(script);
     this.#copies.set(key, copy);
     return copy.then(
       () => {

@@ -1,6 +1,7 @@
-import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { quote } from "../../protocols/text.ts";
+import { removalScript } from "../../state/files.ts";
 import { digestOf } from "../../state/plan-files.ts";
 import { workFolder } from "../../state/worktrees/registry.ts";
 import type { Worktree } from "../../state/worktrees/worktree.ts";
@@ -43,6 +44,16 @@ export const cacheFolders = ({ repository, folder }: Worktree): Record<CacheOwne
   worktree: join(folder, "package.caches"),
 });
 
+/** Beside the worktree's cache, where no set-up can remove it. */
+const markOf = ({ folder }: Worktree): string => join(folder, ".has-own-cache");
+
+export const hasOwnCache = (worktree: Worktree): boolean => existsSync(markOf(worktree));
+
+export const dropOwnCache = (worktree: Worktree): Promise<unknown> =>
+  worktree.repository.git.script(
+    `{ ${removalScript(cacheFolders(worktree).worktree)}; } && rm ${quote(markOf(worktree))}`,
+  );
+
 /** Leads to the cache of the latest set-up, so that a sandbox that is running sees what `run_setup` fetched. */
 const linkOf = (worktree: Worktree): string => join(cacheFolders(worktree).worktree, "current");
 
@@ -69,6 +80,7 @@ export function openCache(worktree: Worktree, places: Places, { owner, init }: C
   const folders = { ...all, repository: join(all.repository, digestOf(init)) };
   const storeOf = (name: CacheOwner): string => pathInside(join(folders[name], "store"), places);
   for (const folder of [folders[owner], folders.worktree]) mkdirSync(folder, { recursive: true });
+  if (owner === "worktree") writeFileSync(markOf(worktree), "");
   rmSync(linkOf(worktree), { recursive: true, force: true });
   symlinkSync(storeOf(owner), linkOf(worktree));
   const store = quote(storeOf(owner));

@@ -1,4 +1,4 @@
-import { basename, delimiter, sep } from "node:path";
+import { delimiter, sep } from "node:path";
 import type { Settings } from "../../protocols/settings.ts";
 import { list } from "../../protocols/text.ts";
 import { stateFolder } from "../../state/worktrees/registry.ts";
@@ -40,8 +40,8 @@ export function differencesFromShell(settings: Settings, root: string, isSetUp =
       isSetUp &&
       `Set-up reaches only the usual registries and those of your own package settings, through HTTP_PROXY. ${HOW_TO_ALLOW}`,
     sandbox &&
-      scripts.length > 0 &&
-      `Your own scripts on PATH are hidden unless your plan's commands name them: ${list(scripts.map((path) => basename(path)))}. Show one, or its folder, with "readPaths".`,
+      scripts.size > 0 &&
+      `Your own scripts on PATH (${list([...scripts.keys()])}) are shown only if commands that you wrote name them, and files beside them never. Show a script or its folder with "readPaths".`,
     `HOME is a private folder, with only your git identity and your package managers' settings. ${sandbox ? 'Show other folders with "readPaths", or let' : "Let"} the plan's "init" make what is missing.`,
     leftOut.length > 0 &&
       `These folders are left out of PATH: ${list(leftOut)}. Let the plan's "init" install their tools, and name those by their path in the worktree.`,

@@ -32,6 +32,8 @@ export interface Network {
   env: Record<string, string>;
   /** The hosts that were refused since the last call. */
   takeRefused(): string[];
+  /** A sandbox that has started holds its sockets, so a kill need leave nothing behind. */
+  unlink(): void;
   close(): void;
 }
 
@@ -77,8 +79,8 @@ const createForwarder = (port: number): Server =>
     pipeline(inner, connect({ port, host: "localhost", allowHalfOpen: true }), inner, () => {});
   });
 
-function proxyVariables(url: URL): Record<string, string> {
-  const usual = { http_proxy: url.origin, https_proxy: url.origin, no_proxy: "localhost,127.0.0.1,::1" };
+function proxyVariables(url: URL, direct: string): Record<string, string> {
+  const usual = { http_proxy: url.origin, https_proxy: url.origin, no_proxy: direct };
   const upper = Object.fromEntries(Object.entries(usual).map(([name, value]) => [name.toUpperCase(), value]));
   return Object.assign(usual, upper, ...ECOSYSTEMS.map(({ proxy }) => proxy?.(url)));
 }
@@ -87,12 +89,16 @@ function proxyVariables(url: URL): Record<string, string> {
 export async function openNetwork(reach: Reach, isolates: boolean): Promise<Network | undefined> {
   const refused = new Set<string>();
   // Programs do not ask a proxy for the loopback.
-  const local = reach.hosts.map((host) => Number(host.match(LOOPBACK)?.[1])).filter((port) => port >= FIRST_FREE_PORT);
-  const servers = new Map(isolates ? [...reach.ports, ...local].map((port) => [port, createForwarder(port)]) : []);
+  const local = reach.hosts.map((host) => Number(host.match(LOOPBACK)?.[1]));
+  const bridged = local.filter((port) => port >= FIRST_FREE_PORT);
+  // Nothing inside may listen on a low port, so then they have to ask.
+  const direct = isolates && local.some((port) => port < FIRST_FREE_PORT) ? "" : "localhost,127.0.0.1,::1";
+  const servers = new Map(isolates ? [...reach.ports, ...bridged].map((port) => [port, createForwarder(port)]) : []);
   if (reach.hosts.length > 0) servers.set(PROXY_PORT, createProxy(reach, refused));
   if (servers.size === 0) return undefined;
 
   const folder = mkdtempSync("/tmp/coppice-net-");
+  const unlink = (): void => rmSync(folder, { recursive: true, force: true });
   const connections = new Set<Socket>();
   const bridges = [...servers.keys()].map((port) => ({ port, socket: join(folder, `${port}.sock`) }));
   for (const { port, socket } of bridges) {
@@ -106,16 +112,17 @@ export async function openNetwork(reach: Reach, isolates: boolean): Promise<Netw
   const port = proxy && (isolates ? PROXY_PORT : (proxy.address() as AddressInfo).port);
   return {
     bridges: isolates ? bridges : [],
-    env: port ? proxyVariables(new URL(`http://127.0.0.1:${port}`)) : {},
+    env: port ? proxyVariables(new URL(`http://127.0.0.1:${port}`), direct) : {},
     takeRefused(): string[] {
       const hosts = [...refused];
       refused.clear();
       return hosts;
     },
+    unlink,
     close(): void {
       for (const server of servers.values()) server.close();
       for (const connection of connections) connection.destroy();
-      rmSync(folder, { recursive: true, force: true });
+      unlink();
     },
   };
 }

@@ -15,9 +15,12 @@ const CREDENTIALS = [
 ];
 const SYSTEM_SECRETS = ["/etc/ssh", "/sys/firmware", "/sys/kernel/debug", "/sys/kernel/tracing", "/Users", "/Volumes"];
 const SECRET_FILES = [".env", ".env.*", ".netrc", ".git-credentials", ".ssh"];
-/** The folders of the system's in which people keep files of their own. The rest hold what packages brought. */
-const ADMINISTERED = ["/etc", "/opt", "/usr/local", "/usr/etc"];
-const PACKAGES = ["*/node_modules", "*/site-packages", "/usr/local/lib", "/usr/local/include"];
+const SYSTEM_FOLDERS = ["/etc", "/opt", "/usr"];
+/** What packages brought is public, and too much to look through at each start. */
+const PACKAGES = [
+  ...["*/node_modules", "*/site-packages", "/usr/src/linux-*", "/usr/include", "/usr/local/include"],
+  ...["/usr/lib*/*/*", "/usr/share/*/*", "/usr/local/lib*/*/*"],
+];
 /** Each file costs a mount, so a folder with more is hidden whole. */
 const MAX_IN_FOLDER = 50;
 
@@ -39,11 +42,14 @@ export const offLimits = (root: string, { hidePaths = [] }: Settings): string[] 
  * What in the system's folders is not for everyone, by its mode or its name. A sandbox has the user's rights to
  * files whatever name it goes by, which for root is all of them.
  */
-export function restrictedPaths(skipped: readonly string[], folders = ADMINISTERED): Promise<string[]> {
-  const pruned = [...PACKAGES, ...skipped.map(escapeGlob)].flatMap((path) => ["-path", path, "-prune", "-o"]);
+export function restrictedPaths(skipped: readonly string[], folders = SYSTEM_FOLDERS): Promise<string[]> {
+  const pruned = (globs: string[]): string[] => globs.flatMap((glob) => ["-path", glob, "-prune", "-o"]);
   const named = SECRET_FILES.flatMap((name) => ["-o", "-name", name]);
   const closed = ["(", "!", "-perm", "-o=r", "-o", "-type", "d", "!", "-perm", "-o=x", ...named, ")"];
-  const args = [...folders, ...pruned, "!", "-type", "l", ...closed, "-prune", "-print0"];
+  const args = [
+    ...[...folders, ...pruned(skipped.map(escapeGlob))],
+    ...["!", "-type", "l", ...closed, "-prune", "-print0", "-o", ...pruned(PACKAGES), "-true"],
+  ];
   return new Promise((done, fail) => {
     // It exits with 1 for a folder that is missing.
     execFile("find", args, { env: { PATH: usablePath() }, maxBuffer: Number.POSITIVE_INFINITY }, (error, stdout) => {

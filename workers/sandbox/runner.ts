@@ -26,6 +26,7 @@ const FRESH_BASH = `exec bash --norc -c 'IFS= read -rd "" _command <&3; exec 3<&
 export interface Sandbox extends ShellOptions {
   /** What is limited, given its shell's process id. */
   resources(shell: number | undefined): Resource[];
+  onStarted?(): void;
   /** What it has kept from commands since the last call. */
   remark(): string | undefined;
   close(): Promise<void>;
@@ -130,11 +131,12 @@ export class Runner {
    * comes back on standard error, which background processes do not hold. It is not redacted.
    */
   async helper(script: string): Promise<{ ok: boolean; bytes: Buffer }> {
-    const { shell } = await this.#start();
+    const { shell, limiter } = await this.#start();
     const { status, stderr } = await shell.run(`exec >&2; cd ${quote(this.cwd)} && ${script}`, {
       timeoutMs: HELPER_MS,
       onOutput: () => {},
     });
+    limiter.keepWhatIsThere();
     return { ok: status === 0, bytes: stderr };
   }
 
@@ -176,8 +178,9 @@ export class Runner {
       const shell = new Shell(sandbox);
       const started = { sandbox, shell, limiter: new Limiter(sandbox.resources(shell.pid), () => endNow(shell)) };
       this.#started = started;
-      if (tries === START_TRIES || (await shell.run(":", { timeoutMs: HELPER_MS }).catch(() => undefined)))
-        return started;
+      const isUp = await shell.run(":", { timeoutMs: HELPER_MS }).catch(() => undefined);
+      sandbox.onStarted?.();
+      if (isUp || tries === START_TRIES) return started;
     }
   }
 
@@ -189,7 +192,8 @@ export class Runner {
     const { sandbox, shell, limiter } = await this.#start();
     if (this.#untold) capture.push(Buffer.from(`[Before this command: ${this.#untold}]\n`));
     this.#untold = undefined;
-    const script = `exec 2>&1; ${limiter.begin()}; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(prelude ? `${prelude}; ${command}` : command)}`;
+    limiter.keepWhatIsThere();
+    const script = `exec 2>&1; ${limiter.brakes}; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(prelude ? `${prelude}; ${command}` : command)}`;
     const watcher = watch && new Watcher({ ...watch, command: shown, capture, secrets, onProgress });
     const hang = watch?.idleMs ? new HangDetector(watch.idleMs, () => processorMs(shell.pid)) : undefined;
     const onOutput = (chunk: Buffer): void => {

@@ -40,7 +40,7 @@ export interface Opening {
   cache?: string;
   readable?: readonly string[];
   /** The commands that the user wrote. Those of their own scripts that these name are shown. */
-  usersCommands?: string;
+  usersCommands?: () => Promise<string>;
   /** A folder of Coppice's commands and their sockets, which goes on PATH. */
   bin?: string;
   services?: Project["services"];
@@ -131,7 +131,7 @@ export class Sandboxes {
   }
 
   async #start(worktree: Worktree, opening: Opening): Promise<Sandbox> {
-    const { isSetUp = false, cache, readable = [], usersCommands = "", bin, onRemark } = opening;
+    const { isSetUp = false, cache, readable = [], usersCommands, bin, onRemark } = opening;
     const { isolates } = this;
     const { git } = this.#repository;
     const { tools, ...shown } = this.#shown;
@@ -156,7 +156,7 @@ export class Sandboxes {
       writable: [...own, ...[bin, cache].flatMap((path) => path ?? [])],
       readable: [
         ...shown.readable,
-        ...scriptsNamed(tools, usersCommands),
+        ...scriptsNamed(tools, (tools.scripts.size > 0 && (await usersCommands?.())) || ""),
         ...readable,
         ...(bin ? [process.execPath] : []),
         ...certificatePaths(env),
@@ -180,8 +180,9 @@ export class Sandboxes {
       resources: (shell) => [
         memory(shell, memoryGb),
         threads(shell, processes, isolates),
-        ...disk([...own, caches.worktree], diskGb),
+        ...disk({ worktree, shell, folders: [...own, caches.worktree] }, diskGb),
       ],
+      onStarted: () => network?.unlink(),
       remark(): string | undefined {
         const hosts = network?.takeRefused() ?? [];
         if (hosts.length === 0) return undefined;

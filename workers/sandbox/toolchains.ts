@@ -1,8 +1,8 @@
-import { closeSync, existsSync, lstatSync, openSync, readdirSync, readSync } from "node:fs";
+import { closeSync, existsSync, lstatSync, openSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { ECOSYSTEMS } from "../../project/ecosystems/index.ts";
-import { isWithin, realPath, unlessUnreadable } from "../../state/files.ts";
+import { entriesOf, isWithin, realPath, unlessUnreadable } from "../../state/files.ts";
 import { usablePath } from "../../state/search-path.ts";
 import { isSystem } from "./bubblewrap.ts";
 
@@ -18,8 +18,19 @@ const LOCAL_TOOLS = ["lib", "pipx", "share/pipx", "share/uv/python", "share/uv/t
 const PREFIX_MARKS = ["conda-meta", "go.env", "lib/jrt-fs.jar", "Cellar", "bin/internal/engine.version"];
 const OWN_MARKS = ["lib/std", "shared/Microsoft.NETCore.App"];
 const LIBRARIES = ["lib", "lib64", "libexec"];
+const PACKAGED = /\.(jar|so|a|dylib)\b|^(node_modules|python\d|pypy|ruby$|perl5|erlang|rustlib|gcc|ghc|lua$|R$)/;
+const NESTS = ["envs", "versions", "versions/node", "installs/python", "installs/nodejs", "installs/node"];
 /** Where people put their variables within a toolchain. */
-const VARIABLE_FILES = [".env", "conda-meta/state", "etc/conda", "pkgs/urls", "pkgs/urls.txt"];
+const VARIABLE_FILES = [
+  ".env",
+  "vars",
+  "bin/activate",
+  "bin/postactivate",
+  "conda-meta/state",
+  "etc/conda",
+  "pkgs/urls",
+  "pkgs/urls.txt",
+];
 const HOLDS_VARIABLES = /^\.(?!.*-wrapped$)|\.env$|^(pre|post)?(de)?activate(\.(bat|c?sh|fish|nu|ps1))?$/i;
 /** Version managers look under HOME, which the sandbox replaces. */
 const MANAGERS = {
@@ -38,8 +49,8 @@ export interface Toolchains {
   readable: string[];
   links: string[];
   hidden: string[];
-  /** The user's own scripts, which may hold anything. Only those that the user's commands name are shown. */
-  scripts: string[];
+  /** By name, the user's own scripts and their libraries. They may hold anything, so only named ones are shown. */
+  scripts: Map<string, string[]>;
   /** Each toolchain's top folder. */
   prefixes: string[];
 }
@@ -54,21 +65,40 @@ export const searchPath = (hidden: readonly string[]): string[] =>
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && !hidden.some((path) => isWithin(realPath(folder), path)));
 
-const inHome = (path: string): string => join(homedir(), path);
 const has = (folder: string, names: readonly string[]): boolean => names.some((name) => existsSync(join(folder, name)));
-const entriesOf = (folder: string): string[] => unlessUnreadable(() => readdirSync(folder)) ?? [];
+const targetOf = (path: string): string => unlessUnreadable(() => realPath(path)) ?? path;
+/** The home folder may be reached through a link, and so may folders in it. */
+const inHome = (path: string): string[] => [join(homedir(), path), targetOf(join(homedir(), path))];
+const isInHome = (path: string): boolean => inHome(".").some((home) => isWithin(path, home));
+const librariesOf = (prefix: string): string[] => LIBRARIES.map((name) => join(prefix, name));
+
+/** The folder above a `bin`, if that could be an installation's. */
+function prefixOf(bin: string): string | undefined {
+  const isShared = [...inHome("."), ...inHome(".local")].includes(dirname(bin));
+  return isShared || !/^(s?|\.)bin$/.test(basename(bin)) ? undefined : dirname(bin);
+}
 
 /** What belongs to the installation of a folder on PATH, such as ~/.nvm for ~/.nvm/versions/node/v22/bin. */
-function installationOf(bin: string): string[] | undefined {
-  const known = [...INSTALLATIONS.map(inHome), ...Object.values(managerHomes())].find((path) => isWithin(bin, path));
-  const prefix = dirname(bin);
+function installationOf(bin: string, isPersonal: boolean): string[] | undefined {
+  const managers = Object.values(managerHomes()).flatMap((path) => [path, targetOf(path)]);
+  const known = [...INSTALLATIONS.flatMap(inHome), ...managers].find((path) => isWithin(bin, path));
   if (known || has(bin, OWN_MARKS)) return [known ?? bin];
-  if (prefix === homedir() || prefix === inHome(".local")) return undefined;
-  if (basename(bin) === ".bin" || has(prefix, PREFIX_MARKS)) return [prefix];
-  // A checkout with a `bin` and a `lib` is somebody's project.
-  const isPrefix = /^s?bin$/.test(basename(bin)) && has(prefix, LIBRARIES) && !has(prefix, [".git"]);
-  if (!isPrefix && !has(prefix, ["pyvenv.cfg"])) return isSystem(bin) && !isWithin(bin, homedir()) ? [bin] : undefined;
-  return [bin, ...[...LIBRARIES, "share", "include", "pyvenv.cfg"].map((name) => join(prefix, name))];
+  const prefix = prefixOf(bin);
+  if (prefix && (basename(bin) === ".bin" || has(prefix, PREFIX_MARKS))) return [prefix];
+  const libraries = prefix ? librariesOf(prefix).flatMap(entriesOf) : [];
+  // People's own projects and scripts have a `bin` and a `lib` too.
+  const isInstalled = libraries.some((path) => !isPersonal || PACKAGED.test(basename(path)));
+  if (prefix && (has(prefix, ["pyvenv.cfg"]) || (isInstalled && !has(prefix, [".git"]))))
+    return [bin, ...librariesOf(prefix), ...["share", "include", "pyvenv.cfg"].map((name) => join(prefix, name))];
+  return isSystem(bin) && !isPersonal ? [bin] : undefined;
+}
+
+/** The versions and environments within an installation, of which at most one is on PATH. */
+function nestedIn(prefix: string): string[] {
+  const inner = NESTS.flatMap((name) => entriesOf(join(prefix, name))).filter((path) =>
+    unlessUnreadable(() => lstatSync(path).isDirectory()),
+  );
+  return inner.flatMap((path) => [path, ...nestedIn(path)]);
 }
 
 function isHandWritten(path: string): boolean {
@@ -82,61 +112,78 @@ function isHandWritten(path: string): boolean {
   }
 }
 
-function kindOf(path: string): "readable" | "links" | "scripts" | undefined {
+function kindOf(path: string, isPersonal: boolean): "readable" | "links" | "script" | undefined {
   const stats = lstatSync(path);
   if (HOLDS_VARIABLES.test(basename(path))) return undefined;
   if (stats.isSymbolicLink()) return "links";
   if (!stats.isFile() || (stats.mode & 0o111) === 0) return undefined;
-  return isWithin(path, homedir()) && isHandWritten(path) ? "scripts" : "readable";
+  return isPersonal && isHandWritten(path) ? "script" : "readable";
 }
 
 /** Of a folder that is no installation's, only programs are shown. */
-function addPrograms(found: Toolchains, bin: string): void {
-  const entries = entriesOf(bin).map((name) => join(bin, name));
-  const kinds = entries.map((path) => unlessUnreadable(() => kindOf(path)));
+function addPrograms(found: Toolchains, bin: string, isPersonal: boolean): void {
+  const entries = entriesOf(bin).map((path) => ({ path, kind: unlessUnreadable(() => kindOf(path, isPersonal)) }));
   // One mount is quicker than many.
-  if (kinds.every((kind) => kind === "readable" || kind === "links")) found.readable.push(bin);
-  else for (const [i, kind] of kinds.entries()) if (kind) found[kind].push(entries[i] as string);
-  if (bin === inHome(".local/bin")) found.readable.push(...LOCAL_TOOLS.map((path) => inHome(join(".local", path))));
+  if (entries.every(({ kind }) => kind === "readable" || kind === "links")) found.readable.push(bin);
+  for (const { path, kind } of entries) {
+    if (kind === "readable" || kind === "links") found[kind].push(path);
+    if (kind !== "script" && !(kind === "links" && unlessUnreadable(() => statSync(path).isFile()))) continue;
+    const target = targetOf(path);
+    const prefix = prefixOf(dirname(target));
+    const needed = [kind === "script" ? path : target, ...(prefix ? librariesOf(prefix) : [])];
+    found.scripts.set(basename(path), [...(found.scripts.get(basename(path)) ?? []), ...needed]);
+  }
+  if (inHome(".local").includes(dirname(bin)))
+    found.readable.push(...LOCAL_TOOLS.map((path) => join(dirname(bin), path)));
+}
+
+function addInstallation(found: Toolchains, bin: string, installation: string[]): void {
+  found.readable.push(...installation);
+  found.prefixes.push(dirname(bin), ...installation.filter((path) => isWithin(dirname(bin), path)));
+  // Package managers keep their own folders under dotted names, and a link shows nothing by itself.
+  const isFile = (path: string): boolean => unlessUnreadable(() => lstatSync(path).isFile()) === true;
+  found.hidden.push(...entriesOf(bin).filter((path) => HOLDS_VARIABLES.test(basename(path)) && isFile(path)));
 }
 
 export function findToolchains(hidden: readonly string[]): Toolchains {
-  const folders = searchPath(hidden).filter((folder) => existsSync(folder));
-  const found: Toolchains = { readable: [], links: [], hidden: [], scripts: [], prefixes: [] };
-  for (const bin of new Set([...folders, ...folders.map(realPath)].map((folder) => resolve(folder)))) {
-    const installation = installationOf(bin);
-    if (!installation) {
-      addPrograms(found, bin);
-      continue;
+  const managers = Object.values(managerHomes());
+  const found: Toolchains = {
+    readable: [...managers],
+    links: [],
+    hidden: [],
+    scripts: new Map(),
+    prefixes: [...managers],
+  };
+  const seen = new Set<string>();
+  for (const folder of searchPath(hidden).filter((each) => existsSync(each))) {
+    const spellings = [resolve(folder), realPath(folder)];
+    const isPersonal = spellings.some(isInHome);
+    for (const bin of spellings.filter((each) => !seen.has(each) && seen.add(each))) {
+      const installation = installationOf(bin, isPersonal);
+      if (installation) addInstallation(found, bin, installation);
+      else addPrograms(found, bin, isPersonal);
     }
-    found.readable.push(...installation);
-    found.prefixes.push(dirname(bin), ...installation.filter((path) => isWithin(dirname(bin), path)));
-    const own = entriesOf(bin).filter((name) => HOLDS_VARIABLES.test(name));
-    // Package managers keep their own folders under dotted names, and a link shows nothing by itself.
-    const isFile = (path: string): boolean => unlessUnreadable(() => lstatSync(path).isFile()) === true;
-    found.hidden.push(...own.map((name) => join(bin, name)).filter(isFile));
   }
-  const all = [...new Set([...found.readable, ...Object.values(managerHomes())])].filter(
-    (path) =>
-      existsSync(path) &&
-      path !== "/" &&
-      !isWithin(homedir(), path) &&
-      !hidden.some((folder) => isWithin(path, folder)),
-  );
-  const prefixes = [...new Set(found.prefixes)];
+  const isAllowed = (path: string): boolean =>
+    existsSync(path) &&
+    path !== "/" &&
+    !inHome(".").some((home) => isWithin(home, path)) &&
+    !hidden.some((folder) => isWithin(path, folder));
+  const all = new Set(found.readable.filter(isAllowed));
+  const isCovered = (path: string): boolean => path !== "/" && (all.has(dirname(path)) || isCovered(dirname(path)));
+  const prefixes = [...new Set([...found.prefixes, ...[...new Set(found.prefixes)].flatMap(nestedIn)])];
   const variableFiles = prefixes.flatMap((prefix) => VARIABLE_FILES.map((name) => join(prefix, name)));
-  const listed = new Set(all);
-  const isCovered = (path: string): boolean => path !== "/" && (listed.has(dirname(path)) || isCovered(dirname(path)));
+  const isWithheld = (path = ""): boolean => isAllowed(path) && !isCovered(path) && !all.has(path);
+  const scripts = [...found.scripts].filter(([, [path]]) => isWithheld(path));
   return {
-    ...found,
-    readable: all.filter((path) => !isCovered(path)),
-    hidden: [...found.hidden, ...variableFiles.filter((path) => existsSync(path))],
+    readable: [...all].filter((path) => !isCovered(path)),
+    links: found.links.filter((path) => !isCovered(path)),
+    hidden: [...new Set([...found.hidden, ...variableFiles.filter((path) => existsSync(path))])],
+    scripts: new Map(scripts.map(([name, paths]) => [name, paths.filter(isWithheld)])),
     prefixes,
   };
 }
 
-/** The user's own scripts that these commands name. */
-export function scriptsNamed({ scripts }: Toolchains, commands: string): string[] {
-  const words = new Set(scripts.length > 0 ? commands.split(/[^\w.+-]+/) : []);
-  return scripts.filter((path) => words.has(basename(path)));
-}
+/** What the user's own scripts need, for those that these commands name. */
+export const scriptsNamed = ({ scripts }: Toolchains, commands: string): string[] =>
+  [...new Set(commands.split(/[^\w.+-]+/))].flatMap((word) => scripts.get(word) ?? []);

@@ -1,10 +1,12 @@
-import { lstatSync, readdirSync, rmSync, type Stats, statfsSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { lstatSync, rmSync, type Stats, statfsSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
 import { count, list } from "../../../protocols/text.ts";
-import { MIN_FREE_BYTES, unlessUnreadable } from "../../../state/files.ts";
+import { entriesOf, MIN_FREE_BYTES, unlessUnreadable } from "../../../state/files.ts";
+import type { Worktree } from "../../../state/worktrees/worktree.ts";
+import { familyOf } from "../processes.ts";
 import { gigabytes, type Resource } from "./limiter.ts";
 
-/** Larger files are never committed, so nobody's work is lost with them. */
+/** No source file is larger. */
 const LARGE_BYTES = 10e6;
 
 /** With less room than this, one file can fill the disk between two looks. */
@@ -35,65 +37,96 @@ const FILES: Measure = {
   describe: (amount) => count(Math.round(amount), "file"),
 };
 
+interface Writer {
+  worktree: Worktree;
+  shell: number | undefined;
+  /** All that it can write to on the worktree's disk. */
+  folders: readonly string[];
+}
+
 interface Written {
   path: string;
   stats: Stats;
 }
 
 function* writtenSince(folder: string, since: number): Generator<Written> {
-  for (const name of unlessUnreadable(() => readdirSync(folder)) ?? []) {
-    const path = join(folder, name);
+  for (const path of entriesOf(folder)) {
     const stats = unlessUnreadable(() => lstatSync(path));
     if (stats?.isDirectory()) yield* writtenSince(path, since);
     else if (stats && stats.ctimeMs >= since) yield { path, stats };
   }
 }
 
-/** Removes the heaviest files of the heaviest folders, until `amount` is free. No process may be running there. */
-function remove(files: readonly Written[], { weigh }: Measure, amount: number): string[] {
-  const folders = new Map<string, number>();
-  for (const { path, stats } of files) folders.set(dirname(path), (folders.get(dirname(path)) ?? 0) + weigh(stats));
-  const weightAround = ({ path }: Written): number => folders.get(dirname(path)) ?? 0;
-  const removed: string[] = [];
-  let left = amount;
-  const inOrder = files.toSorted((a, b) => weightAround(b) - weightAround(a) || weigh(b.stats) - weigh(a.stats));
-  for (const { path, stats } of inOrder) {
-    if (left <= 0) break;
-    unlessUnreadable(() => rmSync(path));
-    left -= weigh(stats);
-    removed.push(path);
-  }
-  return removed;
+/** Files that were deleted while a process goes on writing to them. */
+function unlinked({ shell, worktree }: Writer, since: number): Stats[] {
+  const dev = statSync(worktree.folder, { throwIfNoEntry: false })?.dev;
+  const open = familyOf(shell)
+    .flatMap(({ pid }) => entriesOf(`/proc/${pid}/fd`))
+    .flatMap((path) => unlessUnreadable(() => statSync(path)) ?? [])
+    .filter((stats) => stats.nlink === 0 && stats.dev === dev && stats.ctimeMs >= since);
+  return [...new Map(open.map((stats) => [stats.ino, stats])).values()];
 }
 
-function allowance(measure: Measure, folders: readonly string[], fixed: number | undefined): Resource[] {
-  const [root = ""] = folders;
-  const spare = (): number => unlessUnreadable(() => measure.spare(root)) ?? Number.NaN;
+/**
+ * What may be deleted, in order. First what no commit could hold, largest first. Then other new files, newest
+ * first, since the hog wrote last. Never a tracked file, nor a small one from before `keptAt`.
+ */
+async function expendable(worktree: Worktree, files: readonly Written[], keptAt: number): Promise<Written[][]> {
+  const listed = async (...flags: string[]): Promise<Set<string>> =>
+    new Set((await worktree.records(["ls-files", "-z", ...flags])).map((path) => join(worktree.path, path)));
+  const [tracked, added] = await Promise.all([listed(), listed("--others", "--exclude-standard")]);
+  const bornAt = ({ stats }: Written): number => stats.birthtimeMs || stats.ctimeMs;
+  const isLarge = ({ stats }: Written): boolean => stats.size > LARGE_BYTES;
+  const free = files.filter((file) => !tracked.has(file.path) && (isLarge(file) || bornAt(file) >= keptAt));
+  const mayBeWork = (file: Written): boolean => added.has(file.path) && !isLarge(file);
+  return [
+    free.filter((file) => !mayBeWork(file)).sort((a, b) => b.stats.size - a.stats.size),
+    free.filter(mayBeWork).sort((a, b) => bornAt(b) - bornAt(a)),
+  ];
+}
+
+function allowance(measure: Measure, writer: Writer, fixed: number | undefined): Resource[] {
+  const { worktree, folders } = writer;
+  const spare = (): number => unlessUnreadable(() => measure.spare(worktree.folder)) ?? Number.NaN;
   const [began, atStart] = [Date.now(), spare()];
   // A disk that was full already is nobody's fault here, and some disks have no fixed number of files.
   if (!(atStart > 0)) return [];
   const written = (): Written[] => folders.flatMap((folder) => [...writtenSince(folder, began)]);
-  const total = (files: readonly Written[]): number => files.reduce((sum, { stats }) => sum + measure.weigh(stats), 0);
+  const total = (files: readonly Stats[]): number => files.reduce((sum, stats) => sum + measure.weigh(stats), 0);
   // No more than it leaves for others, which holds for several hogs at once. A small share is never to blame.
   const limit = (): number => fixed ?? Math.max(spare(), atStart / 10);
   const why = fixed || measure === FILES ? "" : ", more than the disk had left";
   const resource: Resource = {
     gauge: () => -spare(),
-    used: () => total(written()),
+    used: () => total([...written().map(({ stats }) => stats), ...unlinked(writer, began)]),
     limit,
     excess: () => `wrote over ${measure.describe(limit())}${why}. The user's setting "diskGb" decides that`,
-    recover(commandBegan: number): string {
-      const files = written().filter(({ stats }) => stats.ctimeMs >= commandBegan || stats.size > LARGE_BYTES);
-      const removed = remove(files, measure, total(files) * 0.9).map((path) => relative(root, path));
-      return removed.length > 0 ? `To make room, these were deleted: ${list(removed)}.` : "";
+    async recover(keptAt: number): Promise<string> {
+      const files = written();
+      const all = total(files.map(({ stats }) => stats));
+      const [waste = [], doubtful = []] = await expendable(worktree, files, keptAt).catch(() => []);
+      const removed: string[] = [];
+      let left = all;
+      for (const [group, goal] of [
+        [waste, limit() / 10],
+        [doubtful, Math.max(all, limit()) / 2],
+      ] as const) {
+        for (const { path, stats } of group) {
+          if (left <= goal) break;
+          unlessUnreadable(() => rmSync(path));
+          left -= measure.weigh(stats);
+          removed.push(relative(worktree.path, path));
+        }
+      }
+      const deleted = removed.length > 0 ? `To make room, these were deleted: ${list(removed)}. ` : "";
+      return `${deleted}Delete what else is not needed.`;
     },
     brake: measure === BYTES && atStart < TIGHT_BYTES ? fileSizeBrake(1.2 * (fixed ?? atStart / 2)) : undefined,
   };
   return [resource];
 }
 
-/** What commands may write in `folders`, of which the first is the checkout. */
-export const disk = (folders: readonly string[], diskGb: number | undefined): Resource[] => [
-  ...allowance(BYTES, folders, diskGb && diskGb * 1e9),
-  ...allowance(FILES, folders, undefined),
+export const disk = (writer: Writer, diskGb: number | undefined): Resource[] => [
+  ...allowance(BYTES, writer, diskGb && diskGb * 1e9),
+  ...allowance(FILES, writer, undefined),
 ];

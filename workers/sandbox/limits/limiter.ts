@@ -12,7 +12,7 @@ export interface Resource {
   /** What the command did, for its agent and the user. */
   excess(): string;
   /** Gives back what ending the sandbox did not, and says what that was. */
-  recover?(commandBegan: number): string;
+  recover?(keptAt: number): Promise<string>;
   /** Shell text that has the kernel hold a command near the limit, until Coppice next looks. */
   brake?: string;
 }
@@ -27,7 +27,7 @@ export class Limiter {
   readonly #tallies: { resource: Resource; gauge: number; growth: number; used: number }[];
   readonly #timer: NodeJS.Timeout;
   readonly #stop: () => Promise<unknown>;
-  #commandBegan = Date.now();
+  #keptAt = Date.now();
   #reason: Promise<string> | undefined;
 
   constructor(resources: readonly Resource[], stop: () => Promise<unknown>) {
@@ -36,10 +36,14 @@ export class Limiter {
     this.#timer = setInterval(() => this.#look(), LOOK_MS).unref();
   }
 
-  /** Notes that a command begins, and gives the shell text that goes before it. */
-  begin(): string {
-    this.#commandBegan = Date.now();
-    return `{ :; ${this.#tallies.map(({ resource }) => (resource.brake ? `${resource.brake}; ` : "")).join("")}} 2>/dev/null`;
+  /** The files that are there now are not a later hog's. */
+  keepWhatIsThere(): void {
+    this.#keptAt = Date.now();
+  }
+
+  /** The shell text that goes before each command. */
+  get brakes(): string {
+    return `{ ${[":", ...this.#tallies.flatMap(({ resource }) => resource.brake ?? [])].join("; ")}; } 2>/dev/null`;
   }
 
   /** Why the sandbox was ended, if it was. It is told once. */
@@ -67,10 +71,10 @@ export class Limiter {
       const excess = resource.excess();
       this.hasStopped = true;
       this.close();
-      this.#reason = this.#stop().then(() =>
+      this.#reason = this.#stop().then(async () =>
         [
           `Coppice stopped every process in the sandbox: together they ${excess}.`,
-          resource.recover?.(this.#commandBegan),
+          await resource.recover?.(this.#keptAt),
         ]
           .filter(Boolean)
           .join(" "),
