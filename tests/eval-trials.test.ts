@@ -90,6 +90,8 @@ test("timeouts and provider errors stay in the denominator, and an unknown cost 
 test("an eval pauses at its budget and goes on mid-trial; a rubric is graded, and held against labels", async () => {
   const { options, model, cwd } = await workshop({
     tasks: { a: task({ rubric: "It is tidy." }) },
+    // The pause may cut the first command short, and Coppice leaves it to the worker to run that again.
+    steps: () => [SOLVE, SOLVE],
     intercept: (asked) => (isGrading(asked) ? call("submit_grade", { pass: true, reason: "Tidy." }) : undefined),
   });
   const both = { ...options, trials: 2, parallel: 1 };
