@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { accept, drop, retry, update } from "../index.ts";
 import { scratchFolder } from "./support/environment.ts";
 import { night } from "./support/night.ts";
 import { build, FILES, makeRepository, put } from "./support/project.ts";
@@ -65,6 +66,21 @@ test("nor where only the user's own attributes name the filter", async () => {
     workers: { a: [[build("a"), put("a.key", "PLAIN-MARKER")], ["true"]] },
   });
   expect([states.a, leaks(repository)]).toEqual(["passed", ""]);
+});
+
+test("nor where the user has begun to encrypt since the run began", async () => {
+  const { at, sh, again } = await night({
+    workers: { a: [[build("a"), put("private/new.txt", "PLAIN-MARKER")], ["true"]] },
+  });
+  sh(
+    `name=scramble; ${ROT13}; ${put(".gitattributes", "private/** filter=scramble")}; git add -A; git commit -qm hide`,
+  );
+  for (const order of [accept, update]) await expect(order(at)).rejects.toThrow("private/new.txt as plain text");
+  await drop("a", at);
+  await update(at);
+  await retry("a", "", at);
+  expect((await again()).states).toEqual({ a: "passed" });
+  expect(sh("git diff --name-only main result")).toBe("src/a.js\ntest/a.test.js");
 });
 
 test("a filter that tidies runs as the user has it, and never as a worker has changed it", async () => {

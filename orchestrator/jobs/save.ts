@@ -43,16 +43,15 @@ export async function saveWork(
   body: string,
   name = spec.id,
 ): Promise<SavedWork> {
-  const origin = state.header.base;
   const { tree: left, problems } = await snapshot(worktree);
   let tree = await withFrozenTests(repository, left, spec.tests);
   let changes = await changesBetween(repository, base, tree);
   // A branch may be pushed, so neither a secret nor what a filter should hide reaches even this one.
-  const filtered = await applyFilters(repository, origin, tree, changes, join(folder.agent(name), "left-out"));
+  const filtered = await applyFilters(repository, state.base, tree, changes, join(folder.agent(name), "left-out"));
   if (filtered.tree !== tree) changes = await changesBetween(repository, base, filtered.tree);
   tree = filtered.tree;
   const patches = await readPatches(repository, base, tree, changes);
-  const blanked = await withoutSecrets(repository, secrets, origin, changes, patches);
+  const blanked = await withoutSecrets(repository, secrets, state.base, changes, patches);
   if (blanked.entries.length > 0) tree = await treeWith(repository, tree, blanked.entries);
   problems.push(...filtered.problems, ...blanked.problems);
   const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;

@@ -2,13 +2,13 @@ import type { Shown } from "../../protocols/account.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import { count, list, paragraphs, short } from "../../protocols/text.ts";
 import { runAsUser } from "../../state/as-user.ts";
-import { commitTree, type Merge, replay, resolveRef } from "../../state/commits.ts";
+import { changesBetween, commitTree, type Merge, replay, resolveRef } from "../../state/commits.ts";
 import { applyChange, isAncestor, isUndone, type OwnCommit, ownCommits } from "../../state/merged.ts";
 import type { Repository } from "../../state/repository.ts";
 import type { RunContext, Scope } from "../context.ts";
 import { testCommit } from "../gate/test-commit.ts";
 import type { ResumeOptions } from "../request.ts";
-import { type Checkout, requireCheckout, requireNothingInTheWay } from "./checkout.ts";
+import { type Checkout, requireCheckout, requireNoNewFilter, requireNothingInTheWay } from "./checkout.ts";
 import { commitMerge, mergeStyle } from "./merge-commit.ts";
 import { requireNoDropWaiting, requireResult, unfinishedIn, withResult } from "./result.ts";
 
@@ -110,6 +110,7 @@ async function deliver(
     requireNoDropWaiting(context);
   }
   await requireClearWay();
+  await requireNoNewFilter(context, from, await changesBetween(repository, from, merged));
   if (merged !== state.tip) await requirePass(context, scope, branch, merged);
   let commit = last;
   if (head && (wantsCommit || merged !== last)) {

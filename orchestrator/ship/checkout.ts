@@ -4,8 +4,9 @@ import { Refusal } from "../../protocols/errors.ts";
 import { list } from "../../protocols/text.ts";
 import { runAsUser } from "../../state/as-user.ts";
 import { currentBranch, isWorkBranch } from "../../state/branches.ts";
-import { ABSENT, changesBetween, resolveRef } from "../../state/commits.ts";
+import { ABSENT, changesBetween, type FileChange, resolveRef } from "../../state/commits.ts";
 import { unlessMissing } from "../../state/files.ts";
+import { cleanBlob, filtersFor } from "../../state/filters.ts";
 import type { Repository } from "../../state/repository.ts";
 import type { RunContext } from "../context.ts";
 
@@ -87,5 +88,30 @@ export async function requireNothingInTheWay(repository: Repository, from: strin
   if (inTheWay.length > 0)
     throw new Refusal(
       `You have uncommitted work in ${list([...new Set(inTheWay)])}, which the result changes too. Commit, stash or move it, then accept again.`,
+    );
+}
+
+/** A run stores files by the attributes of its base. Since then, the user may have begun to encrypt some of their paths. */
+export async function requireNoNewFilter(
+  { repository, state }: RunContext,
+  head: string,
+  changes: readonly FileChange[],
+): Promise<void> {
+  const files = changes.map(({ after }) => after).filter(({ mode }) => mode.startsWith("100"));
+  if (head === state.base || files.length === 0) return;
+  const paths = files.map(({ path }) => path);
+  const [then, now] = await Promise.all([
+    filtersFor(repository, state.base, paths),
+    filtersFor(repository, head, paths),
+  ]);
+  const exposed = new Set<string>();
+  for (const file of files) {
+    const name = now.get(file.path);
+    if (name && name !== then.get(file.path) && "refusal" in (await cleanBlob(repository, name, file)))
+      exposed.add(file.path);
+  }
+  if (exposed.size > 0)
+    throw new Refusal(
+      `The run has ${list([...exposed])} as plain text, and your branch now gives that a git filter which may encrypt. Nothing has changed.\nDrop the feature that wrote it. To build that again: coppice update, then coppice retry`,
     );
 }

@@ -6,7 +6,7 @@ import { paragraphs, short } from "../../protocols/text.ts";
 import { featureBranch, isCheckedOut, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, replay, treeWith } from "../../state/commits.ts";
 import { applyChange, heldAmong, ownCommits } from "../../state/merged.ts";
-import { featureOf, landedChanges } from "../../state/run-state.ts";
+import { featureOf, isHandedIn, landedChanges } from "../../state/run-state.ts";
 import { projectOf, type RunContext, type Scope } from "../context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { readGuards } from "../gate/guards.ts";
@@ -17,7 +17,7 @@ import { noteBaseline } from "../jobs/baseline.ts";
 import { commitMessage } from "../jobs/save.ts";
 import type { ResumeOptions } from "../request.ts";
 import { runGateOnly } from "../run.ts";
-import { requireCheckout } from "./checkout.ts";
+import { requireCheckout, requireNoNewFilter } from "./checkout.ts";
 import { requireNoDropWaiting, requireTip, unfinishedIn, withResult } from "./result.ts";
 
 export interface Update {
@@ -124,6 +124,13 @@ async function move(
     throw new Refusal(
       `The branch ${state.header.branch} is checked out, so it cannot move. Leave it there (git switch --detach), then update again.`,
     );
+  // This work can land with no worker, so it is not saved again under the new attributes.
+  const finished = [
+    ...own.flatMap(({ parent = state.base, commit }) => (held.has(commit) ? [] : { base: parent, commit })),
+    ...state.features.flatMap((each) => (isHandedIn(each) || each.phase === "suspect" ? (each.saved ?? []) : [])),
+  ];
+  const changes = await Promise.all(finished.map(({ base, commit }) => changesBetween(repository, base, commit)));
+  await requireNoNewFilter(context, head, changes.flat());
 
   context.record({
     type: "notice",
