@@ -76,6 +76,8 @@ function objectionToTelling(state: RunState, agent: string): string | undefined 
   if (!known.includes(agent)) return `There is no agent "${agent}". Known: ${list(known, 30)}.`;
   if (phase === "passed")
     return `${agent} has landed, and reads no more mail. To reopen it: coppice revise ${agent} "<comment>"`;
+  if (phase === "submitted" || phase === "suspect")
+    return `${agent} is with the gate, so no worker is on it. Once it has landed: coppice revise ${agent} "<comment>"`;
   if (phase !== "failed" && phase !== "held" && phase !== "dropped") return undefined;
   return `${agent} is ${phase}, so no worker is on it. To start one: coppice retry ${agent} "<advice>"`;
 }

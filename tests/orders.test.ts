@@ -1,13 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { accept, add, approve, chat, drop, requestChanges, retry, run, status, stop } from "../index.ts";
+import { accept, add, approve, chat, drop, requestChanges, retry, run, status, stop, tell } from "../index.ts";
 import { Inboxes } from "../state/inbox.ts";
 import { hasSandbox } from "./support/environment.ts";
 import { heldRun, scaleArea, until } from "./support/held.ts";
 import { call, say, turnOf } from "./support/model.ts";
 import { latch, modelFor, night } from "./support/night.ts";
-import { build, cli, FILES, feature, planOf, startCli } from "./support/project.ts";
+import { build, cli, FILES, feature, makeRepository, planOf, startCli } from "./support/project.ts";
 
 const stateOf = async (at, position = 0) => (await status(at)).features[position].state;
 
@@ -65,6 +65,21 @@ test("a drop takes no more with it than was shown", async () => {
   const { at } = await night({ features: [feature("a"), feature("b", { dependsOn: ["a"] })] });
   await expect(drop("a", { ...at, dependants: [] })).rejects.toThrow("would now take b too");
   expect(await stateOf(at)).toBe("passed");
+});
+
+test("a message is read by a worker that was about to finish, and refused once the gate has its work", async () => {
+  const repository = makeRepository();
+  const write = () => tell("a", "Mind the hedge.", { cwd: repository.root });
+  let late: unknown;
+  const { model } = await night({
+    repository,
+    workers: { a: [[build("a"), () => write().then(() => say("Done."))]] },
+    async intercept({ role }) {
+      if (role === "reviewer") late = await write().catch(({ message }) => message);
+    },
+  });
+  expect(model.shown("worker")).toContain("says: Mind the hedge.");
+  expect(late).toContain("a is with the gate");
 });
 
 describe("while an accept has the run", () => {

@@ -49,6 +49,10 @@ function modelFor({ models: { easy, worker, strong } }: Settings, { spec, failed
   return ownModel(spec) ?? [easy, worker][Number(spec.difficulty !== "easy") + failedAttempts] ?? strong;
 }
 
+/** The human has been told that the worker will read their message, so it may not finish before it has. */
+const isWrittenTo = ({ inboxes }: RunContext, id: string, cursor = 0): boolean =>
+  inboxes.read(id, cursor).messages.some(({ from_agent }) => from_agent === "human");
+
 /** A hint that saves paying for a feature that is there already. The gate and the reviewer have the last word. */
 async function seemsSatisfied(
   context: RunContext,
@@ -63,6 +67,7 @@ async function seemsSatisfied(
     turns > 0 ||
     round > 0 ||
     needsNewTest ||
+    isWrittenTo(context, spec.id) ||
     spec.changesTests?.length ||
     ((spec.kind ?? "feature") !== "feature" && !spec.markedDone)
   )
@@ -157,7 +162,10 @@ async function converse(
     hasWarned = true;
     return files.length > 0;
   }
-  return agent.run(hooks, async () => (await tellNews(true)) || tellLeftOut());
+  return agent.run(
+    hooks,
+    async () => (await tellNews(true)) || (await tellLeftOut()) || isWrittenTo(context, id, transcript.cursor),
+  );
 }
 
 /** A worker's conversation, in its sandbox, up to the moment that it says that it is done. */
