@@ -16,6 +16,8 @@ import { Worktree } from "../state/worktrees/worktree.ts";
 import { Secrets } from "../workers/secrets.ts";
 import { claim } from "./claim.ts";
 import { recover } from "./recover.ts";
+import { runGateOnly } from "./run.ts";
+import { takeLateOrders } from "./unread-orders.ts";
 
 export interface Cleaning {
   removed: string[];
@@ -67,6 +69,7 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
     journal?.close();
     release();
   }
+  await takeLateOrders(folder, () => runGateOnly({ cwd: repository.root, run: folder.id }), undefined);
 }
 
 async function removeCaches(repository: Repository, { removed }: Cleaning): Promise<void> {

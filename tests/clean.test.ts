@@ -3,10 +3,11 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { Inboxes } from "../state/inbox.ts";
 import { scratchFolder } from "./support/environment.ts";
 import { heldRun } from "./support/held.ts";
 import { night } from "./support/night.ts";
-import { BREAK_AREA, build, CLI, cli, makeRepository } from "./support/project.ts";
+import { BREAK_AREA, build, CLI, cli, feature, makeRepository } from "./support/project.ts";
 
 const branchesOf = (sh) => sh("git branch --format='%(refname:short)'").split("\n");
 
@@ -47,6 +48,14 @@ test("clean leaves a live run alone, and saves a killed run's edits before it re
   expect(sh("git worktree list").split("\n")).toHaveLength(1);
   expect(sh(`git show coppice-work/${folder.id}/a:src/a.js`)).toBe('exports.name = "a";');
   expect((await again()).code).toBe(0);
+});
+
+test("clean carries out an order that was sent while it had the run", async () => {
+  const { root, status, subjects } = await night({ features: [feature("a"), feature("b")] });
+  const content = JSON.stringify({ type: "dropped", feature: "b" });
+  await new Inboxes(join(status.folder, "inbox")).send("orchestrator", { from_agent: "human", kind: "order", content });
+  await cli(root, ["clean"]);
+  expect(subjects()).toEqual(["start", "Add a"]);
 });
 
 const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "tmpfs", "/mnt"]).status === 0;
