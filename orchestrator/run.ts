@@ -95,7 +95,9 @@ async function drive(
 
 async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promise<RunStatus> {
   const { context, steering, source, flags, status } = run;
-  const { requests, planDigest } = context.state;
+  const { requests, planDigest, outcome } = context.state;
+  // Going on with an older run spends money, so it is offered and not assumed.
+  const mayMeanAnother = source ? requests === 0 : mode === "resume" && !options.run && outcome?.state === "finished";
   context.record({ type: "opened", limits: limitsFor(run, mode, options), flags });
   steering.amendAtStart(
     source?.plan && source.digest !== planDigest ? { plan: source.plan, digest: source.digest } : undefined,
@@ -103,7 +105,7 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   const notices = [
     ...(mode === "gate" ? [] : introduction(context.state, context.settings)),
     ...run.notices,
-    ...(source && requests === 0 ? await unfinishedNotices(context.repository, context.folder.id) : []),
+    ...(mayMeanAnother ? await unfinishedNotices(context.repository, context.folder.id) : []),
   ];
   for (const text of notices) context.record({ type: "notice", text });
 

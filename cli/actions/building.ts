@@ -8,7 +8,6 @@ import { createProgressNarrator } from "../view/running.ts";
 import { say } from "../view/say.ts";
 import { openView } from "../view/view.ts";
 import { exitStatusOf, watch } from "../watch.ts";
-import { nameUnfinishedRuns } from "./statuses.ts";
 
 export async function start(
   name: "run" | "plan" | "resume",
@@ -18,9 +17,7 @@ export async function start(
   const begin = async (hooks: RunOptions): Promise<RunStatus> =>
     (await import("../../orchestrator/run.ts"))[name]({ ...flags, ...hooks, sandbox: sandbox ? undefined : false });
   const here = isDetached ? asDetached(begin) : begin;
-  if (!here) return detach(json);
-  const { state } = await watch(json, here);
-  if (name === "resume" && state === "finished" && !json && !flags.run) await nameUnfinishedRuns();
+  await (here ? watch(json, here) : detach(json));
 }
 
 export async function follow({ json, run }: RunChoice & { json?: boolean }): Promise<void> {

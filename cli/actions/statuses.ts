@@ -18,13 +18,6 @@ export async function nameRunsInPlay(shown: string): Promise<void> {
   if (others.length > 0) say(`This is the run ${shown}. For another, add --run with one of: ${list(others)}`);
 }
 
-/** Going on with an older run spends money, so it is offered and not assumed. */
-export async function nameUnfinishedRuns(): Promise<void> {
-  for (const { run, state } of await runs())
-    if (state !== "finished" && state !== "running")
-      say(`The run ${run} is ${state}. To go on with that: coppice resume --run ${run}`);
-}
-
 export async function showRuns({ json }: { json?: boolean }): Promise<void> {
   const all = await runs();
   if (json) return void process.stdout.write(`${JSON.stringify(all)}\n`);
