@@ -37,7 +37,7 @@ describe("a yes is for the change that was shown", () => {
     });
     expect((await again()).states).toEqual({ a: "held" });
 
-    await cli(root, ["status"]);
+    expect((await cli(root, ["watch"])).stdout).toContain("coppice approve a --change");
     expect((await cli(root, ["approve", "a"])).code).toBe(0);
     expect(await stateOf(at)).toBe("passed");
   });

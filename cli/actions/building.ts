@@ -4,6 +4,7 @@ import type { RunStatus } from "../../protocols/status.ts";
 import type { RunChoice } from "../../state/read-status.ts";
 import { asDetached, detach } from "../detach.ts";
 import { EXIT } from "../exit.ts";
+import { noteShown } from "../shown.ts";
 import { createProgressNarrator } from "../view/running.ts";
 import { say } from "../view/say.ts";
 import { openView } from "../view/view.ts";
@@ -29,6 +30,7 @@ export async function follow({ json, run }: RunChoice & { json?: boolean }): Pro
   let status: RunStatus | undefined;
   try {
     status = await watchRun({ run, signal: leaving.signal, onEvent: view.onEvent });
+    noteShown(status);
     process.exitCode = status.state === "running" ? EXIT.stoppedWatching : exitStatusOf(status);
   } finally {
     await view.close(status);
