@@ -44,18 +44,19 @@ const callerSize = (folder: string): number => sizeOf(join(folder, "transcript.j
 /** What a worker or the initializer finds things out with, and edits with. A tool that could find nothing is left out. */
 export function researchTools(context: RunContext, scope: Scope, place: Place): Tool[] {
   const { repository, secrets, guidance, folder } = context;
-  const files = fileTools(place.runner, place.readable, secrets);
+  // An explorer gets its own, because what it reads is not shown to its caller.
+  const files = (): Tool[] => fileTools(place.runner, place.readable, secrets);
   const search = recallTool(async ({ words }) => {
     const found = await recall(repository, words, folder.id);
     return secrets.redact(found.map(({ source, text }) => `[${source}] ${text}`).join("\n")) || "Nothing was found.";
   });
   return [
-    ...files,
+    ...files(),
     explorerTool(
       context,
       scope,
       place,
-      files.filter(({ spec }) => ["read", "search"].includes(spec.name)),
+      files().filter(({ spec }) => ["read", "search"].includes(spec.name)),
     ),
     ...(guidance.skills.length > 0 ? [skillTool(guidance.skills)] : []),
     ...(guidance.hasPast ? [search] : []),

@@ -95,6 +95,23 @@ describe("what an agent has read and writes back", () => {
     expect(changed(result)).toEqual([]);
   });
 
+  test("write declines a file that was read in part, and a copy of a line that hides a secret", async () => {
+    const files = { "list.txt": "one\ntwo\nthree\n", "map.txt": `key ${keyOf(1)}\n` };
+    const write = (path, content) => call("write", { path, content });
+    const steps = [
+      call("read", { path: "list.txt", limit: 1 }),
+      write("./list.txt", "ONE\n"),
+      call("read", { path: "list.txt", offset: 2 }),
+      write("list.txt", "ONE\ntwo\nthree\n"),
+      call("read", { path: "map.txt" }),
+      write("copy.txt", "key [redacted]\n"),
+      write("log.txt", "print [redacted]\n"),
+    ];
+    const result = await night({ files: { ...FILES, ...files }, workers: { a: [[...steps, build("a")]] } });
+    expect(result.model.results("worker").join("\n")).toMatch(/partly_shown.*Wrote list.*hidden_text.*Wrote log/s);
+    expect(changed(result)).toEqual(["M\tlist.txt", "A\tlog.txt"]);
+  });
+
   test("a command that writes back what was shown is sent back, and a committed key may be used again", async () => {
     const files = { "map.txt": `key ${keyOf(1)}\nzoom 3\n`, "latin.txt": latin1("Größe\n"), "long.txt": "1\n2\n" };
     const spoil = [

@@ -10,6 +10,7 @@ import type { Secrets } from "../secrets.ts";
 import { MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools, type Source } from "./reading.ts";
 import { MAX_OLD_CHARACTERS, replaceText } from "./replace.ts";
 import { rewrite } from "./rewrite.ts";
+import { Seen } from "./seen.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
 
 const write = defineTool({
@@ -45,6 +46,7 @@ function asText(path: string, bytes: Buffer): string {
 export function fileTools(runner: Runner, readable: readonly string[], secrets: Secrets): Tool[] {
   const { cwd, places } = runner;
   const root = pathOutside(cwd, places);
+  const seen = new Seen();
 
   /** Links are followed on the host. The result is a path for commands. */
   function locate(path: string, allowed: readonly string[]): string {
@@ -66,7 +68,8 @@ export function fileTools(runner: Runner, readable: readonly string[], secrets: 
     return ok ? bytes : undefined;
   }
 
-  async function save(file: string, content: string): Promise<void> {
+  async function save(file: string, old: Buffer | undefined, content: string): Promise<void> {
+    seen.requireNoCopiedPlaceholder(content, old?.toString());
     // A link to a file that does not exist yet has no real path to judge.
     const script = `[ ! -L ${quote(file)} ] && mkdir -p ${quote(dirname(file))} && printf %s ${quote(content)} > ${quote(file)}`;
     const { ok, bytes } = await runner.helper(script);
@@ -91,6 +94,7 @@ export function fileTools(runner: Runner, readable: readonly string[], secrets: 
       const args = ["grep", "--untracked", ...options, "--", ...paths].map(quote).join(" ");
       return (await runner.helper(`git ${args} | head -c ${MAX_SEARCH_BYTES}`)).bytes.toString();
     },
+    onShown: (path, reading) => seen.note(locate(path, [root, ...readable]), reading),
   };
 
   return [
@@ -98,14 +102,15 @@ export function fileTools(runner: Runner, readable: readonly string[], secrets: 
     write(async ({ path, content }) => {
       const file = locate(path, [root]);
       const old = await load(file);
-      await save(file, old?.length ? rewrite(asText(path, old), content, secrets) : content);
+      await save(file, old, old?.length ? rewrite(asText(path, old), content, secrets, seen.linesRead(file)) : content);
+      seen.noteWritten(file);
       return `Wrote ${path}.`;
     }),
     edit(async ({ path, old, new: replacement, all }) => {
       const file = locate(path, [root]);
       const bytes = await load(file);
       if (!bytes) throw notFound(path);
-      await save(file, replaceText(asText(path, bytes), old, replacement, all));
+      await save(file, bytes, replaceText(asText(path, bytes), old, replacement, all));
       return `Edited ${path}.`;
     }),
   ];

@@ -15,6 +15,15 @@ export interface Source {
   read(path: string): Promise<string>;
   /** Runs `git grep` with these options, on these paths. */
   grep(options: string[], paths: string[]): Promise<string>;
+  onShown?(path: string, reading: Reading): void;
+}
+
+/** A file's `text`, and what `read` has `shown` of it. */
+export interface Reading {
+  text: string;
+  shown: string;
+  offset: number;
+  limit: number;
 }
 
 export const notFound = (path: string): ToolError =>
@@ -83,7 +92,12 @@ async function grep(source: Source, pattern: string, paths: string[]): Promise<s
 }
 
 export const readingTools = (source: Source, secrets: Secrets): Tool[] => [
-  read(async ({ path, offset, limit }) => page(secrets.redact(await source.read(path)), offset, limit)),
+  read(async ({ path, offset, limit }) => {
+    const text = await source.read(path);
+    const shown = page(secrets.redact(text), offset, limit);
+    source.onShown?.(path, { text, shown, offset, limit });
+    return shown;
+  }),
   search(async ({ pattern, path }) => {
     const found = secrets.redact(await grep(source, pattern, path ? [path] : []));
     if (found.startsWith("fatal: "))

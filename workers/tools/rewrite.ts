@@ -58,7 +58,7 @@ const trailingBreaks = (text: string): number => text.length - text.replace(/(?<
  * The bytes to write when an agent gives `content` for a file that holds `old`. It has seen `old` as `read` shows it,
  * so what that leaves out is carried over: the BOM, each line's end, whether the last has one, and secrets.
  */
-export function rewrite(old: string, content: string, secrets: Secrets): string {
+export function rewrite(old: string, content: string, secrets: Secrets, linesRead = Number.POSITIVE_INFINITY): string {
   const redacted = secrets.redact(old);
   const seen = shownLines(redacted);
   const view = seen.join("\n");
@@ -69,6 +69,12 @@ export function rewrite(old: string, content: string, secrets: Secrets): string 
       "Use edit. To replace all of it, remove it first.",
     );
   }
+  if (linesRead < seen.length)
+    throw new ToolError(
+      "partly_shown",
+      "You have read only a part of this file, and write would lose the rest.",
+      "Use edit, or read all of it first.",
+    );
   if (content === "") return "";
   const given = content.replace(/^\ufeff/, "");
   // A file that ends in an empty line is shown with a last line break, which then is not the file's own.
