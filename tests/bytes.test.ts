@@ -117,12 +117,15 @@ describe("what an agent has read and writes back", () => {
     const spoil = [
       put("map.txt", "key [redacted]\nzoom 9"),
       put("latin.txt", "Gr\ufffd\ufffde"),
+      put("moved.txt", "Gr\ufffd\ufffde"),
       put("long.txt", "1\n[… cut. All 2 lines are in /logs/output.txt]"),
     ];
     const mend = `for f in map latin long; do git show HEAD:$f.txt > $f.txt; done
-      cp map.txt copy.txt; LC_ALL=C sed -i.local $'s/\\366/\\374/' latin.txt`;
+      rm moved.txt; cp map.txt copy.txt; LC_ALL=C sed -i.local $'s/\\366/\\374/' latin.txt`;
     const result = await night({ files: { ...FILES, ...files }, workers: { a: [[build("a"), ...spoil], [mend]] } });
-    expect(result.model.shown("worker")).toMatch(/secret's place in: map.txt.*character in: latin.txt.*of: long.txt/);
+    expect(result.model.shown("worker")).toMatch(
+      /secret's place in: map.txt.*character in: latin.txt, moved.txt.*of: long.txt/,
+    );
     expect(changed(result)).toEqual(["A\tcopy.txt", "M\tlatin.txt"]);
     expect(bytesOf(result, "result:copy.txt")).toBe(files["map.txt"]);
     expect(result.model.shown("reviewer")).toContain(String.raw`-Gr\\xf6\\xdfe\n+Gr\\xfc\\xdfe`);

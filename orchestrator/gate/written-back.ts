@@ -27,12 +27,16 @@ export async function writtenBack(
       (losing.includes(patch) || (losing.length > 0 && isNew(i))),
   );
   // A patch shows both the replacement character and the bytes that it stands for as that character.
+  const isUtf8Blob = async (blob = "0"): Promise<boolean> =>
+    isUtf8((await readBytes(repository, blob)) ?? Buffer.alloc(0));
+  const losingBytes: FilePatch[] = [];
+  for (const [i, patch] of patches.entries())
+    if (patch.removed.includes(UNREADABLE) && !(await isUtf8Blob(changes[i]?.before.blob))) losingBytes.push(patch);
   const garbled: FilePatch[] = [];
   for (const [i, patch] of patches.entries()) {
-    const { before, after } = changes[i] ?? {};
-    if (!before || !after || !patch.added.includes(UNREADABLE) || !patch.removed.includes(UNREADABLE)) continue;
-    const [old, now] = await Promise.all([before, after].map(({ blob }) => readBytes(repository, blob)));
-    if (old && now && !isUtf8(old) && isUtf8(now)) garbled.push(patch);
+    const mayHaveThem = losingBytes.includes(patch) || (losingBytes.length > 0 && isNew(i));
+    if (mayHaveThem && patch.added.includes(UNREADABLE) && (await isUtf8Blob(changes[i]?.after.blob)))
+      garbled.push(patch);
   }
   const found: [FilePatch[], string][] = [
     [blanked, `${REDACTED} is only how a secret is shown to you, and it has taken that secret's place in`],
