@@ -16,6 +16,9 @@ export const isWorkBranch = (branch: string): boolean => branch.startsWith("copp
 
 const refOf = (branch: string): string => `refs/heads/${branch}`;
 
+/** Holds a feature's work as it was handed in, while its branch is on a candidate. Git may prune what only a reflog names. */
+const submittedRef = (branch: string): string => `refs/submitted/${branch}`;
+
 export const branchTip = (repository: Repository, branch: string): Promise<string | undefined> =>
   resolveRef(repository, refOf(branch));
 
@@ -81,6 +84,8 @@ export async function moveResult(
 
 const SAVED = "coppice: save";
 
+export type Move = [branch: string, commit: string, submitted?: string];
+
 /** Where a person has moved one of Coppice's branches to, if they were the last to move it. */
 function movedByHand({ commonDir }: Repository, branch: string): string | undefined {
   const last = readIfPresent(join(commonDir, "logs", refOf(branch)))
@@ -94,12 +99,10 @@ function movedByHand({ commonDir }: Repository, branch: string): string | undefi
  * Coppice's earlier commits stay in the reflog. A branch that the user has checked out is left as it is,
  * and their commits on it are kept under another name.
  */
-export async function saveBranches(
-  repository: Repository,
-  moves: readonly [branch: string, commit: string][],
-): Promise<void> {
+export async function saveBranches(repository: Repository, moves: readonly Move[]): Promise<void> {
   let stdin = "";
-  for (const [branch, commit] of moves) {
+  for (const [branch, commit, submitted = commit] of moves) {
+    if (submitted !== commit) stdin += `update ${submittedRef(branch)} ${submitted}\n`;
     const aside = (at: string): string => `update ${refOf(`${branch}@${short(at)}`)} ${at}\n`;
     const theirs = movedByHand(repository, branch);
     if (await isCheckedOut(repository, branch)) stdin += aside(commit);
@@ -110,11 +113,11 @@ export async function saveBranches(
 
 /** A git that was killed leaves its lock behind. Only the run's owner may call this. */
 export function removeStaleLocks({ commonDir }: Repository, header: Header): void {
-  const features = join(commonDir, refOf(featureBranch(header, "")));
-  const locks = (unlessMissing(() => readdirSync(features)) ?? []).filter((name) => name.endsWith(".lock"));
-  for (const lock of [join(commonDir, `${refOf(header.branch)}.lock`), ...locks.map((name) => join(features, name))]) {
-    unlessMissing(() => rmSync(lock));
-  }
+  const locks = [refOf, submittedRef]
+    .map((ref) => join(commonDir, ref(featureBranch(header, ""))))
+    .flatMap((folder) => (unlessMissing(() => readdirSync(folder)) ?? []).map((name) => join(folder, name)))
+    .filter((path) => path.endsWith(".lock"));
+  for (const lock of [join(commonDir, `${refOf(header.branch)}.lock`), ...locks]) unlessMissing(() => rmSync(lock));
 }
 
 /** Removes the branches of landed features, where they still point at what landed and the result branch holds that. */
@@ -128,7 +131,7 @@ export async function removeLandedBranches(repository: Repository, { header, fea
     const branch = featureBranch(header, spec.id);
     if (!merged.has(`${branch} ${landed?.commit}`) || (await isCheckedOut(repository, branch))) continue;
     removed.push(branch);
-    stdin += `delete ${refOf(branch)} ${landed?.commit}\n`;
+    stdin += `delete ${refOf(branch)} ${landed?.commit}\ndelete ${submittedRef(branch)}\n`;
   }
   await repository.git.run(["update-ref", "--stdin"], { stdin });
   return removed;

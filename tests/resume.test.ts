@@ -2,7 +2,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { tell } from "../index.ts";
+import { clean, drop, retry, tell, update } from "../index.ts";
 import { killRun } from "../scripts/kill-run.ts";
 import { readIfPresent } from "../state/files.ts";
 import { Journal } from "../state/journal.ts";
@@ -12,7 +12,7 @@ import { Runner } from "../workers/sandbox/runner.ts";
 import { Secrets } from "../workers/secrets.ts";
 import { plainShell } from "./support/bench.ts";
 import { isolates, scratchFolder } from "./support/environment.ts";
-import { heldRun, until } from "./support/held.ts";
+import { heldRun, scaleArea, until } from "./support/held.ts";
 import { call, say, turnOf } from "./support/model.ts";
 import { night, readJournal } from "./support/night.ts";
 import { build, CLI, cli, feature, makeRepository, planOf } from "./support/project.ts";
@@ -273,11 +273,29 @@ test.each([
   expect(subjects()).toEqual(["start", "Add a"]);
 });
 
+const PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now";
+
+test("work that waits, or is dropped after a clean, outlasts the reflog and the run's first commit", async () => {
+  const { at, sh, again, of } = await night({
+    workers: { a: [[build("a")]], b: [[build("b")]], c: [[build("c"), scaleArea(10)], ["true"]] },
+    options: { attempts: 1 },
+  });
+  expect(of.c.state).toBe("held");
+  const last = sh("git log -1 --format=%s result").at(-1);
+  await clean(at);
+  sh(PRUNE);
+  await drop(last, at);
+  sh("git commit -q --amend -m reworded");
+  await update(at);
+  sh(PRUNE);
+  for (const id of [last, "c"]) await retry(id, "", at);
+  expect((await again()).states).toEqual({ a: "passed", b: "passed", c: "held" });
+});
+
 test("the user may commit, rewrite their branch and collect garbage during a run", async () => {
   const repository = makeRepository();
   const meddle = () => {
-    repository.sh(`echo tulips >> src/beds.txt; git commit -qam mine --amend
-      git reflog expire --expire=now --all; git gc -q --prune=now`);
+    repository.sh(`echo tulips >> src/beds.txt; git commit -qam mine --amend; ${PRUNE}`);
     return "true";
   };
   const { states, subjects, sh } = await night({

@@ -2,7 +2,7 @@ import type { Failure, Trial } from "../../protocols/evidence.ts";
 import { list } from "../../protocols/text.ts";
 import { featureBranch, saveBranches } from "../../state/branches.ts";
 import { rebuilt } from "../../state/reduce/drop.ts";
-import { featureOf, type Landing, type RunState } from "../../state/run-state.ts";
+import { featureOf, type Landing, landedChanges, type RunState } from "../../state/run-state.ts";
 import type { Perform, RunContext, Scope } from "../context.ts";
 import { candidateOn } from "./stack.ts";
 import { trial } from "./trial.ts";
@@ -70,8 +70,10 @@ export const rebuild: Perform<"rebuild"> = async (context, { without }, scope) =
   const result = last && !isGated(last) ? await gateLanding(context, scope, next, next.history.length - 1) : undefined;
   if (result && "kind" in result) return refuse(`Without it: ${result.summary}`, result);
   const old = new Set(state.history.map(({ commit }) => commit));
+  // The result branch is about to let go of what is dropped, and `clean` may have removed its own branch.
+  const gone = without.flatMap((feature) => landedChanges(state, feature).map(({ commit }) => ({ feature, commit })));
   const moved = new Map(
-    next.history.filter(({ commit }) => !old.has(commit)).map(({ feature, commit }) => [feature, commit]),
+    [...gone, ...next.history.filter(({ commit }) => !old.has(commit))].map(({ feature, commit }) => [feature, commit]),
   );
   const passing = [...moved].filter(([id]) => featureOf(state, id).phase === "passed");
   await saveBranches(

@@ -2,7 +2,7 @@ import { isLockfile } from "../../project/files.ts";
 import type { Failure, Saved } from "../../protocols/evidence.ts";
 import type { Feature } from "../../protocols/plan.ts";
 import { list } from "../../protocols/text.ts";
-import { featureBranch, saveBranches } from "../../state/branches.ts";
+import { featureBranch, type Move, saveBranches } from "../../state/branches.ts";
 import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../state/commits.ts";
 import { type Candidate, type FeatureState, featureOf } from "../../state/run-state.ts";
 import { snapshot } from "../../state/worktrees/snapshot.ts";
@@ -99,7 +99,7 @@ async function causeOfConflict(
 export const stack: Perform<"stack"> = async (context, { features, onto }, scope) => {
   const { repository, state } = context;
   const result: Extract<Finish, { type: "stacked" }> = { type: "stacked", candidates: [] };
-  const moved: [branch: string, commit: string][] = [];
+  const moved: Move[] = [];
   let last: Link = { commit: onto };
   const left = features.map((id) => featureOf(state, id));
   let stopped: { spec: Feature; saved: Saved; failure: Failure } | undefined;
@@ -118,7 +118,7 @@ export const stack: Perform<"stack"> = async (context, { features, onto }, scope
     }
     const [parent, { commit }] = [last.commit, made];
     // Even the saved commit itself: the branch may be on an earlier candidate.
-    moved.push([featureBranch(state.header, id), commit]);
+    moved.push([featureBranch(state.header, id), commit, saved.commit]);
     result.candidates.push({ feature: id, parent, commit, saved: baseGone ? { base: parent, commit } : undefined });
     left.splice(i, 1);
     [last, stopped, i] = [made, undefined, -1];

@@ -1,6 +1,6 @@
 import type { Trial } from "../../protocols/evidence.ts";
 import { dependantsOf } from "../holds.ts";
-import { type FeatureState, type Landing, type RunState, withFeature } from "../run-state.ts";
+import { type FeatureState, type Landing, landedChanges, type RunState, withFeature } from "../run-state.ts";
 import { leaveGate, leaveQueue } from "./queue.ts";
 
 function markDropped(state: RunState, ids: readonly string[]): RunState {
@@ -49,6 +49,8 @@ export function rebuilt(
   const features = state.features.map((feature): FeatureState => {
     const landing = feature.landed && latest.get(feature.spec.id);
     if (landing) return { ...feature, landed: { commit: landing.commit, trial: landing.trial } };
+    // A retry starts from what had landed. `clean` may have let go of what was handed in.
+    if (feature.landed) return { ...feature, saved: landedChanges(state, feature.spec.id).at(-1) };
     return feature.base && !stillThere.has(feature.base) ? { ...feature, baseGone: true } : feature;
   });
   const permits = state.permits.flatMap((permit) => {
