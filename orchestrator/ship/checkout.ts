@@ -80,10 +80,11 @@ export async function requireNothingInTheWay(repository: Repository, from: strin
   if (unmerged.length > 0)
     throw new Refusal(`You have unresolved conflicts in ${list(unmerged)}. Resolve them, then accept again.`);
   const edited = new Set(records.map(pathOf));
-  const removed = new Set(incoming.filter(({ after }) => after.mode === ABSENT).map(({ path }) => path));
+  // A disk that ignores case finds a file under its new name too. On any other, git itself still refuses.
+  const removed = new Set(incoming.filter(({ after }) => after.mode === ABSENT).map(({ path }) => path.toLowerCase()));
   const inTheWay = incoming.flatMap(({ path, before }) => {
     if (edited.has(path)) return [path];
-    return before.mode === ABSENT ? occupants(root, path).filter((other) => !removed.has(other)) : [];
+    return before.mode === ABSENT ? occupants(root, path).filter((other) => !removed.has(other.toLowerCase())) : [];
   });
   if (inTheWay.length > 0)
     throw new Refusal(
