@@ -60,9 +60,14 @@ async function effectOf(repository: Repository, change: Saved, onto: string): Pr
   return conflicts.length > 0 ? undefined : (await changesBetween(repository, onto, tree)).map(({ path }) => path);
 }
 
-/** Whether one of these commits has the change, and its parent does not. */
-async function isMadeByAny(repository: Repository, change: Saved, commits: readonly Logged[]): Promise<boolean> {
-  const isIn = async (commit: string): Promise<boolean> => (await effectOf(repository, change, commit))?.length === 0;
+async function hasAll(repository: Repository, changes: readonly Saved[], commit: string): Promise<boolean> {
+  for (const change of changes) if ((await effectOf(repository, change, commit))?.length !== 0) return false;
+  return true;
+}
+
+/** Whether one of these commits has the changes, and its parent does not. */
+async function isMadeByAny(repository: Repository, changes: Saved[], commits: readonly Logged[]): Promise<boolean> {
+  const isIn = (commit: string): Promise<boolean> => hasAll(repository, changes, commit);
   for (const { commit, parent } of commits) if ((await isIn(commit)) && !(parent && (await isIn(parent)))) return true;
   return false;
 }
@@ -73,7 +78,12 @@ export async function ownCommits(repository: Repository, { base, tip }: Result, 
   const lacking = new Set((await repository.git.text(["rev-list", tip, `^${base}`, `^${head}`])).split("\n"));
   const theirs = lacking.has(tip) ? await log(repository, `-${MAX_COMMITS_READ}`, head, `^${base}`, `^${tip}`) : [];
   const lasting = new Set((await changesBetween(repository, base, tip)).map(({ path }) => path));
-  let isRestCopied = theirs.length > 0 && (await effectOf(repository, { base, commit: tip }, head))?.length === 0;
+  // The sum of the commits does not show what the last one takes back of an earlier one.
+  const allUpTo = ({ commit, parent = base }: Logged): Saved[] => [
+    { base, commit },
+    { base: parent, commit },
+  ];
+  let isRestCopied = own[0] !== undefined && theirs.length > 0 && (await hasAll(repository, allUpTo(own[0]), head));
   for (const each of own) {
     const { commit, parent = base, stamp } = each;
     if (!lacking.has(commit)) {
@@ -82,12 +92,15 @@ export async function ownCommits(repository: Repository, { base, tip }: Result, 
     }
     const needed = [...each.paths].filter((path) => lasting.has(path));
     const likely = theirs.filter(({ paths }) => needed.every((path) => paths.has(path)));
-    const tried = likely.slice(0, MAX_COMMITS_TRIED);
-    isRestCopied ||= await isMadeByAny(repository, { base, commit }, tried);
+    const change = { base: parent, commit };
+    // One that goes back to an earlier state looks like the copy of that state, which is older than it.
+    const since = likely.filter((other) => Number.parseInt(other.stamp, 10) >= Number.parseInt(stamp, 10));
+    const isDue = !isRestCopied && since.length < likely.length && (await effectOf(repository, change, head))?.length;
+    const tried = (isDue ? since : likely).slice(0, MAX_COMMITS_TRIED);
+    isRestCopied ||= await isMadeByAny(repository, allUpTo(each), tried);
     // A copy whose conflicts were resolved by hand differs in content, but still says where it came from.
     const isNamed = likely.some((other) => other.stamp === stamp || other.message.includes(commit));
-    if (isRestCopied || isNamed || (await isMadeByAny(repository, { base: parent, commit }, tried)))
-      each.held = "copied";
+    if (isRestCopied || isNamed || (await isMadeByAny(repository, [change], tried))) each.held = "copied";
   }
   return own.reverse();
 }

@@ -170,3 +170,16 @@ describe("a merge by hand", () => {
     expect(subjects("main")).toEqual(["start", "Add a"]);
   });
 });
+
+test("a revision that only takes something back reaches a branch that has copies of the rest", async () => {
+  const { at, sh, again } = await night({
+    workers: { a: [[build("a"), "echo junk > junk.txt"], ["rm junk.txt"], ["echo junk > junk.txt"]] },
+  });
+  sh("git merge -q --squash result; git commit -qm squashed --date=2020-01-01T00:00:00");
+  for (const comment of ["No junk.", "Put it back."]) {
+    await requestChanges("a", comment, at);
+    await again();
+    await accept(at);
+    expect(sh("git diff main result")).toBe("");
+  }
+});
