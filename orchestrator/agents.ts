@@ -89,3 +89,7 @@ export const mailboxOf = (context: RunContext, name: string): Mailbox => ({
   onDamage: (lines) =>
     context.record({ type: "notice", text: `${count(lines, "line")} of ${name}'s inbox could not be read.` }),
 });
+
+/** The human has been told that the agent will read their message, so it may not finish before it has. */
+export const isWrittenTo = ({ inboxes }: RunContext, name: string, cursor = 0): boolean =>
+  inboxes.read(name, cursor).messages.some(({ from_agent }) => from_agent === "human");

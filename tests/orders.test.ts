@@ -82,6 +82,18 @@ test("a message is read by a worker that was about to finish, and refused once t
   expect(late).toContain("a is with the gate");
 });
 
+test("a message is read by an initializer that was about to submit its plan", async () => {
+  const repository = makeRepository();
+  const submit = () => call("submit_plan", planOf([feature("a")]));
+  const { model, states } = await night({
+    repository,
+    features: [feature("a")],
+    options: { goal: "Add a" },
+    initializer: [() => tell("initializer", "Mind the hedge.", { cwd: repository.root }).then(submit), submit()],
+  });
+  expect([states.a, model.shown("initializer")]).toEqual(["passed", expect.stringContaining("Mind the hedge.")]);
+});
+
 describe("while an accept has the run", () => {
   /** The accept is frozen in the test of its merge until `goOn`. */
   async function accepting() {

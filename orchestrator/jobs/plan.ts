@@ -24,7 +24,7 @@ import { describeFailure } from "../../workers/roles/worker.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
 import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
-import { mailboxOf, openAgent, runToFinish } from "../agents.ts";
+import { isWrittenTo, mailboxOf, openAgent, runToFinish } from "../agents.ts";
 import type { Perform, RunContext, Scope } from "../context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { readGuards } from "../gate/guards.ts";
@@ -105,6 +105,7 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
   const runner = workspaces.open(worktree, "initializer", { readable });
   const path = join(own, "transcript.jsonl");
   let red: Planned | undefined;
+  let hasMail = (): boolean => false;
   async function accept(submitted: Plan): Promise<{ finish: Planned }> {
     const problems = graphProblems(submitted.features);
     if (problems.length > 0) throw notWorking(list(problems));
@@ -114,6 +115,8 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
     if (red && isDeepStrictEqual(red.plan, proposed)) return { finish: red };
     const baseline = await tryPlan(context, scope, proposed, commit);
     if (!("kind" in baseline)) {
+      if (hasMail())
+        throw new ToolError("new_message", "A message has come for you.", "Read it, and submit the whole plan again.");
       if (red)
         context.record({
           type: "notice",
@@ -145,6 +148,7 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
       tools,
     });
     const { transcript } = agent;
+    hasMail = () => isWrittenTo(context, "initializer", transcript.cursor);
     if (transcript.turns.length === 0)
       transcript.assign(
         paragraphs(

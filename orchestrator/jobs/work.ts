@@ -19,7 +19,7 @@ import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
 import { taskListTool } from "../../workers/tools/task-list.ts";
 import { giveUp, runSetup } from "../../workers/tools/team.ts";
 import type { Tool } from "../../workers/tools/tool.ts";
-import { mailboxOf, type OpenAgent, openAgent } from "../agents.ts";
+import { isWrittenTo, mailboxOf, type OpenAgent, openAgent } from "../agents.ts";
 import { featureCapReached } from "../caps.ts";
 import { ownModel } from "../connect.ts";
 import { type Checkpoint, projectOf, type RunContext, type Scope } from "../context.ts";
@@ -48,10 +48,6 @@ export interface Seat {
 function modelFor({ models: { easy, worker, strong } }: Settings, { spec, failedAttempts }: FeatureState): string {
   return ownModel(spec) ?? [easy, worker][Number(spec.difficulty !== "easy") + failedAttempts] ?? strong;
 }
-
-/** The human has been told that the worker will read their message, so it may not finish before it has. */
-const isWrittenTo = ({ inboxes }: RunContext, id: string, cursor = 0): boolean =>
-  inboxes.read(id, cursor).messages.some(({ from_agent }) => from_agent === "human");
 
 /** A hint that saves paying for a feature that is there already. The gate and the reviewer have the last word. */
 async function seemsSatisfied(
