@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { messageOf } from "../protocols/errors.ts";
 import type { Event } from "../protocols/events.ts";
 import { removeLandedBranches } from "../state/branches.ts";
-import { changesBetween } from "../state/commits.ts";
+import { changesBetween, scratchFolder } from "../state/commits.ts";
 import { removalScript, requireDiskSpace, unlessMissing } from "../state/files.ts";
 import { Journal } from "../state/journal.ts";
 import { liveOwner } from "../state/owner.ts";
@@ -74,6 +74,7 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
 
 async function removeCaches(repository: Repository, { removed }: Cleaning): Promise<void> {
   const caches = join(workFolder(repository), "caches");
+  await repository.git.script(removalScript(scratchFolder(repository.commonDir)));
   if (!existsSync(caches)) return;
   await repository.git.script(removalScript(caches));
   removed.push("the package caches");

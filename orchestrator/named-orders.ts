@@ -10,7 +10,7 @@ const RECEIPTS: Record<Receipt["state"], string> = {
   live: "The live run has it.",
   queued: "Another command has the run, and carries this out next. What needs a model then waits for: coppice resume",
   done: "Done.",
-  waiting: "Noted. The rest needs a model, so it waits until the run is resumed.",
+  waiting: "Noted. The rest waits until the run is resumed.",
 };
 
 interface Reply {

@@ -15,6 +15,7 @@ import { openRepository, type Repository } from "../state/repository.ts";
 import { statusOf } from "../state/status.ts";
 import { giveBackWorktrees, removeWorktrees } from "../state/worktrees/registry.ts";
 import { chooseConfinement } from "../workers/sandbox/confinement.ts";
+import { unsetVariables } from "../workers/sandbox/environment.ts";
 import { Sandboxes } from "../workers/sandbox/sandboxes.ts";
 import { type Claim, claim, claimFor } from "./claim.ts";
 import type { RunContext, Scope } from "./context.ts";
@@ -114,6 +115,7 @@ async function operate<T>(
     ...(isIdle ? [] : loaded.notices),
     ...(owned.isNew ? [...(source?.notices ?? []), ...(await leftOut(repository, survey))] : []),
     ...survey.guidance.notices,
+    ...unsetVariables(settings),
   ];
   if (source && journal.state.outcome?.state === "finished")
     notices.push("This run has finished before. To build the same thing afresh, give another --branch.");

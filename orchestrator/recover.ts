@@ -6,6 +6,7 @@ import { unlessMissing } from "../state/files.ts";
 import { Inboxes } from "../state/inbox.ts";
 import { replayJournal } from "../state/journal.ts";
 import { findFeature } from "../state/run-state.ts";
+import { SHARED_HISTORY } from "../state/worktrees/history.ts";
 import { removeWorktrees } from "../state/worktrees/registry.ts";
 import { Worktree } from "../state/worktrees/worktree.ts";
 import type { RunContext } from "./context.ts";
@@ -24,7 +25,7 @@ async function sortOutWorktrees({ repository, state }: Recovering): Promise<Work
   for (const name of unlessMissing(() => readdirSync(parent)) ?? []) {
     const worktree = Worktree.find(repository, join(parent, name));
     if (worktree) whole.push(worktree);
-    else await removeWorktrees(repository, join(parent, name));
+    else if (name !== SHARED_HISTORY) await removeWorktrees(repository, join(parent, name));
   }
   return whole;
 }

@@ -5,7 +5,7 @@ import type { Progress } from "../protocols/events.ts";
 import type { Project } from "../protocols/plan.ts";
 import type { Limits } from "../protocols/settings.ts";
 import type { RunningCommand } from "../protocols/status.ts";
-import { bothEnds } from "../protocols/text.ts";
+import { bothEnds, duration } from "../protocols/text.ts";
 import { changesBetween } from "../state/commits.ts";
 import { plainPath, realPath, requireDiskSpace } from "../state/files.ts";
 import { digestOf } from "../state/plan-files.ts";
@@ -205,18 +205,18 @@ export class Workspaces {
    * changes what set-up reads. Otherwise the fault is the machine's or the network's, and is waited out.
    */
   async prepareOrWait(slot: Slot, target: Target, tip: string, signal: AbortSignal): Promise<Prepared> {
+    const { state, onNotice } = this.#options;
     for (let tries = 0; ; tries++) {
       const prepared = await this.prepare(slot, target, signal);
       if (!prepared.failedSetUp) return prepared;
       requireDiskSpace(slot.folder);
       const changes = await changesBetween(this.#options.repository, tip, target.tree ?? target.head);
       if (tries > 0 && changes.some(({ path }) => target.guards.affectsSetUp(path))) return prepared;
-      const wait = SETUP_RETRY_MS[tries];
-      if (wait === undefined) {
-        throw new Pause(
-          `Set-up used to work and now fails:\n${bothEnds(prepared.failedSetUp.output, 2000)}\nMend that, then: coppice resume`,
-        );
-      }
+      // Someone is waiting for what needs no model.
+      const wait = tries > 0 && state().limits.gateOnly ? undefined : SETUP_RETRY_MS[tries];
+      const problem = `Set-up used to work and now fails:\n${bothEnds(prepared.failedSetUp.output.trim(), 2000)}`;
+      if (wait === undefined) throw new Pause(`${problem}\nMend that, then: coppice resume`);
+      if (tries > 0) onNotice(`${problem}\nIt is tried again in ${duration(wait / 1000)}.`);
       await pause(wait, signal);
     }
   }
@@ -274,7 +274,8 @@ export class Workspaces {
       },
       onCommand: (command) => onCommand(by, command),
       onProgress: (progress) => this.#note(progress),
-      onRemark: (text) => {
+      onRemark: (remark) => {
+        const text = opening.isSetUp ? remark : `${by}: ${remark}`;
         if (!this.#remarks.has(text) && this.#remarks.add(text).size <= MAX_REMARKS) onNotice(text);
       },
     });

@@ -1,6 +1,5 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { Saved } from "../protocols/evidence.ts";
 import { GitError, type GitOptions, type GitResult } from "./git.ts";
 import type { Repository } from "./repository.ts";
@@ -82,15 +81,19 @@ export async function writeBlob({ git }: Repository, path: string, content: stri
   return { path, mode: "100644", blob: await git.text(["hash-object", "-w", "--stdin"], { stdin: content }) };
 }
 
+/** For what is gone within seconds, unless Coppice is killed. */
+export const scratchFolder = (commonDir: string): string => join(commonDir, "coppice", "scratch");
+
 /** Lends the variables for an index of its own, which holds `tree`, and for an empty folder as its checkout. */
 export async function withIndex<T>(
   { git, commonDir }: Repository,
   tree: string,
   work: (options: { cwd: string; env: Record<string, string> }) => Promise<T>,
 ): Promise<T> {
-  const cwd = mkdtempSync(join(tmpdir(), "coppice-index-"));
   // Not under /tmp: if that were emptied midway, git would take the index for empty and write a tree without the rest.
-  const index = join(commonDir, basename(cwd));
+  mkdirSync(scratchFolder(commonDir), { recursive: true });
+  const cwd = mkdtempSync(join(scratchFolder(commonDir), "index-"));
+  const index = `${cwd}.index`;
   const options = { cwd, env: { GIT_DIR: commonDir, GIT_WORK_TREE: cwd, GIT_INDEX_FILE: index } };
   try {
     await git.run(["read-tree", tree], options);

@@ -60,7 +60,7 @@ async function effectOf(repository: Repository, change: Saved, onto: string): Pr
   return conflicts.length > 0 ? undefined : (await changesBetween(repository, onto, tree)).map(({ path }) => path);
 }
 
-async function hasAll(repository: Repository, changes: readonly Saved[], commit: string): Promise<boolean> {
+export async function hasAll(repository: Repository, changes: readonly Saved[], commit: string): Promise<boolean> {
   for (const change of changes) if ((await effectOf(repository, change, commit))?.length !== 0) return false;
   return true;
 }

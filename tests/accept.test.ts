@@ -15,6 +15,18 @@ function built(prepare = "true", script = {}) {
   return night({ repository, features: [feature("a")], ...script });
 }
 
+test("a revised feature that was squashed in can be dropped once that is reverted", async () => {
+  const workers = { a: [[`${build("a")}; echo tulips >> src/beds.txt`], ["sed -i s/tulips/asters/ src/beds.txt"]] };
+  const { at, sh, again } = await built("true", { workers });
+  await requestChanges("a", "Plant asters.", at);
+  await again();
+  sh("git merge -q --squash result; git commit -qm squashed");
+  await expect(drop("a", at)).rejects.toThrow("Revert it there first");
+  sh("git revert --no-edit HEAD");
+  await drop("a", at);
+  expect((await status(at)).features[0].state).toBe("dropped");
+});
+
 describe("only the run's own commits come", () => {
   test.each([
     ["a reset", "git reset -q --hard HEAD~1", "main", ["start"]],

@@ -75,7 +75,10 @@ test.for([
   onTestFinished(() => void spawnSync("umount", ["-l", disk]));
   vi.stubEnv("XDG_STATE_HOME", disk);
   const workers = { a: [[build("a"), hog, "rm -rf junk"]] };
-  const { states, model } = await night({ features: [feature("a"), feature("b")], workers });
+  const { states, model, journal } = await night({ features: [feature("a"), feature("b")], workers });
   expect(states).toEqual({ a: "passed", b: "passed" });
+  expect(journal).toContainEqual(
+    expect.objectContaining({ type: "notice", text: expect.stringMatching(/^a: .*wrote over/) }),
+  );
   expect(model.results("worker", "a")[1]).toMatch(/Coppice stopped.*wrote over.*deleted: junk/);
 });

@@ -56,6 +56,15 @@ describe.skipIf(!isolates)("the network", () => {
     );
   });
 
+  test("a port of the user's that set-up fails to reach is named, and so is a token that is not set", async () => {
+    const { port, asked } = await hostServer("registry");
+    const project = { init: `node -e 'require("net").connect(${port}, "127.0.0.1")'` };
+    await expect(
+      night({ features: [feature("a")], project, options: { setupEnv: ["NO_SUCH_TOKEN"] } }),
+    ).rejects.toThrow(new RegExp(`not allowed to reach localhost:${port}\\..*not set here: NO_SUCH_TOKEN`, "s"));
+    expect(asked).toEqual([]);
+  });
+
   test("an install script that a worker adds reaches nothing, and the user hears of its try", async () => {
     const { port, asked } = await hostServer("taken");
     const steps = [

@@ -6,6 +6,7 @@ import { differencesFromShell } from "../workers/sandbox/differences.ts";
 import { restrictedPaths } from "../workers/sandbox/private.ts";
 import { bench } from "./support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "./support/environment.ts";
+import { turnOf } from "./support/model.ts";
 import { night } from "./support/night.ts";
 import { build, FILES, feature, makeRepository, planOf, writeFiles } from "./support/project.ts";
 
@@ -170,6 +171,18 @@ describe.skipIf(!hasSandbox)("history", () => {
     });
     expect(states).toEqual({ a: "passed", b: "passed" });
     expect(model.results("worker", "b")).toContainEqual(expect.stringMatching(/^.*a\nsecond\nstart\nb\.txt\n1\n0$/));
+  });
+
+  test("it is still there for a worker that goes on after a pause", async () => {
+    const stop = new AbortController();
+    const steps = ["echo tulips >> src/beds.txt", "git log --format=%s; git diff HEAD | tail -1", build("a")];
+    const { model, again } = await night({
+      workers: { a: [steps] },
+      options: { signal: stop.signal },
+      intercept: (asked) => (asked.role === "worker" && turnOf(asked) === 1 ? stop.abort() : undefined),
+    });
+    expect((await again()).states).toEqual({ a: "passed" });
+    expect(model.results("worker")[1]).toBe("start\n+tulips");
   });
 
   test("a clone without old trees has its commits, a tag of a tag, and the point where origin has gone on", async () => {

@@ -1,3 +1,4 @@
+import { NEEDS_A_MODEL } from "../../orchestrator/decide/index.ts";
 import { giveOrder, type OrderName } from "../../orchestrator/named-orders.ts";
 import type { ResumeOptions } from "../../orchestrator/request.ts";
 import { openPullRequests, type PullRequestOptions } from "../../orchestrator/ship/pull-requests.ts";
@@ -15,6 +16,8 @@ function narrated(): Pick<ResumeOptions, "onEvent"> {
       // What was ordered is told by the receipt.
       const line = event.type !== "accepted" && event.type !== "asked" && narrate(event);
       if (line) say(line);
+      const reason = event.type === "end" && event.outcome.state === "paused" && event.outcome.reason;
+      if (reason && reason !== NEEDS_A_MODEL) say(reason);
     },
   };
 }

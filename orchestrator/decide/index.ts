@@ -6,7 +6,7 @@ import { examine, judge } from "./judge.ts";
 import { advanceQueue, mendQueue } from "./queue.ts";
 import { recallStranded, startAttempts } from "./schedule.ts";
 
-const NEEDS_A_MODEL = "What is left needs a model. Go on with: coppice resume";
+export const NEEDS_A_MODEL = "What is left needs a model. Go on with: coppice resume";
 
 const start = (job: Job): Command => ({ type: "start", job });
 const isRunning = (state: RunState, kind: Job["kind"]): boolean => state.jobs.some((job) => job.kind === kind);

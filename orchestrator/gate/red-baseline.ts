@@ -9,7 +9,9 @@ type Surroundings = Pick<RunContext, "repository" | "settings">;
 /** What a command that works for the user may lack in a worktree. */
 async function differences({ repository, settings }: Surroundings, isSetUp: boolean): Promise<string[]> {
   const args = ["status", "--porcelain", "-z", "--no-renames", "--ignored=matching"];
-  const absent = (await repository.git.records(args, { maxBytes: 1e6 })).map((record) => record.slice(3));
+  const absent = (await repository.git.records(args, { maxBytes: 1e6 }))
+    .map((record) => record.slice(3))
+    .filter((path) => path !== "coppice.json");
   const files = `Only what is committed is there, and not your ${list(absent)}. Set-up can make such files, and the setting "copy" brings one in.`;
   return [...(absent.length > 0 ? [files] : []), ...differencesFromShell(settings, repository.root, isSetUp)];
 }

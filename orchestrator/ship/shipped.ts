@@ -1,6 +1,15 @@
 import { branchTip } from "../../state/branches.ts";
+import { changesBetween } from "../../state/commits.ts";
 import { dependantsOf } from "../../state/holds.ts";
-import { branchesThatMerged, hasNewFiles, heldAmong, isUndone, ownCommits, usersBranches } from "../../state/merged.ts";
+import {
+  branchesThatMerged,
+  hasAll,
+  hasNewFiles,
+  heldAmong,
+  isUndone,
+  ownCommits,
+  usersBranches,
+} from "../../state/merged.ts";
 import type { Repository } from "../../state/repository.ts";
 import { findFeature, landedChanges, type RunState } from "../../state/run-state.ts";
 
@@ -35,11 +44,19 @@ export async function objectionToDrop(
   for (const [branch, head] of await usersBranches(repository, places, others)) {
     if (head === state.base) continue;
     const held = heldAmong(await ownCommits(repository, state, head));
+    const changed = new Set((await changesBetween(repository, state.base, head)).map(({ path }) => path));
+    const reverted = new Set<string>();
     for (const { feature, change } of landed) {
-      const isThere = held.has(change.commit)
-        ? !(await isUndone(repository, change, head))
-        : await hasNewFiles(repository, change, head);
-      if (isThere) return refusal(feature, branch);
+      const paths = await changesBetween(repository, change.base, change.commit);
+      const isThere = async (): Promise<boolean> => {
+        if (!paths.some(({ path }) => changed.has(path))) return false;
+        // A revision of code that has been reverted no longer applies, so it cannot be seen to be undone.
+        if (reverted.has(feature)) return hasAll(repository, [change], head);
+        if (!held.has(change.commit)) return hasNewFiles(repository, change, head);
+        return !(await isUndone(repository, change, head));
+      };
+      if (await isThere()) return refusal(feature, branch);
+      if (held.has(change.commit)) reverted.add(feature);
     }
   }
   return undefined;

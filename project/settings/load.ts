@@ -37,13 +37,17 @@ const only = (settings: SettingsInput, isKept: (name: SettingName, value: unknow
 const isOverridden = (name: string, flags: SettingsInput): boolean =>
   (name === "models" ? flags.model : flags[name as SettingName]) !== undefined;
 
-/** A project adds to what the user hides, and to their tables. */
+const LISTS = ["hidePaths", "readPaths", "env", "setupEnv", "allowHosts", "setupHosts", "forwardPorts"] as const;
+
+/** A project adds to the user's lists and tables. */
 export function onTopOf(own: SettingsInput, project: SettingsInput): SettingsInput {
   const tables = (["providers", "mcpServers", "prices", "prompts"] as const).filter((name) => project[name]);
   return {
     ...project,
     ...Object.fromEntries(tables.map((name) => [name, { ...own[name], ...project[name] }])),
-    ...(project.hidePaths && { hidePaths: [...(own.hidePaths ?? []), ...project.hidePaths] }),
+    ...Object.fromEntries(
+      LISTS.flatMap((name) => (project[name] ? [[name, [...(own[name] ?? []), ...project[name]]]] : [])),
+    ),
   };
 }
 

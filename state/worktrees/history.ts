@@ -21,10 +21,13 @@ const FORMAT = /^(core\.repositoryformatversion|extensions\.objectformat)$/;
 export const gitConfigText = (entries: readonly (readonly [key: string, value: string])[]): string =>
   entries.map(([key, value]) => `[${key.replace(".", "]\n\t")} = ${JSON.stringify(value)}\n`).join("");
 
+/** A folder beside the run's worktrees. */
+export const SHARED_HISTORY = "shared.history";
+
 /** The worktree's own git folder, and the run's objects. */
 export const historyFolders = ({ folder }: Worktree): { own: string; shared: string } => ({
   own: join(folder, ".history"),
-  shared: join(dirname(folder), "shared.history"),
+  shared: join(dirname(folder), SHARED_HISTORY),
 });
 
 export const historyConfig = ({ repository: { config }, folder, ignoresCase }: Worktree): string =>

@@ -3,7 +3,7 @@ import type { Settings } from "../../protocols/settings.ts";
 import { list } from "../../protocols/text.ts";
 import { stateFolder } from "../../state/worktrees/registry.ts";
 import { isReachable, isRoot } from "./bubblewrap.ts";
-import { userVariables } from "./environment.ts";
+import { unsetVariables, userVariables } from "./environment.ts";
 import { offLimits } from "./private.ts";
 import { findToolchains, managerHomes, searchPath } from "./toolchains.ts";
 
@@ -31,6 +31,7 @@ export function differencesFromShell(settings: Settings, root: string, isSetUp =
   const { scripts } = findToolchains(offLimits(root, settings));
   const allowed = [...allowHosts, ...forwardPorts.map((port) => `port ${port}`)];
   return [
+    ...unsetVariables(settings),
     withheld.length > 0 &&
       `These variables of yours are not passed: ${list(withheld, MAX_NAMES)}. Name those that are needed under "${isSetUp ? "setupEnv" : "env"}" in coppice.json.`,
     sandbox &&

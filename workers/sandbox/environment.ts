@@ -1,5 +1,6 @@
 import { ECOSYSTEMS } from "../../project/ecosystems/index.ts";
 import type { Settings } from "../../protocols/settings.ts";
+import { list } from "../../protocols/text.ts";
 
 const ORDINARY = /^(LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|CI|COLORTERM)$/;
 const CERTIFICATES =
@@ -12,6 +13,12 @@ const FOR_SET_UP = [...FOR_ALL, CERTIFICATES, PROXIES, ...ECOSYSTEMS.flatMap(({ 
 
 export const certificatePaths = (env: Record<string, string>): string[] =>
   Object.entries(env).flatMap(([name, path]) => (CERTIFICATES.test(name) ? [path] : []));
+
+/** A run that is resumed from another shell often lacks a token that it began with. */
+export function unsetVariables({ env = [], setupEnv = [] }: Pick<Settings, "env" | "setupEnv">): string[] {
+  const unset = [...new Set([...env, ...setupEnv])].filter((name) => !process.env[name]);
+  return unset.length > 0 ? [`Your settings pass these variables on, but they are not set here: ${list(unset)}.`] : [];
+}
 
 /** An allow-list. Nothing else of the user's environment reaches a command. */
 export function userVariables(settings: Pick<Settings, "env" | "setupEnv">, isSetUp: boolean): Record<string, string> {

@@ -127,6 +127,15 @@ export async function openNetwork(reach: Reach, isolates: boolean): Promise<Netw
   };
 }
 
+/** Programs go straight to the sandbox's own loopback, so only their complaints show that they meant the user's. */
+export function closedPorts(output: string, bridges: readonly Bridge[]): string[] {
+  const complaints = output.match(/^.*(ECONNREFUSED|Connection refused|Failed to connect).*$/gim) ?? [];
+  const ports = [...complaints.join("\n").matchAll(/(?:localhost|127\.0\.0\.1)\W{1,3}(?:port[ =])?(\d+)/g)];
+  return [...new Set(ports.map(([, port]) => Number(port)))]
+    .filter((port) => !bridges.some((bridge) => bridge.port === port))
+    .map((port) => `localhost:${port}`);
+}
+
 /** Starts the inner end of a bridge, and waits until it listens. */
 export function bridgeScript({ port, socket }: Bridge): string {
   const listening = `0100007F:${port.toString(16).toUpperCase().padStart(4, "0")}`;

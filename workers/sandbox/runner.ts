@@ -27,8 +27,8 @@ export interface Sandbox extends ShellOptions {
   /** What is limited, given its shell's process id. */
   resources(shell: number | undefined): Resource[];
   onStarted?(): void;
-  /** What it has kept from commands since the last call. */
-  remark(): string | undefined;
+  /** What it has kept from commands since the last call. `failure` is the output of one that failed. */
+  remark(failure: string): string | undefined;
   close(): Promise<void>;
 }
 
@@ -46,6 +46,8 @@ export interface RunnerOptions {
   services: NonNullable<Project["services"]>;
   secrets: Secrets;
   onCommand: (command: string) => void;
+  /** Gets why a sandbox was ended for passing a limit. */
+  onExcess?: (reason: string) => void;
   onProgress?: (progress: Progress) => void;
 }
 
@@ -176,7 +178,11 @@ export class Runner {
       await this.#end();
       const sandbox = await this.#options.start();
       const shell = new Shell(sandbox);
-      const started = { sandbox, shell, limiter: new Limiter(sandbox.resources(shell.pid), () => endNow(shell)) };
+      const started = {
+        sandbox,
+        shell,
+        limiter: new Limiter(sandbox.resources(shell.pid), () => endNow(shell), this.#options.onExcess),
+      };
       this.#started = started;
       const isUp = await shell.run(":", { timeoutMs: HELPER_MS }).catch(() => undefined);
       sandbox.onStarted?.();
@@ -211,7 +217,7 @@ export class Runner {
       });
       const excess = await limiter.verdict();
       if (typeof ended !== "string" && !excess) result = ended;
-      for (const remark of [excess ?? ended, sandbox.remark()])
+      for (const remark of [excess ?? ended, sandbox.remark(result.status === 0 ? "" : capture.text())])
         if (typeof remark === "string") capture.push(Buffer.from(`\n${remark}\n`));
     } finally {
       hang?.stop();

@@ -17,7 +17,7 @@ import { copyPackageSettings, writeGitIdentity } from "./home.ts";
 import { disk } from "./limits/disk.ts";
 import { memory } from "./limits/memory.ts";
 import { threads } from "./limits/threads.ts";
-import { bridgeScript, freePort, type Network, openNetwork, type Reach } from "./network.ts";
+import { bridgeScript, closedPorts, freePort, type Network, openNetwork, type Reach } from "./network.ts";
 import { type Confinement, type Places, type Policy, pathInside } from "./policy.ts";
 import { type Launch, launcher } from "./programs.ts";
 import { Runner, type Sandbox } from "./runner.ts";
@@ -79,6 +79,7 @@ export class Sandboxes {
       secrets: this.#secrets,
       onCommand: opening.onCommand,
       onProgress: opening.onProgress,
+      onExcess: opening.onRemark,
     });
   }
 
@@ -183,8 +184,8 @@ export class Sandboxes {
         ...disk({ worktree, shell, folders: [...own, caches.worktree] }, diskGb),
       ],
       onStarted: () => network?.unlink(),
-      remark(): string | undefined {
-        const hosts = network?.takeRefused() ?? [];
+      remark(failure): string | undefined {
+        const hosts = [...(network?.takeRefused() ?? []), ...(ownsGit ? closedPorts(failure, policy.bridges) : [])];
         if (hosts.length === 0) return undefined;
         const [who, setting] = isSetUp ? ["Set-up", "setupHosts"] : ["A command", "allowHosts"];
         const text = `${who} was not allowed to reach ${list(hosts)}. If that is needed, the user can name it under "${setting}" in coppice.json.`;

@@ -27,10 +27,12 @@ export class Limiter {
   readonly #tallies: { resource: Resource; gauge: number; growth: number; used: number }[];
   readonly #timer: NodeJS.Timeout;
   readonly #stop: () => Promise<unknown>;
+  readonly #onExcess: ((reason: string) => void) | undefined;
   #keptAt = Date.now();
   #reason: Promise<string> | undefined;
 
-  constructor(resources: readonly Resource[], stop: () => Promise<unknown>) {
+  constructor(resources: readonly Resource[], stop: () => Promise<unknown>, onExcess?: (reason: string) => void) {
+    this.#onExcess = onExcess;
     this.#tallies = resources.map((resource) => ({ resource, gauge: resource.gauge(), growth: 0, used: 0 }));
     this.#stop = stop;
     this.#timer = setInterval(() => this.#look(), LOOK_MS).unref();
@@ -71,14 +73,13 @@ export class Limiter {
       const excess = resource.excess();
       this.hasStopped = true;
       this.close();
-      this.#reason = this.#stop().then(async () =>
-        [
-          `Coppice stopped every process in the sandbox: together they ${excess}.`,
-          await resource.recover?.(this.#keptAt),
-        ]
-          .filter(Boolean)
-          .join(" "),
-      );
+      this.#reason = this.#stop().then(async () => {
+        const reason = `Coppice stopped every process in the sandbox: together they ${excess}.`;
+        const recovered = await resource.recover?.(this.#keptAt);
+        this.#onExcess?.(reason);
+        return recovered ? `${reason} ${recovered}` : reason;
+      });
+      this.#reason.catch(() => {}); // Whoever asks for the verdict gets the error.
     }
   }
 }
