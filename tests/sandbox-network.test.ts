@@ -1,6 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { openNetwork } from "../workers/sandbox/network.ts";
 import { mirrorHosts } from "../workers/sandbox/package-settings.ts";
 import { bench } from "./support/bench.ts";
 import { isolates, scratchFolder } from "./support/environment.ts";
@@ -115,6 +117,19 @@ test.each([
   ],
 ])("the mirrors of %s are found, and no proxy or comment counts as one", (name, text, hosts) => {
   expect(mirrorHosts(new Map([[name, text]])).filter((host) => host.includes(".test"))).toEqual(hosts);
+});
+
+test("modules behind a link are still found by their real path once a network's sockets are gone", async () => {
+  const folder = scratchFolder();
+  writeFiles(folder, { "first.js": "", "real/second.js": "" });
+  symlinkSync("real", join(folder, "link"));
+  const { resolve } = createRequire(import.meta.url);
+  resolve(join(folder, "first.js"));
+  const network = await openNetwork({ hosts: ["a.test:443"], ports: [] }, true);
+  network.unlink();
+  const found = resolve(join(folder, "link/second.js"));
+  network.close();
+  expect([found, existsSync(dirname(network.bridges[0].socket))]).toEqual([join(folder, "real/second.js"), false]);
 });
 
 describe.skipIf(!isolates)("package caches", () => {

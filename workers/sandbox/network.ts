@@ -1,10 +1,12 @@
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmdirSync, unlinkSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { ECOSYSTEMS } from "../../project/ecosystems/index.ts";
+import { messageOf } from "../../protocols/errors.ts";
 import { oneLine } from "../../protocols/text.ts";
+import { unlessMissing } from "../../state/files.ts";
 import type { Bridge } from "./policy.ts";
 
 const PROXY_PORT = 31_280;
@@ -70,7 +72,11 @@ function createProxy(reach: Reach, refused: Set<string>): Server {
   return createServer({ allowHalfOpen: true }, (connection) => {
     connection.on("error", () => {});
     proxy ??= loadProxy(reach, refused);
-    proxy.then((server) => server.emit("connection", connection)).catch(() => connection.destroy());
+    // An answer, since some clients try again for ever if there is none.
+    proxy.then(
+      (server) => server.emit("connection", connection),
+      (error) => connection.resume().end(`HTTP/1.1 502 Coppice's proxy failed: ${oneLine(messageOf(error))}\r\n\r\n`),
+    );
   });
 }
 
@@ -98,9 +104,13 @@ export async function openNetwork(reach: Reach, isolates: boolean): Promise<Netw
   if (servers.size === 0) return undefined;
 
   const folder = mkdtempSync("/tmp/coppice-net-");
-  const unlink = (): void => rmSync(folder, { recursive: true, force: true });
   const connections = new Set<Socket>();
   const bridges = [...servers.keys()].map((port) => ({ port, socket: join(folder, `${port}.sock`) }));
+  // Not `rmSync`: after a `stat` of a socket, Node's loader follows no links, and so loads some modules twice.
+  function unlink(): void {
+    for (const { socket } of bridges) unlessMissing(() => unlinkSync(socket));
+    unlessMissing(() => rmdirSync(folder));
+  }
   for (const { port, socket } of bridges) {
     const server = servers.get(port) as Server;
     server.on("connection", (connection) =>

@@ -59,11 +59,12 @@ function* writtenSince(folder: string, since: number): Generator<Written> {
 
 /** Files that were deleted while a process goes on writing to them. */
 function unlinked({ shell, worktree }: Writer, since: number): Stats[] {
-  const dev = statSync(worktree.folder, { throwIfNoEntry: false })?.dev;
-  const open = familyOf(shell)
+  const all = familyOf(shell)
     .flatMap(({ pid }) => entriesOf(`/proc/${pid}/fd`))
-    .flatMap((path) => unlessUnreadable(() => statSync(path)) ?? [])
-    .filter((stats) => stats.nlink === 0 && stats.dev === dev && stats.ctimeMs >= since);
+    .flatMap((path) => unlessUnreadable(() => statSync(path)) ?? []);
+  // Last, since Node's loader follows no links while the latest `stat` was of a socket or a pipe.
+  const dev = statSync(worktree.folder, { throwIfNoEntry: false })?.dev;
+  const open = all.filter((stats) => stats.nlink === 0 && stats.dev === dev && stats.ctimeMs >= since);
   return [...new Map(open.map((stats) => [stats.ino, stats])).values()];
 }
 
