@@ -39,6 +39,12 @@ describe.skipIf(!isolates)("the disk", () => {
     expect(await sh("cat mine.js src/beds.txt")).toBe("wOrk\nrOses");
   });
 
+  test("new work is not deleted to make up for a tracked file that has grown", async () => {
+    const { sh } = await (await bench({ diskGb: 0.05 }))();
+    expect(await sh("echo work > mine.js; head -c 60M /dev/zero >> src/beds.txt")).toContain("wrote over 50 MB");
+    expect(await sh("cat mine.js")).toBe("work");
+  });
+
   test("a file that was deleted while it is written counts", async () => {
     const { sh } = await (await bench({ diskGb: 0.05 }))();
     expect(await sh("exec 4> log; rm log; head -c 200M /dev/zero >&4; sleep 50")).toContain("wrote over 50 MB");

@@ -27,12 +27,9 @@ export class Provenance {
   async leadsTo(worktree: Worktree, head: string): Promise<boolean> {
     const { commit } = this.#ranOn.get(worktree) ?? {};
     if (!commit || commit === head) return commit === head;
-    return (
-      (
-        await this.#repository.git
-          .run(["merge-base", "--is-ancestor", commit, head], { allow: [1] })
-          .catch(() => undefined)
-      )?.status === 0
-    );
+    const args = ["merge-base", "--is-ancestor", commit, head];
+    // Git may have collected a candidate that was rejected.
+    const result = await this.#repository.git.run(args, { allow: [1] }).catch(() => undefined);
+    return result?.status === 0;
   }
 }

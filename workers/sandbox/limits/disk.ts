@@ -93,32 +93,36 @@ function allowance(measure: Measure, writer: Writer, fixed: number | undefined):
   // A disk that was full already is nobody's fault here, and some disks have no fixed number of files.
   if (!(atStart > 0)) return [];
   const written = (): Written[] => folders.flatMap((folder) => [...writtenSince(folder, began)]);
-  const total = (files: readonly Stats[]): number => files.reduce((sum, stats) => sum + measure.weigh(stats), 0);
+  const weightOf = (files: readonly Pick<Written, "stats">[]): number =>
+    files.reduce((sum, { stats }) => sum + measure.weigh(stats), 0);
+  /** The first of `files`, until they weigh `amount`. */
+  function* leading(files: readonly Written[], amount: number): Generator<Written> {
+    let left = amount;
+    for (const file of files) {
+      if (left <= 0) return;
+      left -= measure.weigh(file.stats);
+      yield file;
+    }
+  }
   // No more than it leaves for others, which holds for several hogs at once. A small share is never to blame.
   const limit = (): number => fixed ?? Math.max(spare(), atStart / 10);
   const why = fixed || measure === FILES ? "" : ", more than the disk had left";
   const resource: Resource = {
     gauge: () => -spare(),
-    used: () => total([...written().map(({ stats }) => stats), ...unlinked(writer, began)]),
+    used: () => weightOf([...written(), ...unlinked(writer, began).map((stats) => ({ stats }))]),
     limit,
     excess: () => `wrote over ${measure.describe(limit())}${why}. The user's setting "diskGb" decides that`,
     async recover(keptAt: number): Promise<string> {
-      const files = written();
-      const all = total(files.map(({ stats }) => stats));
-      const [waste = [], doubtful = []] = await expendable(worktree, files, keptAt).catch(() => []);
-      const removed: string[] = [];
-      let left = all;
-      for (const [group, goal] of [
-        [waste, limit() / 10],
-        [doubtful, Math.max(all, limit()) / 2],
-      ] as const) {
-        for (const { path, stats } of group) {
-          if (left <= goal) break;
-          unlessUnreadable(() => rmSync(path));
-          left -= measure.weigh(stats);
-          removed.push(relative(worktree.path, path));
-        }
-      }
+      const [waste = [], doubtful = []] = await expendable(worktree, written(), keptAt).catch(() => []);
+      // What may be work goes only if it is itself the bulk, and then its older half stays.
+      const isBulk = weightOf(doubtful) > limit() / 2;
+      const removed = [
+        ...leading(waste, weightOf(waste) - limit() / 10),
+        ...leading(doubtful, isBulk ? weightOf(doubtful) / 2 : 0),
+      ].map(({ path }) => {
+        unlessUnreadable(() => rmSync(path));
+        return relative(worktree.path, path);
+      });
       const deleted = removed.length > 0 ? `To make room, these were deleted: ${list(removed)}. ` : "";
       return `${deleted}Delete what else is not needed.`;
     },
