@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { Pause, Refusal } from "../protocols/errors.ts";
-import { printable } from "../protocols/text.ts";
+import { printable } from "../protocols/text/format.ts";
 import { EXIT } from "./exit.ts";
 import { program } from "./program.ts";
 

@@ -1,13 +1,13 @@
 import { Command, Option } from "commander";
-import { VERSION } from "../state/version.ts";
+import { VERSION } from "../host/version.ts";
 import { addEvalCommand } from "./evals/command.ts";
 import { number, repeated } from "./values.ts";
 
 // Each command imports what it needs when it runs, so that `--help` and `status` start quickly.
-const building = (): Promise<typeof import("./actions/building.ts")> => import("./actions/building.ts");
-const looking = (): Promise<typeof import("./actions/looking.ts")> => import("./actions/looking.ts");
-const steering = (): Promise<typeof import("./actions/steering.ts")> => import("./actions/steering.ts");
-const statuses = (): Promise<typeof import("./actions/statuses.ts")> => import("./actions/statuses.ts");
+const building = (): Promise<typeof import("./commands/build.ts")> => import("./commands/build.ts");
+const looking = (): Promise<typeof import("./commands/look.ts")> => import("./commands/look.ts");
+const steering = (): Promise<typeof import("./commands/orders.ts")> => import("./commands/orders.ts");
+const statuses = (): Promise<typeof import("./commands/status.ts")> => import("./commands/status.ts");
 
 export const program = new Command("coppice")
   .description("Builds a goal overnight with parallel coding agents, onto a branch where every feature was tested.")
@@ -73,7 +73,7 @@ withDetach(withJson(onRun("resume", "go on with a run"))).action(async (flags) =
 );
 withSettings(command("chat", "talk with the lead: shape a plan, start it, ask about a run"))
   .option("--continue", "go on with the latest conversation")
-  .action(async (flags) => (await import("./actions/chat.ts")).converse(flags));
+  .action(async (flags) => (await import("./commands/chat.ts")).converse(flags));
 command("worker", "offer this machine to the runs on a queue")
   .addOption(new Option("--queue <url>", "redis:// or rediss://").env("COPPICE_QUEUE_URL").makeOptionMandatory())
   .option("--workers <n>", "coding agents at once, or 0 (default 4)", number)
@@ -81,10 +81,10 @@ command("worker", "offer this machine to the runs on a queue")
   .option("--name <name>", "default: the host's name")
   .option("--ignore-untrusted", UNTRUSTED)
   .option("--no-sandbox", "let agents' commands run with your own rights")
-  .action(async (flags) => (await import("./actions/worker.ts")).serve(flags));
+  .action(async (flags) => (await import("./commands/worker.ts")).serve(flags));
 command("demo", "build an example from a recording, with no API key")
   .option("--json", "print events as JSON lines")
-  .action(async ({ json }) => (await import("./demo.ts")).demo(json));
+  .action(async ({ json }) => (await import("./commands/demo.ts")).demo(json));
 
 program.commandsGroup("Look:");
 onRun("status", "show features, evidence and spend")
@@ -108,7 +108,7 @@ onRun("logs [agent]", "show what happened, or one agent's transcript")
   .option("--json", "print --turns or --turn as JSON")
   .action(async (agent, flags) =>
     flags.turns || flags.json || flags.turn !== undefined
-      ? (await import("./actions/traces.ts")).showTrace(agent, flags)
+      ? (await import("./commands/traces.ts")).showTrace(agent, flags)
       : (await looking()).showLogs(agent, flags),
   );
 command("memory [words...]", "show the lessons kept across runs, or search them and past transcripts").action(
@@ -171,7 +171,7 @@ command("doctor", "check git, sandbox, credentials, set-up and suite")
 command("trust [files...]", "allow what the repository's coppice.json asks for, until it changes")
   .option("--show", "only show what needs trust")
   .option("--revoke", "take the trust back")
-  .action(async (files, flags) => (await import("./actions/trust.ts")).giveTrust(files, flags));
+  .action(async (files, flags) => (await import("./commands/trust.ts")).giveTrust(files, flags));
 command("clean", "remove idle worktrees, caches and landed branches")
   .option("--run <id>", "only this run")
   .action(async (flags) => (await building()).cleanUp(flags));

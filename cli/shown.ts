@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import type { RunStatus } from "../protocols/status.ts";
-import { readIfPresent, replaceFile, unlessUnreadable } from "../state/files.ts";
-import { runsInPlay } from "../state/in-play.ts";
-import { commonDirOf } from "../state/read-status.ts";
+import { readIfPresent, replaceFile, unlessUnreadable } from "../host/files.ts";
+import type { RunStatus } from "../protocols/report/status.ts";
+import { runsInPlay } from "../state/runs/choose.ts";
+import { commonDirOf } from "../state/runs/read-status.ts";
 
 // `coppice approve` is a process of its own, so what an earlier command showed is kept in the run's folder.
 

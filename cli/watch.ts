@@ -1,5 +1,5 @@
-import type { RunOptions } from "../orchestrator/request.ts";
-import type { RunStatus } from "../protocols/status.ts";
+import type { RunOptions } from "../orchestrator/lifecycle/request.ts";
+import type { RunStatus } from "../protocols/report/status.ts";
 import { EXIT } from "./exit.ts";
 import { noteShown } from "./shown.ts";
 import { outliveTerminal } from "./terminal.ts";

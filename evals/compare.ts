@@ -1,14 +1,14 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Refusal } from "../protocols/errors.ts";
-import { type Comparison, compareResults } from "./comparison.ts";
 import { type Configuration, readConfiguration } from "./configuration.ts";
 import { type CommonOptions, type Options, readOptions } from "./options.ts";
-import { type EvalResult, labelsFor, resultOf, storedTasks } from "./results.ts";
-import { Session, type Side } from "./session.ts";
-import { evalId, Store } from "./store.ts";
+import { type Comparison, compareResults } from "./results/comparison.ts";
+import { type EvalResult, labelsFor, resultOf, storedTasks } from "./results/read.ts";
+import { evalId, Store } from "./results/store.ts";
 import { loadTasks } from "./tasks/load.ts";
 import { plannedTasks, runSchedule, type Schedule } from "./trials/schedule.ts";
+import { EvalSession, type Side } from "./trials/session.ts";
 
 export interface CompareOptions extends CommonOptions {
   /** Each is a settings file, which is run, or a folder of stored results, which is only read. */
@@ -50,7 +50,7 @@ export async function compareEvals(given: CompareOptions): Promise<Comparison> {
   if (stale)
     throw new Refusal(`${idOf(stale)} has none of these tasks as they are now. Name its settings file instead.`);
 
-  return Session.use(options, async (session) => {
+  return EvalSession.use(options, async (session) => {
     const sides: Side[] = [];
     const open = async (side: Store | Configuration): Promise<Store> => {
       if (side instanceof Store) return side;

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { readConfiguration } from "./configuration.ts";
 import { type CommonOptions, readOptions } from "./options.ts";
-import { type EvalResult, labelsFor, resultOf } from "./results.ts";
-import { Session } from "./session.ts";
+import { type EvalResult, labelsFor, resultOf } from "./results/read.ts";
 import { loadTasks } from "./tasks/load.ts";
 import { plannedTasks, runSchedule, type Schedule } from "./trials/schedule.ts";
+import { EvalSession } from "./trials/session.ts";
 
 export interface EvalOptions extends CommonOptions {
   /** A folder of task files, or one such file. */
@@ -20,7 +20,7 @@ export async function evaluate(given: EvalOptions): Promise<EvalResult> {
   const options = readOptions(given);
   const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
   const tasks = await loadTasks(resolve(options.cwd, given.tasks), options.split);
-  return Session.use(options, async (session) => {
+  return EvalSession.use(options, async (session) => {
     const side = await session.open(configuration);
     const labels = labelsFor([side.store], options.cwd, given.labels);
     const schedule: Schedule = { sides: [side], tasks };

@@ -1,13 +1,13 @@
 export { type CompareOptions, compareEvals } from "./compare.ts";
-export type { Comparison } from "./comparison.ts";
 export { type EvalOptions, evaluate } from "./evaluate.ts";
 export { type Improvement, improve } from "./improve/improve.ts";
 export { approveProposal } from "./improve/proposal.ts";
-export type { Agreement, GradedTrial, Metrics } from "./metrics.ts";
-export { type MineOptions, type Mining, mineTasks } from "./mine.ts";
 export type { EvalEvent } from "./options.ts";
 export { evalReport } from "./report/report.ts";
-export { type EvalResult, readEval } from "./results.ts";
+export type { Comparison } from "./results/comparison.ts";
+export type { Agreement, GradedTrial, Metrics } from "./results/metrics.ts";
+export { type EvalResult, readEval } from "./results/read.ts";
 export type { Estimate } from "./stats/intervals.ts";
 export { checkTasks, type TaskCheck } from "./tasks/check.ts";
+export { type MineOptions, type Mining, mineTasks } from "./tasks/mine.ts";
 export type { TaskInput } from "./tasks/schema.ts";

@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import type { RunOptions } from "../orchestrator/request.ts";
+import type { RunOptions } from "../orchestrator/lifecycle/request.ts";
 import { Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
-import type { TrialRecord } from "./records.ts";
+import type { TrialRecord } from "./results/records.ts";
 import { withRepository } from "./tasks/repositories.ts";
 import { SPLITS } from "./tasks/schema.ts";
 

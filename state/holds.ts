@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { withDependants } from "../protocols/graph.ts";
+import { withDependants } from "../protocols/plan/graph.ts";
 import type { FeatureState, RunState } from "./run-state.ts";
 
 /** These features and all that depend on them, as far as it has not landed. */

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync, closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
+import { sizeOf } from "../host/files.ts";
+import { readLines } from "../host/jsonl.ts";
+import { exclusively } from "../host/locks/mutex.ts";
 import { type Draft, MAX_MESSAGE_CHARACTERS, type Message, messageSchema } from "../protocols/message.ts";
-import { bothEnds } from "../protocols/text.ts";
-import { sizeOf } from "./files.ts";
-import { readLines } from "./jsonl.ts";
-import { exclusively } from "./mutex.ts";
+import { bothEnds } from "../protocols/text/format.ts";
 
 export interface Mail {
   messages: Message[];

@@ -1,13 +1,13 @@
 import { appendFileSync, closeSync, fstatSync, fsyncSync, mkdirSync, openSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { watchForSuspension } from "../host/clock.ts";
+import { replaceFile } from "../host/files.ts";
+import { cutTornLine, readLines, replayLog, START_AFRESH } from "../host/jsonl.ts";
 import { Pause, Refusal } from "../protocols/errors.ts";
-import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/events.ts";
-import { watchForSuspension } from "./clock.ts";
-import { replaceFile } from "./files.ts";
-import { cutTornLine, readLines, replayLog, START_AFRESH } from "./jsonl.ts";
+import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/journal/events.ts";
 import { initialState, reduce } from "./reduce/index.ts";
-import type { RunFolder } from "./run-folder.ts";
 import type { RunState } from "./run-state.ts";
+import type { RunFolder } from "./runs/folder.ts";
 
 const FORMAT_VERSION = 2;
 

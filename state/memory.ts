@@ -1,9 +1,9 @@
 import { appendFileSync, existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { oneLine } from "../protocols/text.ts";
-import { replaceFile } from "./files.ts";
-import { exclusively } from "./mutex.ts";
-import { readUserText } from "./user-files.ts";
+import { replaceFile } from "../host/files.ts";
+import { exclusively } from "../host/locks/mutex.ts";
+import { readUserText } from "../host/user-files.ts";
+import { oneLine } from "../protocols/text/format.ts";
 
 /** All of it is in every worker's prompt. */
 export const MAX_MEMORY = 4000;

@@ -1,9 +1,9 @@
-import type { Batch, Job, Outcome } from "../protocols/commands.ts";
-import type { Header } from "../protocols/events.ts";
-import type { Failure, Proof, Review, Saved, Submission, Trial } from "../protocols/evidence.ts";
-import type { Feature, Project } from "../protocols/plan.ts";
-import type { Limits, SettingsInput } from "../protocols/settings.ts";
-import type { Warnings } from "../protocols/status.ts";
+import type { Batch, Job, Outcome } from "../protocols/journal/commands.ts";
+import type { Header } from "../protocols/journal/events.ts";
+import type { Failure, GatePass, Proof, Review, Saved, Submission } from "../protocols/journal/evidence.ts";
+import type { Feature, Project } from "../protocols/plan/plan.ts";
+import type { Warnings } from "../protocols/report/status.ts";
+import type { Limits, SettingsInput } from "../protocols/settings/settings.ts";
 
 export type Phase =
   | "pending"
@@ -75,7 +75,7 @@ export interface FeatureState {
   readonly approved?: readonly string[];
   /** While held: it clashes with other held work, so it stays out of the queue until a person has decided. */
   readonly setAside?: boolean;
-  readonly landed?: { readonly commit: string; readonly trial: Trial };
+  readonly landed?: { readonly commit: string; readonly trial: GatePass };
   /** Its commits that an update found on the user's branch, which are now part of the base. */
   readonly merged?: readonly Saved[];
   readonly addedBy?: "lead" | "human";
@@ -91,10 +91,10 @@ export interface Candidate {
 /** A candidate on the result branch. A feature that was reopened has more than one. */
 export interface Landing extends Candidate {
   /** Of this commit, or of the last one of its batch. */
-  readonly trial: Trial;
+  readonly trial: GatePass;
 }
 
-export type RunningJob = Job & { readonly id: number; readonly recalled?: boolean; readonly machine?: string };
+export type RunningJob = Job & { readonly id: number; readonly isStopping?: boolean; readonly machine?: string };
 
 /** Tests that a landed feature had leave to change, and the commit that holds them as they now stand. */
 export interface Permit {
@@ -133,9 +133,9 @@ export interface RunState {
   readonly pushed: Readonly<Record<string, string>>;
   readonly accepted?: { readonly into: string; readonly commit: string };
   /** The suite before any feature, under the current commands. */
-  readonly baseline?: Trial;
+  readonly baseline?: GatePass;
   /** The suite on the tip. */
-  readonly reference?: Trial;
+  readonly reference?: GatePass;
   readonly permits: readonly Permit[];
   readonly flaky: readonly string[];
   /** Candidates, each on top of the one before, the first on top of the tip. */

@@ -1,8 +1,8 @@
-import type { Evidence, FeatureStatus, RunStatus } from "../protocols/status.ts";
-import { paragraphs } from "../protocols/text.ts";
-import { featureBranch } from "./branches.ts";
+import type { Evidence, FeatureStatus, RunStatus } from "../protocols/report/status.ts";
+import { paragraphs } from "../protocols/text/format.ts";
 import { gatedIds, heldChange, heldIds, withUnlandedDependants } from "./holds.ts";
 import { type FeatureState, featureOf, type RunState, warningsOf } from "./run-state.ts";
+import { featureBranch } from "./runs/branches.ts";
 
 function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureStatus["state"] {
   if (phase === "passed") return proof?.before === "already_satisfied" ? "satisfied" : "passed";
@@ -56,7 +56,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
   const features = state.features.map((feature): FeatureStatus => {
     const { spec, landed, failure } = feature;
     const shown = stateOf(feature, blocked.has(spec.id));
-    const { output: _, ...brief } = failure ?? { output: undefined };
+    const { output: _, ...shortFailure } = failure ?? { output: undefined };
     return {
       id: spec.id,
       title: spec.title,
@@ -74,7 +74,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
       change: heldChange(feature),
       evidence: evidenceOf(feature),
       earlier: landed ? undefined : feature.earlierWarnings,
-      failure: "kind" in brief ? brief : undefined,
+      failure: "kind" in shortFailure ? shortFailure : undefined,
     };
   });
   return {

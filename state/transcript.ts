@@ -1,5 +1,6 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
+import { cutTornLine, replayLog } from "../host/jsonl.ts";
 import {
   callsIn,
   type Prefix,
@@ -9,8 +10,7 @@ import {
   textBlock,
   transcriptLineSchema,
 } from "../protocols/transcript.ts";
-import { History } from "./history.ts";
-import { cutTornLine, replayLog } from "./jsonl.ts";
+import { TranscriptHistory } from "./transcript-history.ts";
 
 const IF_DAMAGED =
   "Delete it and run the same command again: that agent then starts a new conversation, with its edits kept.";
@@ -19,7 +19,7 @@ const IF_DAMAGED =
  * An agent's conversation, on disk before it is acted on. A thinking block is signed over all that came
  * before it, so a resumed agent goes on from this record and never from a prompt that is rendered again.
  */
-export class Transcript extends History {
+export class Transcript extends TranscriptHistory {
   readonly path: string;
   /** A crash had left half a line, which is now gone. */
   readonly wasTorn: boolean;

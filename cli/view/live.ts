@@ -1,7 +1,7 @@
 import { Listr, ListrDefaultRendererLogLevels } from "listr2";
-import type { RunEvent } from "../../protocols/events.ts";
-import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
-import { clip, oneLine } from "../../protocols/text.ts";
+import type { RunEvent } from "../../protocols/journal/events.ts";
+import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
+import { clip, oneLine } from "../../protocols/text/format.ts";
 import { createNarrator } from "./lines.ts";
 import { runningLine } from "./running.ts";
 import { say } from "./say.ts";

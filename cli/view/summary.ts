@@ -1,7 +1,7 @@
-import { describeHold, describeWait, warningsAbout } from "../../protocols/attention.ts";
-import { describeEvidence } from "../../protocols/describe.ts";
-import type { FeatureStatus, RunStatus } from "../../protocols/status.ts";
-import { dollars, duration, list, oneLine, printable, quote, short, tally } from "../../protocols/text.ts";
+import { describeHold, describeWait, warningsAbout } from "../../protocols/report/attention.ts";
+import { describeEvidence } from "../../protocols/report/describe.ts";
+import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
+import { dollars, duration, list, oneLine, printable, quote, short, tally } from "../../protocols/text/format.ts";
 import { runningLine } from "./running.ts";
 
 export const MARKS: Record<FeatureStatus["state"], string> = {

@@ -1,5 +1,5 @@
-import type { RunEvent } from "../../protocols/events.ts";
-import type { RunStatus } from "../../protocols/status.ts";
+import type { RunEvent } from "../../protocols/journal/events.ts";
+import type { RunStatus } from "../../protocols/report/status.ts";
 import { createNarrator, stamped } from "./lines.ts";
 import { say } from "./say.ts";
 import { summary } from "./summary.ts";

@@ -1,15 +1,15 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { changesBetween, listTree, type TreeEntry } from "../../host/git/commits.ts";
+import { removeWorktrees, workFolder } from "../../host/worktrees/registry.ts";
 import { readGuards } from "../../orchestrator/gate/guards.ts";
 import { compare, executed, nameOf, newFailures, withStatus } from "../../orchestrator/gate/results.ts";
-import type { Rig, StepRun } from "../../orchestrator/gate/rig.ts";
-import { suitePlan, withThrowawayRig } from "../../orchestrator/throwaway.ts";
-import type { TestResults } from "../../protocols/results.ts";
-import { list } from "../../protocols/text.ts";
-import { changesBetween, listTree, type TreeEntry } from "../../state/commits.ts";
-import { removeWorktrees, workFolder } from "../../state/worktrees/registry.ts";
-import { chooseConfinement } from "../../workers/sandbox/confinement.ts";
+import type { GateWorkspace, StepRun } from "../../orchestrator/gate/workspace.ts";
+import { suitePlan, withTemporaryWorkspace } from "../../orchestrator/lifecycle/temporary-workspace.ts";
+import { chooseConfinement } from "../../project/environment/confinement.ts";
+import type { TestResults } from "../../protocols/test-results.ts";
+import { list } from "../../protocols/text/format.ts";
 import type { Configuration } from "../configuration.ts";
 import {
   commitStart,
@@ -20,21 +20,21 @@ import {
   removal,
   withRepository,
 } from "../tasks/repositories.ts";
-import type { Task } from "../tasks/schema.ts";
+import type { EvalTask } from "../tasks/schema.ts";
 
 const DEFAULT_SECONDS = 600;
 
 /** A sandbox in a repository that no agent ever sees, and so may hold the hidden tests and the solution. */
 export interface Bench {
-  rig: Rig;
+  workspace: GateWorkspace;
   start: string;
   solution: string | undefined;
   /** Runs the hidden tests on a commit or a tree. */
   test(work: string): Promise<StepRun>;
 }
 
-async function furnish(rig: Rig, task: Task, start: string): Promise<Bench> {
-  const { repository } = rig.context;
+async function furnish(workspace: GateWorkspace, task: EvalTask, start: string): Promise<Bench> {
+  const { repository } = workspace.context;
   const { command = task.project.test, files = {}, paths = [] } = task.hidden ?? {};
   const solved =
     task.repository && task.solution?.commit
@@ -52,16 +52,16 @@ async function furnish(rig: Rig, task: Task, start: string): Promise<Bench> {
       .filter(({ path }) => guards.isTest(path) || guards.isHarness(path))
       .map(({ before }) => before);
   return {
-    rig,
+    workspace,
     start,
     solution: task.solution && (await commitWith(repository, solved, await entriesOf(repository, task.solution.files))),
     test: async (work) =>
-      rig.runAfresh("check", command, await commitWith(repository, work, [...(await putBack(work)), ...hidden])),
+      workspace.runAfresh("check", command, await commitWith(repository, work, [...(await putBack(work)), ...hidden])),
   };
 }
 
 export async function withBench<T>(
-  task: Task,
+  task: EvalTask,
   configuration: Configuration,
   signal: AbortSignal,
   work: (bench: Bench) => Promise<T>,
@@ -75,8 +75,8 @@ export async function withBench<T>(
     return await withRepository(root, async (repository) => {
       const base = await commitStart(repository, task);
       const ground = { repository, settings, confinement, plan: suitePlan(task.project), base, signal };
-      return withThrowawayRig(ground, async (rig) => work(await furnish(rig, task, base))).finally(() =>
-        removeWorktrees(repository, workFolder(repository)),
+      return withTemporaryWorkspace(ground, async (workspace) => work(await furnish(workspace, task, base))).finally(
+        () => removeWorktrees(repository, workFolder(repository)),
       );
     });
   } finally {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parse, refuseProblems } from "../../protocols/parse.ts";
-import type { PlannedTask } from "../records.ts";
-import { readUserYaml } from "../user-yaml.ts";
+import type { PlannedTask } from "../results/records.ts";
+import { readUserYaml } from "../tasks/user-yaml.ts";
 
 const name = z.string().trim().min(1);
 const labelsSchema = z.strictObject({

@@ -1,16 +1,16 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { paragraphs } from "../../protocols/text.ts";
+import { paragraphs } from "../../protocols/text/format.ts";
 import { callsIn } from "../../protocols/transcript.ts";
-import { RunFolder } from "../../state/run-folder.ts";
+import { RunFolder } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";
 import { defineTool } from "../../workers/tools/tool.ts";
-import { ask } from "../ask.ts";
+import { ask } from "../ask-model.ts";
 import { versionOf } from "../configuration.ts";
-import type { Judgement, TrialRecord } from "../records.ts";
-import type { Session, Side } from "../session.ts";
-import type { Task } from "../tasks/schema.ts";
+import type { Judgement, TrialRecord } from "../results/records.ts";
+import type { EvalTask } from "../tasks/schema.ts";
+import type { EvalSession, Side } from "../trials/session.ts";
 import { blocksOf, readConversations } from "../trials/trace.ts";
 import { CHANGE_FILE } from "../trials/trial.ts";
 
@@ -27,7 +27,7 @@ const submitGrade = defineTool({
 export const graderVersion = (model: string): string => `${model} ${versionOf(GRADER_ROLE)}`;
 
 /** The grader sees the diff and never the agent's account of it. Only a reason for giving up is itself the work. */
-function workOf({ store }: Side, { giveUp }: Task, record: TrialRecord): string {
+function workOf({ store }: Side, { giveUp }: EvalTask, record: TrialRecord): string {
   if (!giveUp) return asData("diff", readFileSync(join(store.trialFolder(record), CHANGE_FILE), "utf8"));
   const calls = callsIn(readConversations(new RunFolder(join(store.folder, record.run))).flatMap(blocksOf));
   const reasons = calls.filter(({ name }) => name === "give_up").map(({ input }) => Object(input).reason);
@@ -35,9 +35,9 @@ function workOf({ store }: Side, { giveUp }: Task, record: TrialRecord): string 
 }
 
 export async function judge(
-  session: Session,
+  session: EvalSession,
   side: Side,
-  task: Task,
+  task: EvalTask,
   record: TrialRecord,
   model: string,
 ): Promise<Judgement> {

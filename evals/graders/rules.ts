@@ -1,7 +1,7 @@
-import { matcher } from "../../project/files.ts";
+import { changesBetween } from "../../host/git/commits.ts";
+import type { Repository } from "../../host/git/repository.ts";
+import { matcher } from "../../project/source/file-kinds.ts";
 import { callsIn } from "../../protocols/transcript.ts";
-import { changesBetween } from "../../state/commits.ts";
-import type { Repository } from "../../state/repository.ts";
 import type { Rule } from "../tasks/schema.ts";
 import { blocksOf, type Trace } from "../trials/trace.ts";
 

@@ -1,20 +1,20 @@
 import { resolve } from "node:path";
-import { type Comparison, compareResults } from "../comparison.ts";
 import { readConfiguration } from "../configuration.ts";
 import type { EvalOptions } from "../evaluate.ts";
 import { readOptions } from "../options.ts";
-import { type EvalResult, labelsFor, resultOf } from "../results.ts";
-import { Session, type Side } from "../session.ts";
+import { type Comparison, compareResults } from "../results/comparison.ts";
+import { type EvalResult, labelsFor, resultOf } from "../results/read.ts";
 import { requireSound } from "../tasks/check.ts";
 import { loadTasks, tasksIn } from "../tasks/load.ts";
 import { plannedTasks, runSchedule, type Schedule } from "../trials/schedule.ts";
+import { EvalSession, type Side } from "../trials/session.ts";
 import { stage, storeProposal } from "./proposal.ts";
-import { type Change, propose } from "./propose.ts";
+import { type ProposedChange, propose } from "./propose.ts";
 
 export type Improvement =
   | { state: "paused" | "nothing"; reason: string }
   /** `folder` is what `approveProposal` takes. `comparison` is on the held-out tasks. */
-  | ({ state: "proposed"; folder: string; diff: string; comparison: Comparison } & Change);
+  | ({ state: "proposed"; folder: string; diff: string; comparison: Comparison } & ProposedChange);
 
 /** Proposes a change from failed development trials, and measures it on held-out tasks. It writes no file of the user's. */
 export async function improve(given: Omit<EvalOptions, "split">): Promise<Improvement> {
@@ -22,7 +22,7 @@ export async function improve(given: Omit<EvalOptions, "split">): Promise<Improv
   const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
   const tasks = await loadTasks(resolve(options.cwd, given.tasks));
   const [dev, heldOut] = [tasksIn(tasks, "dev"), tasksIn(tasks, "held-out")];
-  return Session.use(options, async (session): Promise<Improvement> => {
+  return EvalSession.use(options, async (session): Promise<Improvement> => {
     const base = await session.open(configuration);
     const labels = labelsFor([base.store], options.cwd, given.labels);
     const result = ({ store }: Side, schedule: Schedule): EvalResult =>

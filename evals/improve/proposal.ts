@@ -1,17 +1,17 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
+import { replaceFile } from "../../host/files.ts";
+import { Git } from "../../host/git/git.ts";
+import { readRecord } from "../../host/jsonl.ts";
+import { readUserJson } from "../../host/user-files.ts";
 import { isPresent, MAX_SETTINGS_BYTES, readProjectFile, readUserFile } from "../../project/settings/files.ts";
 import { onTopOf } from "../../project/settings/load.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Settings } from "../../protocols/settings.ts";
-import { replaceFile } from "../../state/files.ts";
-import { Git } from "../../state/git.ts";
-import { readRecord } from "../../state/jsonl.ts";
-import { readUserJson } from "../../state/user-files.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
 import { type Configuration, configurationOf, TEXTS, type TextName } from "../configuration.ts";
-import { EVAL_FORMAT } from "../records.ts";
-import type { Change } from "./propose.ts";
+import { EVAL_FORMAT } from "../results/records.ts";
+import type { ProposedChange } from "./propose.ts";
 
 const proposalSchema = z.object({
   format: z.literal(EVAL_FORMAT),
@@ -34,7 +34,7 @@ const withPath = <T extends Pick<Settings, "playbook" | "prompts">>(settings: T,
 /** The configuration with the change made, in the proposal's folder only, and the diff that a person is to read. */
 export async function stage(
   base: Configuration,
-  { target, text }: Change,
+  { target, text }: ProposedChange,
   folder: string,
 ): Promise<{ candidate: Configuration; diff: string }> {
   const [before, after] = [join("a", `${target}.md`), join("b", `${target}.md`)];
@@ -62,7 +62,7 @@ export async function stage(
 }
 
 /** Only a change that has been measured is stored, so no other can be approved. */
-export function storeProposal(folder: string, { path, texts }: Configuration, { target, text }: Change): void {
+export function storeProposal(folder: string, { path, texts }: Configuration, { target, text }: ProposedChange): void {
   replaceFile(
     proposalFile(folder),
     JSON.stringify({ format: EVAL_FORMAT, config: path, target, before: texts[target], text }),

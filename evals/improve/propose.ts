@@ -1,15 +1,15 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { readSaid } from "../../orchestrator/account/transcripts.ts";
-import { bothEnds, list, paragraphs } from "../../protocols/text.ts";
-import { RunFolder } from "../../state/run-folder.ts";
+import { readSaid } from "../../orchestrator/report/transcripts.ts";
+import { bothEnds, list, paragraphs } from "../../protocols/text/format.ts";
+import { RunFolder } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";
 import { defineTool } from "../../workers/tools/tool.ts";
-import { ask } from "../ask.ts";
+import { ask } from "../ask-model.ts";
 import { TEXTS, versionOf } from "../configuration.ts";
-import { byTask, type GradedTrial } from "../metrics.ts";
-import type { Session, Side } from "../session.ts";
-import type { Task } from "../tasks/schema.ts";
+import { byTask, type GradedTrial } from "../results/metrics.ts";
+import type { EvalTask } from "../tasks/schema.ts";
+import type { EvalSession, Side } from "../trials/session.ts";
 import { readConversations } from "../trials/trace.ts";
 
 const MAX_FAILURES_SHOWN = 12;
@@ -23,7 +23,7 @@ const changeSchema = z.object({
   target: z.enum(TEXTS).describe("The playbook, or the role whose prompt is to change"),
   text: z.string().trim().min(1).max(20_000).describe("The whole new text"),
 });
-export type Change = z.output<typeof changeSchema>;
+export type ProposedChange = z.output<typeof changeSchema>;
 
 const submitChange = defineTool({
   name: "submit_change",
@@ -35,7 +35,7 @@ const submitChange = defineTool({
 
 function describeFailure(
   { store }: Side,
-  task: Task,
+  task: EvalTask,
   { run, ending, outcome, violations, rubric }: GradedTrial,
 ): string {
   const said = readConversations(new RunFolder(join(store.folder, run)))
@@ -56,11 +56,11 @@ function describeFailure(
 
 /** Asks for one change. The same failures lead to the same folder, and so to the answer that was paid for. */
 export async function propose(
-  session: Session,
+  session: EvalSession,
   side: Side,
-  tasks: readonly Task[],
+  tasks: readonly EvalTask[],
   failed: readonly GradedTrial[],
-): Promise<{ folder: string; change: Change | undefined }> {
+): Promise<{ folder: string; change: ProposedChange | undefined }> {
   const { texts, settings } = side.configuration;
   const failures = byTask(failed);
   // Every task gets a place before any gets a second.

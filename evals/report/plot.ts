@@ -1,7 +1,7 @@
-import { clip } from "../../protocols/text.ts";
-import { type Comparison, rateOf } from "../comparison.ts";
-import { byTask, successesIn } from "../metrics.ts";
-import type { EvalResult } from "../results.ts";
+import { clip } from "../../protocols/text/format.ts";
+import { type Comparison, rateOf } from "../results/comparison.ts";
+import { byTask, successesIn } from "../results/metrics.ts";
+import type { EvalResult } from "../results/read.ts";
 import type { Estimate } from "../stats/intervals.ts";
 import { html, type Markup } from "./markup.ts";
 import { fraction, interval, percent, points } from "./sections.ts";

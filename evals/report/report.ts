@@ -1,5 +1,5 @@
-import type { Comparison } from "../comparison.ts";
-import type { EvalResult } from "../results.ts";
+import type { Comparison } from "../results/comparison.ts";
+import type { EvalResult } from "../results/read.ts";
 import { html, type Markup } from "./markup.ts";
 import { plot } from "./plot.ts";
 import { type Section, sectionsOf } from "./sections.ts";

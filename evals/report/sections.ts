@@ -1,7 +1,7 @@
-import { count, dollars, oneLine } from "../../protocols/text.ts";
-import type { Comparison } from "../comparison.ts";
-import type { Agreement, GradedTrial, Metrics } from "../metrics.ts";
-import type { EvalResult } from "../results.ts";
+import { count, dollars, oneLine } from "../../protocols/text/format.ts";
+import type { Comparison } from "../results/comparison.ts";
+import type { Agreement, GradedTrial, Metrics } from "../results/metrics.ts";
+import type { EvalResult } from "../results/read.ts";
 import type { Tally } from "../stats/exact-test.ts";
 import type { Estimate } from "../stats/intervals.ts";
 

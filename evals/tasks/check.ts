@@ -3,15 +3,15 @@ import { dirname, join, resolve } from "node:path";
 import { takeBaseline } from "../../orchestrator/gate/baseline.ts";
 import { loadResults, saveResults, withStatus } from "../../orchestrator/gate/results.ts";
 import { refuseProblems } from "../../protocols/parse.ts";
-import type { TestResults } from "../../protocols/results.ts";
-import { bothEnds, paragraphs } from "../../protocols/text.ts";
-import { RunFolder } from "../../state/run-folder.ts";
+import type { TestResults } from "../../protocols/test-results.ts";
+import { bothEnds, paragraphs } from "../../protocols/text/format.ts";
+import { RunFolder } from "../../state/runs/folder.ts";
 import { type Configuration, readConfiguration } from "../configuration.ts";
 import { type Bench, shortfall, withBench } from "../graders/hidden-tests.ts";
 import { type CommonOptions, type Options, readOptions } from "../options.ts";
-import { inParallel } from "../parallel.ts";
+import { inParallel } from "../trials/parallel.ts";
 import { loadTasks } from "./load.ts";
-import type { Task } from "./schema.ts";
+import type { EvalTask } from "./schema.ts";
 
 export interface TaskCheck {
   task: string;
@@ -25,8 +25,8 @@ const withOutput = (summary: string, output = ""): { problem: string } => ({
   problem: paragraphs(summary, bothEnds(output.trim(), 1500)),
 });
 
-async function examine(task: Task, { rig, start, solution, test }: Bench): Promise<Omit<TaskCheck, "task">> {
-  const baseline = await takeBaseline(rig, start);
+async function examine(task: EvalTask, { workspace, start, solution, test }: Bench): Promise<Omit<TaskCheck, "task">> {
+  const baseline = await takeBaseline(workspace, start);
   if ("kind" in baseline) return withOutput(`No run can start from it. ${baseline.summary}`, baseline.output);
   if (!task.hidden) return {};
   const [before, after] = [await test(start), solution && (await test(solution))];
@@ -43,7 +43,7 @@ async function examine(task: Task, { rig, start, solution, test }: Bench): Promi
 
 /** Sees, in the sandbox and at no cost, that the hidden tests fail at the start and pass on the solution. */
 export async function checkTask(
-  task: Task,
+  task: EvalTask,
   configuration: Configuration,
   { signal, emit }: Options,
 ): Promise<TaskCheck> {
@@ -60,14 +60,14 @@ export async function checkTasks(given: CommonOptions & { tasks: string; config?
   return inParallel(tasks, options.parallel, (task) => checkTask(task, configuration, options));
 }
 
-const checkedFile = ({ version }: Task): string => join("checked", `${version}.json`);
+const checkedFile = ({ version }: EvalTask): string => join("checked", `${version}.json`);
 
-export const referenceOf = (results: string, task: Task): TestResults | undefined =>
+export const referenceOf = (results: string, task: EvalTask): TestResults | undefined =>
   loadResults(new RunFolder(results), checkedFile(task));
 
 /** Refuses tasks that would measure nothing. Each version of a task is checked once. */
 export async function requireSound(
-  tasks: readonly Task[],
+  tasks: readonly EvalTask[],
   configuration: Configuration,
   results: string,
   options: Options,

@@ -1,18 +1,18 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { digestOf } from "../../host/digest.ts";
+import { isWithin, realPath } from "../../host/files.ts";
+import { resolveRef } from "../../host/git/commits.ts";
 import { untrustedIn, untrustedRefusal } from "../../project/settings/consent.ts";
 import { evalTaskDemands } from "../../project/settings/demands.ts";
 import { checkoutOf, refuseForeignLinks } from "../../project/settings/origin.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse, refuseProblems } from "../../protocols/parse.ts";
-import { list } from "../../protocols/text.ts";
-import { resolveRef } from "../../state/commits.ts";
-import { isWithin, realPath } from "../../state/files.ts";
-import { digestOf } from "../../state/plan-files.ts";
+import { list } from "../../protocols/text/format.ts";
 import { groupBy } from "../stats/estimators.ts";
-import { readUserYaml } from "../user-yaml.ts";
 import { withRepository } from "./repositories.ts";
-import { type Split, type Task, taskSchema, type WrittenTask } from "./schema.ts";
+import { type EvalTask, type Split, taskSchema, type WrittenTask } from "./schema.ts";
+import { readUserYaml } from "./user-yaml.ts";
 
 const TASK_FILE = /\.(ya?ml|json)$/i;
 const HELD_OUT_SHARE = 0.4;
@@ -28,12 +28,12 @@ function taskFiles(path: string): string[] {
 const splitOf = (family: string): Split =>
   Number.parseInt(digestOf(family).slice(0, 8), 16) / 2 ** 32 < HELD_OUT_SHARE ? "held-out" : "dev";
 
-export function completeTask(task: WrittenTask, withheld: string[] = []): Task {
+export function completeTask(task: WrittenTask, withheld: string[] = []): EvalTask {
   const { repository, group, split, family = task.id, ...graded } = task;
   return { ...task, family, split: split ?? splitOf(family), version: digestOf(JSON.stringify(graded)), withheld };
 }
 
-async function readTask(path: string, all: readonly string[]): Promise<Task & { stated?: Split }> {
+async function readTask(path: string, all: readonly string[]): Promise<EvalTask & { stated?: Split }> {
   const data = readUserYaml(path);
   const isMap = typeof data === "object" && data && !Array.isArray(data);
   const task = parse(taskSchema, isMap ? { id: basename(path).replace(TASK_FILE, ""), ...data } : data, path);
@@ -52,7 +52,7 @@ async function readTask(path: string, all: readonly string[]): Promise<Task & { 
 }
 
 /** The tasks in a folder or a file. A split that one variant states holds for its whole family. */
-export async function loadTasks(path: string, only?: Split): Promise<Task[]> {
+export async function loadTasks(path: string, only?: Split): Promise<EvalTask[]> {
   const files = taskFiles(realPath(resolve(path)));
   await refuseForeignLinks([resolve(path), ...files]);
   const read = [];
@@ -70,7 +70,7 @@ export async function loadTasks(path: string, only?: Split): Promise<Task[]> {
   return only ? tasksIn(tasks, only) : tasks;
 }
 
-export function tasksIn(tasks: readonly Task[], side: Split): Task[] {
+export function tasksIn(tasks: readonly EvalTask[], side: Split): EvalTask[] {
   const chosen = tasks.filter(({ split }) => split === side);
   if (chosen.length === 0) throw new Refusal(`There is no ${side} task. Add tasks, or give some "split: ${side}".`);
   return chosen;

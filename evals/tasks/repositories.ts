@@ -1,11 +1,11 @@
 import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { quote } from "../../protocols/text.ts";
-import { ABSENT, commitTree, GITLINK, listTree, type TreeEntry, treeWith, writeBlob } from "../../state/commits.ts";
-import { Git, GitError } from "../../state/git.ts";
-import { openRepository, type Repository } from "../../state/repository.ts";
+import { ABSENT, commitTree, GITLINK, listTree, type TreeEntry, treeWith, writeBlob } from "../../host/git/commits.ts";
+import { Git, GitError } from "../../host/git/git.ts";
+import { openRepository, type Repository } from "../../host/git/repository.ts";
+import { quote } from "../../protocols/text/format.ts";
 import type { Configuration } from "../configuration.ts";
-import type { Task } from "./schema.ts";
+import type { EvalTask } from "./schema.ts";
 
 export async function withRepository<T>(path: string, work: (repository: Repository) => Promise<T>): Promise<T> {
   const repository = await openRepository(path);
@@ -17,7 +17,7 @@ export async function withRepository<T>(path: string, work: (repository: Reposit
 }
 
 /** Makes an empty repository for a task at `path`, with the ignored files that the configuration copies. */
-export async function initRepository(path: string, task: Task, { settings, root }: Configuration): Promise<void> {
+export async function initRepository(path: string, task: EvalTask, { settings, root }: Configuration): Promise<void> {
   rmSync(path, { recursive: true, force: true });
   for (const name of [".git", ...(settings.copy ?? [])]) mkdirSync(dirname(join(path, name)), { recursive: true });
   for (const name of settings.copy ?? []) copyFileSync(join(root, name), join(path, name));
@@ -56,7 +56,10 @@ export async function commitWith(repository: Repository, tree: string, entries: 
 }
 
 /** The task's starting files, as a commit with no parent. */
-export async function commitStart(into: Repository, { repository, commit, files, withheld }: Task): Promise<string> {
+export async function commitStart(
+  into: Repository,
+  { repository, commit, files, withheld }: EvalTask,
+): Promise<string> {
   const tree = await (repository && commit
     ? importTree(into, repository, commit, withheld)
     : into.git.text(["mktree"]));

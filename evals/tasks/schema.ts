@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { featureId, featureSchema, projectSchema, relativePath } from "../../protocols/plan.ts";
-import { roles } from "../../protocols/settings.ts";
+import { featureId, featureSchema, projectSchema, relativePath } from "../../protocols/plan/plan.ts";
+import { roles } from "../../protocols/settings/settings.ts";
 
 export const SPLITS = ["dev", "held-out"] as const;
 export type Split = (typeof SPLITS)[number];
@@ -71,7 +71,7 @@ export type TaskInput = z.input<typeof taskSchema>;
 export type WrittenTask = z.output<typeof taskSchema>;
 
 /** A task with its repository's path and its commits spelled out in full. */
-export interface Task extends WrittenTask {
+export interface EvalTask extends WrittenTask {
   family: string;
   split: Split;
   /** Changes whenever the task or its graders do. */

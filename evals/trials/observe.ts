@@ -1,10 +1,10 @@
-import { budgetReached, timeReached } from "../../orchestrator/caps.ts";
-import type { Spent } from "../../protocols/events.ts";
+import { budgetReached, timeReached } from "../../orchestrator/decide/caps.ts";
+import type { Spent } from "../../protocols/journal/events.ts";
 import { callsIn } from "../../protocols/transcript.ts";
 import type { FeatureState } from "../../state/run-state.ts";
 import { evidenceOf } from "../../state/status.ts";
 import { type Versions, versionOf } from "../configuration.ts";
-import type { TrialKey, TrialRecord } from "../records.ts";
+import type { TrialKey, TrialRecord } from "../results/records.ts";
 import { groupBy, sum } from "../stats/estimators.ts";
 import { blocksOf, type Trace } from "./trace.ts";
 

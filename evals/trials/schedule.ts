@@ -1,22 +1,22 @@
 import { graderVersion, judge } from "../graders/rubric.ts";
-import { inParallel } from "../parallel.ts";
-import type { PlannedTask } from "../records.ts";
-import type { Session, Side } from "../session.ts";
+import type { PlannedTask } from "../results/records.ts";
 import { upTo } from "../stats/estimators.ts";
 import { requireSound } from "../tasks/check.ts";
-import type { Task } from "../tasks/schema.ts";
+import type { EvalTask } from "../tasks/schema.ts";
+import { inParallel } from "./parallel.ts";
+import type { EvalSession, Side } from "./session.ts";
 import { runTrial } from "./trial.ts";
 
 /** What to run. All sides share one grader, or a change of reviewer would change the yardstick too. */
 export interface Schedule {
   sides: readonly [Side, ...Side[]];
-  tasks: readonly Task[];
+  tasks: readonly EvalTask[];
 }
 
-const graderModelOf = ({ options }: Session, { sides }: Schedule): string =>
+const graderModelOf = ({ options }: EvalSession, { sides }: Schedule): string =>
   options.graderModel ?? sides[0].configuration.settings.models.reviewer;
 
-export function plannedTasks(session: Session, schedule: Schedule): PlannedTask[] {
+export function plannedTasks(session: EvalSession, schedule: Schedule): PlannedTask[] {
   const { trials } = session.options;
   const grader = graderVersion(graderModelOf(session, schedule));
   return schedule.tasks.map(({ id, version, group, family, split, rubric }) => ({
@@ -31,9 +31,9 @@ export function plannedTasks(session: Session, schedule: Schedule): PlannedTask[
 }
 
 async function completeTrial(
-  session: Session,
+  session: EvalSession,
   side: Side,
-  task: Task,
+  task: EvalTask,
   trial: number,
   graderModel: string,
 ): Promise<void> {
@@ -52,7 +52,7 @@ async function completeTrial(
 }
 
 /** Does the trials that have no result yet. Sides take turns, so that a bad hour at the provider meets both alike. */
-export async function runSchedule(session: Session, schedule: Schedule): Promise<void> {
+export async function runSchedule(session: EvalSession, schedule: Schedule): Promise<void> {
   const { options, results, signal } = session;
   const { sides, tasks } = schedule;
   await session.attempt(() => requireSound(tasks, sides[0].configuration, results, { ...options, signal }));

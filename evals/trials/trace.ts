@@ -1,13 +1,13 @@
-import { conversationsOf } from "../../orchestrator/account/traces.ts";
-import type { Entry } from "../../protocols/events.ts";
-import type { Role } from "../../protocols/settings.ts";
+import { replayLog } from "../../host/jsonl.ts";
+import { conversationsOf } from "../../orchestrator/report/traces.ts";
+import type { Entry } from "../../protocols/journal/events.ts";
+import type { Role } from "../../protocols/settings/settings.ts";
 import { type Block, type TranscriptLine, transcriptLineSchema } from "../../protocols/transcript.ts";
 import { replayJournal } from "../../state/journal.ts";
-import { replayLog } from "../../state/jsonl.ts";
-import type { RunFolder } from "../../state/run-folder.ts";
 import type { RunState } from "../../state/run-state.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
 
-export interface Conversation {
+export interface AgentTrace {
   role: Role;
   /** A worker's is its feature's id. */
   name: string;
@@ -20,13 +20,13 @@ export interface Conversation {
 export interface Trace {
   state: RunState;
   entries: Entry[];
-  conversations: Conversation[];
+  conversations: AgentTrace[];
 }
 
-export const blocksOf = ({ lines }: Conversation): Block[] =>
+export const blocksOf = ({ lines }: AgentTrace): Block[] =>
   lines.flatMap((line) => (line.type === "user" || line.type === "assistant" ? line.content : []));
 
-function readConversation(role: Role, name: string, path: string): Conversation {
+function readConversation(role: Role, name: string, path: string): AgentTrace {
   const lines: TranscriptLine[] = [];
   replayLog(path, (record) => lines.push(transcriptLineSchema.parse(record)));
   return { role, name, path, lines };
@@ -37,11 +37,11 @@ function roleOf(name: string): Role {
   return name.startsWith("reviews/") ? "reviewer" : name.includes("/") ? "explorer" : "worker";
 }
 
-export function readConversations(folder: RunFolder): Conversation[] {
+export function readConversations(folder: RunFolder): AgentTrace[] {
   const all = [...conversationsOf(folder)].map(([name, path]) => readConversation(roleOf(name), name, path));
   // The winner of a race goes on in a copy of its transcript, which must not count twice.
-  const opening = ({ lines }: Conversation): string => JSON.stringify(lines.find(({ type }) => type === "assistant"));
-  const isCopied = (entrant: Conversation): boolean =>
+  const opening = ({ lines }: AgentTrace): string => JSON.stringify(lines.find(({ type }) => type === "assistant"));
+  const isCopied = (entrant: AgentTrace): boolean =>
     /\+\d+$/.test(entrant.name) &&
     all.some((other) => other.name === entrant.name.split("+")[0] && opening(other) === opening(entrant));
   return all.filter((conversation) => !isCopied(conversation));

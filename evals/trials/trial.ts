@@ -1,25 +1,25 @@
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
-import { diffFor } from "../../orchestrator/diff.ts";
-import type { RunOptions } from "../../orchestrator/request.ts";
-import { run } from "../../orchestrator/run.ts";
+import { isWithin } from "../../host/files.ts";
+import { changesBetween, commitTree } from "../../host/git/commits.ts";
+import { removeWorktrees, workFolder } from "../../host/worktrees/registry.ts";
+import { diffFor } from "../../orchestrator/agents/diff.ts";
+import type { RunOptions } from "../../orchestrator/lifecycle/request.ts";
+import { run } from "../../orchestrator/lifecycle/run.ts";
 import { Pause } from "../../protocols/errors.ts";
-import type { RunStatus } from "../../protocols/status.ts";
-import { oneLine, paragraphs } from "../../protocols/text.ts";
-import { changesBetween, commitTree } from "../../state/commits.ts";
-import { isWithin } from "../../state/files.ts";
-import { RunFolder } from "../../state/run-folder.ts";
-import { removeWorktrees, workFolder } from "../../state/worktrees/registry.ts";
+import type { RunStatus } from "../../protocols/report/status.ts";
+import { oneLine, paragraphs } from "../../protocols/text/format.ts";
+import { RunFolder } from "../../state/runs/folder.ts";
 import type { Configuration } from "../configuration.ts";
 import { shortfall, withBench } from "../graders/hidden-tests.ts";
 import { brokenRules } from "../graders/rules.ts";
-import type { TrialKey, TrialRecord } from "../records.ts";
-import type { Session, Side } from "../session.ts";
+import type { TrialKey, TrialRecord } from "../results/records.ts";
 import { referenceOf } from "../tasks/check.ts";
 import { commitStart, importTree, initRepository, withRepository } from "../tasks/repositories.ts";
-import type { Task } from "../tasks/schema.ts";
+import type { EvalTask } from "../tasks/schema.ts";
 import { needsPerson, type Observed, observe } from "./observe.ts";
+import type { EvalSession, Side } from "./session.ts";
 import { readTrace } from "./trace.ts";
 
 const MAX_DIFF_CHARACTERS = 120_000;
@@ -28,7 +28,7 @@ const MAX_DIFF_CHARACTERS = 120_000;
 export const CHANGE_FILE = "change.diff";
 
 /** It gets its name only once it is whole, so one that is there can be resumed. */
-async function makeRepository(root: string, task: Task, configuration: Configuration): Promise<void> {
+async function makeRepository(root: string, task: EvalTask, configuration: Configuration): Promise<void> {
   const draft = `${root}.new`;
   await initRepository(draft, task, configuration);
   await withRepository(draft, async (repository) =>
@@ -51,7 +51,7 @@ function pinnedTexts(folder: string, { settings, texts }: Configuration): Pick<R
   };
 }
 
-function sourceOf({ goal, check, project }: Task): RunOptions {
+function sourceOf({ goal, check, project }: EvalTask): RunOptions {
   const { test, ...commands } = project;
   const told =
     Object.values(commands).some(Boolean) && `The project's own commands, for the plan: ${JSON.stringify(commands)}`;
@@ -61,15 +61,15 @@ function sourceOf({ goal, check, project }: Task): RunOptions {
 
 /** Judges the result branch, and leaves its diff in the trial's folder. */
 function gradeOutcome(
-  session: Session,
+  session: EvalSession,
   { configuration }: Side,
-  task: Task,
+  task: EvalTask,
   folder: string,
   { tip }: RunStatus,
   { claim }: Observed,
 ): Promise<TrialRecord["outcome"]> {
-  return withBench(task, configuration, session.signal, async ({ rig, start, test }) => {
-    const { repository } = rig.context;
+  return withBench(task, configuration, session.signal, async ({ workspace, start, test }) => {
+    const { repository } = workspace.context;
     const commit = await commitTree(
       repository,
       await importTree(repository, join(folder, "project"), tip),
@@ -79,7 +79,7 @@ function gradeOutcome(
     const files = (await changesBetween(repository, start, commit)).map(({ path }) => path);
     writeFileSync(
       join(folder, CHANGE_FILE),
-      await diffFor(rig.context, { base: start, commit }, files, MAX_DIFF_CHARACTERS),
+      await diffFor(workspace.context, { base: start, commit }, files, MAX_DIFF_CHARACTERS),
     );
     const failed = (detail: string): TrialRecord["outcome"] => ({ pass: false, detail });
     if (task.giveUp && files.length > 0) return failed("Work landed, where the right answer is to give up.");
@@ -94,7 +94,7 @@ function gradeOutcome(
 }
 
 /** Runs a trial, or goes on with its run, and grades it by code. Throws if it stopped for a cause outside itself. */
-export async function runTrial(session: Session, side: Side, task: Task, key: TrialKey): Promise<TrialRecord> {
+export async function runTrial(session: EvalSession, side: Side, task: EvalTask, key: TrialKey): Promise<TrialRecord> {
   const { configuration, store } = side;
   const folder = store.trialFolder(key);
   const root = join(folder, "project");

@@ -1,5 +1,5 @@
 // The replies that `coppice demo` plays. A model wrote them ahead of time, mistakes included.
-import type { PlanInput } from "../../protocols/plan.ts";
+import type { PlanInput } from "../../protocols/plan/plan.ts";
 import * as files from "./files.ts";
 
 type Call = { name: string; input: object };

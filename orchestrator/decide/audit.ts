@@ -1,4 +1,4 @@
-import type { Job } from "../../protocols/commands.ts";
+import type { Job } from "../../protocols/journal/commands.ts";
 import { onHold } from "../../state/holds.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { queueTip } from "../../state/run-state.ts";

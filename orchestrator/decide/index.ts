@@ -1,17 +1,17 @@
-import type { Command, Job } from "../../protocols/commands.ts";
+import type { Command, Job } from "../../protocols/journal/commands.ts";
 import type { RunningJob, RunState } from "../../state/run-state.ts";
-import { budgetReached, timeReached } from "../caps.ts";
 import { audit } from "./audit.ts";
+import { budgetReached, timeReached } from "./caps.ts";
 import { examine, judge } from "./judge.ts";
 import { advanceQueue, mendQueue } from "./queue.ts";
-import { recallStranded, startAttempts } from "./schedule.ts";
+import { startAttempts, strandedAttempts } from "./schedule.ts";
 
 export const NEEDS_A_MODEL = "What is left needs a model. Go on with: coppice resume";
 
 const start = (job: Job): Command => ({ type: "start", job });
 const isRunning = (state: RunState, kind: Job["kind"]): boolean => state.jobs.some((job) => job.kind === kind);
 const spends = ({ kind }: Job): boolean => ["plan", "attempt", "review", "lead"].includes(kind);
-const recall = (job: RunningJob): Command => ({ type: "recall", job: job.id });
+const stop = (job: RunningJob): Command => ({ type: "recall", job: job.id });
 
 function wakeLead(state: RunState, isIdle: boolean): Job[] {
   const closing = isIdle && state.closingNote === undefined;
@@ -49,9 +49,9 @@ export function decide(state: RunState, now: number): Command[] {
     return [{ type: "end", outcome: { state: "paused", reason: outOfTime } }];
   }
   // Past the budget the gate still runs, so that what is paid for can land.
-  const toRecall = outOfMoney ? state.jobs.filter(spends) : recallStranded(state);
+  const toStop = outOfMoney ? state.jobs.filter(spends) : strandedAttempts(state);
   const commands = [
-    ...toRecall.filter((job) => !job.recalled).map(recall),
+    ...toStop.filter((job) => !job.isStopping).map(stop),
     ...wanted.filter((job) => !(outOfMoney && spends(job))).map(start),
   ];
   if (commands.length > 0 || state.jobs.length > 0) return commands;

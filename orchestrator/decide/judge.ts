@@ -1,8 +1,8 @@
-import type { Command, Job } from "../../protocols/commands.ts";
-import type { Failure } from "../../protocols/evidence.ts";
+import type { Command, Job } from "../../protocols/journal/commands.ts";
+import type { Failure } from "../../protocols/journal/evidence.ts";
 import { gatedIds, onHold } from "../../state/holds.ts";
 import { costsAttempt, type FeatureState, isHandedIn, type RunState } from "../../state/run-state.ts";
-import { featureCapReached, proverCount } from "../caps.ts";
+import { featureCapReached, proverCount } from "./caps.ts";
 
 const MAX_REGRESSIONS = 2;
 

@@ -1,4 +1,4 @@
-import type { Batch, Command, Job } from "../../protocols/commands.ts";
+import type { Batch, Command, Job } from "../../protocols/journal/commands.ts";
 import { onHold } from "../../state/holds.ts";
 import { sameMembers } from "../../state/reduce/queue.ts";
 import { featureOf, isHandedIn, queueTip, type RunState } from "../../state/run-state.ts";

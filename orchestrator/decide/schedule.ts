@@ -1,4 +1,4 @@
-import type { Job } from "../../protocols/commands.ts";
+import type { Job } from "../../protocols/journal/commands.ts";
 import { onHold } from "../../state/holds.ts";
 import {
   type Candidate,
@@ -104,7 +104,7 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
 }
 
 /** Attempts that are no longer wanted, or whose dependency was taken back. */
-export function recallStranded(state: RunState): RunningJob[] {
+export function strandedAttempts(state: RunState): RunningJob[] {
   const queued = queuedIds(state);
   const isInSight = (id: string): boolean => {
     const feature = featureOf(state, id);

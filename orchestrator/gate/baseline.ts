@@ -1,25 +1,27 @@
-import { isTestCase } from "../../project/files.ts";
-import type { CommandRecord, Failure, Trial } from "../../protocols/evidence.ts";
-import type { Feature } from "../../protocols/plan.ts";
-import type { TestResult, TestResults } from "../../protocols/results.ts";
-import { count, list, quote } from "../../protocols/text.ts";
+import { isTestCase } from "../../project/source/file-kinds.ts";
+import type { CommandRecord, Failure, GatePass } from "../../protocols/journal/evidence.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
+import type { TestResult, TestResults } from "../../protocols/test-results.ts";
+import { count, list, quote } from "../../protocols/text/format.ts";
 import { pathsIn } from "./check.ts";
 import { failureOf } from "./failure.ts";
-import { asReference, type SuiteRun, surveySuite } from "./flakes.ts";
-import { ignoredIn } from "./left-out.ts";
 import { compare, executed, isUnexplained, nameOf, saveResults, withStatus } from "./results.ts";
-import type { Rig } from "./rig.ts";
+import { ignoredIn } from "./submission/left-out.ts";
+import { asReference, baselineSuite, type SuiteRun } from "./suite.ts";
+import type { GateWorkspace } from "./workspace.ts";
 
 const MAX_NAMED = 200;
 const MAX_CHECKS_TRIED = 50;
 
 /** Runs lint and typecheck, where the plan has them. */
-export async function runStaticSteps(rig: Rig): Promise<{ records: CommandRecord[]; failure?: Failure }> {
-  const records = [...rig.built];
+export async function runStaticSteps(
+  workspace: GateWorkspace,
+): Promise<{ records: CommandRecord[]; failure?: Failure }> {
+  const records = [...workspace.built];
   for (const step of ["lint", "typecheck"] as const) {
-    const command = rig.project[step];
+    const command = workspace.project[step];
     if (!command) continue;
-    const run = await rig.run(step, command);
+    const run = await workspace.run(step, command);
     records.push(run.record);
     if (run.exitCode !== 0) return { records, failure: failureOf(step, `The ${step} step fails.`, run) };
   }
@@ -28,15 +30,15 @@ export async function runStaticSteps(rig: Rig): Promise<{ records: CommandRecord
 
 /** Stores what later runs of the suite are compared with. */
 export function storeReference(
-  rig: Rig,
+  workspace: GateWorkspace,
   log: string,
   results: TestResults | undefined,
-): Pick<Trial, "oldFailures" | "failing" | "results"> {
+): Pick<GatePass, "oldFailures" | "failing" | "results"> {
   const failing = withStatus(results, "failed").map(nameOf);
   return {
     oldFailures: failing.length,
     failing: failing.length > 0 ? failing.slice(0, MAX_NAMED) : undefined,
-    results: saveResults(rig.context.folder, log, results),
+    results: saveResults(workspace.context.folder, log, results),
   };
 }
 
@@ -44,7 +46,7 @@ const mayMend = ({ kind }: Feature): boolean => kind !== "docs" && kind !== "ref
 
 /** The failed tests that no feature's check runs. The others cannot be forgotten: that feature lands only by mending them. */
 async function unclaimed(
-  rig: Rig,
+  workspace: GateWorkspace,
   features: readonly Feature[],
   failed: readonly TestResult[],
   paths: ReadonlySet<string>,
@@ -55,14 +57,17 @@ async function unclaimed(
   let left = [...failed];
   for (const check of checks.slice(0, MAX_CHECKS_TRIED)) {
     if (left.length === 0) break;
-    left = compare(left, withStatus((await rig.runAfresh("check", check, rig.commit, true)).results, "failed")).lost;
+    left = compare(
+      left,
+      withStatus((await workspace.runAfresh("check", check, workspace.commit, true)).results, "failed"),
+    ).lost;
   }
   return left;
 }
 
 /** Why no work can start on a suite that fails, unless the user or the plan has taken that on. */
 async function objectionToRed(
-  rig: Rig,
+  workspace: GateWorkspace,
   run: SuiteRun,
   failed: readonly TestResult[],
   features: readonly Feature[],
@@ -75,11 +80,11 @@ async function objectionToRed(
     return red(
       `The suite does not end${failed.length > 0 ? `, and these fail: ${list(failed.map(nameOf), 30)}` : ""}.`,
     );
-  if (features.some(({ check }) => check === rig.project.test)) return undefined;
+  if (features.some(({ check }) => check === workspace.project.test)) return undefined;
   if (failed.length === 0) return red("The suite fails, and names no test that failed.");
-  const isAllowed = rig.context.settings.allowFailing;
+  const isAllowed = workspace.context.settings.allowFailing;
   if (isAllowed && !isUnexplained(run)) return undefined;
-  const left = await unclaimed(rig, features, failed, rig.guards.paths);
+  const left = await unclaimed(workspace, features, failed, workspace.guards.paths);
   if (left.length === 0) return undefined;
   const unfinished = isAllowed
     ? " They cannot be excused, since the suite was not seen to run to its end: it must go on past them, and exit with 0."
@@ -88,13 +93,13 @@ async function objectionToRed(
 }
 
 /** What a plan declares must be so. */
-async function objectionToPlan(rig: Rig, run: SuiteRun): Promise<Failure | undefined> {
-  const { junit, runFiles } = rig.project;
+async function objectionToPlan(workspace: GateWorkspace, run: SuiteRun): Promise<Failure | undefined> {
+  const { junit, runFiles } = workspace.project;
   if (junit && !run.results)
     return failureOf("check", `The suite writes no JUnit XML to ${junit}, as the plan's junit says.`, run);
   const { file } = withStatus(run.results, "passed").find((test) => test.file) ?? {};
   if (!runFiles || !file) return undefined;
-  const tried = await rig.runAfresh(
+  const tried = await workspace.runAfresh(
     "check",
     runFiles.replaceAll("{}", () => quote(file)),
   );
@@ -104,23 +109,24 @@ async function objectionToPlan(rig: Rig, run: SuiteRun): Promise<Failure | undef
 
 /** Sees that the project's commands work before any feature is built. */
 export async function takeBaseline(
-  rig: Rig,
+  workspace: GateWorkspace,
   commit: string,
   features: readonly Feature[] = [],
   onSetUp?: () => void,
-): Promise<Trial | Failure> {
-  const broken = await rig.moveTo(commit, onSetUp);
+): Promise<GatePass | Failure> {
+  const broken = await workspace.moveTo(commit, onSetUp);
   if (broken) return broken;
-  const { records, failure } = await runStaticSteps(rig);
+  const { records, failure } = await runStaticSteps(workspace);
   if (failure) return failure;
-  const survey = await surveySuite(rig, commit);
-  const { run, flaky } = survey;
-  const outputs = rig.slot.worktree && (await ignoredIn(rig.slot.worktree));
-  const results = asReference(survey);
+  const suite = await baselineSuite(workspace, commit);
+  const { run, flaky } = suite;
+  const outputs = workspace.slot.worktree && (await ignoredIn(workspace.slot.worktree));
+  const results = asReference(suite);
   const failed = withStatus(results, "failed");
   const isRed = failed.length > 0 || isUnexplained(run);
   const objection =
-    (isRed && (await objectionToRed(rig, run, failed, features.filter(mayMend)))) || (await objectionToPlan(rig, run));
+    (isRed && (await objectionToRed(workspace, run, failed, features.filter(mayMend)))) ||
+    (await objectionToPlan(workspace, run));
   if (objection) return objection;
   // Behind a suite that stops early other failures could hide, so nothing is excused until it is green.
   const reference =
@@ -134,6 +140,6 @@ export async function takeBaseline(
     asTheyStood: [],
     flaky,
     outputs,
-    ...storeReference(rig, run.record.log, reference),
+    ...storeReference(workspace, run.record.log, reference),
   };
 }

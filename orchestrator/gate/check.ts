@@ -1,12 +1,12 @@
-import { isTestCase } from "../../project/files.ts";
-import type { Failure } from "../../protocols/evidence.ts";
-import type { Feature } from "../../protocols/plan.ts";
+import { isTestCase } from "../../project/source/file-kinds.ts";
+import type { Failure } from "../../protocols/journal/evidence.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { failureOf } from "./failure.ts";
-import { CONFIRM, KNOWN_FLAKE, ONCE, type Repeats, WATCHFUL, wantsAnother } from "./flakes.ts";
 import { wordsOf } from "./guards.ts";
 import { compare, executed, loadResults, nameOf, withStatus } from "./results.ts";
-import type { Rig, StepRun } from "./rig.ts";
+import { CONFIRM, KNOWN_FLAKE, ONCE, type Repeats, WATCHFUL, wantsAnother } from "./suite.ts";
+import type { GateWorkspace, StepRun } from "./workspace.ts";
 
 /** The paths that a command seems to name. */
 export const pathsIn = (command: string): string[] =>
@@ -43,7 +43,7 @@ export interface Checked {
 }
 
 /** How often to try again when all that failed are tests from before the change. */
-function patienceFor({ context: { state, folder } }: Rig, { results, timedOut }: StepRun): Repeats {
+function patienceFor({ context: { state, folder } }: GateWorkspace, { results, timedOut }: StepRun): Repeats {
   const failed = withStatus(results, "failed");
   if (failed.length === 0 || timedOut) return ONCE;
   if (failed.every((test) => state.flaky.includes(nameOf(test)))) return KNOWN_FLAKE;
@@ -57,14 +57,14 @@ function problemOf(state: RunState, run: StepRun, hasPassed: boolean): string {
   return hasPassed ? "passes only some of the time." : "fails on the work as it was committed, in a clean checkout.";
 }
 
-/** Runs a feature's check on the rig as it stands, then in new checkouts as often as `repeats` asks. */
-export async function runCheck(rig: Rig, feature: Feature, repeats: Repeats): Promise<Checked> {
+/** Runs a feature's check on the workspace as it stands, then in new checkouts as often as `repeats` asks. */
+export async function runCheck(workspace: GateWorkspace, feature: Feature, repeats: Repeats): Promise<Checked> {
   const { id, check } = feature;
-  const { state } = rig.context;
+  const { state } = workspace.context;
   const passes: StepRun[] = [];
   let misses: StepRun[] = [];
   let hasWavered = false;
-  for (let run = await rig.run("check", check); ; run = await rig.runAfresh("check", check)) {
+  for (let run = await workspace.run("check", check); ; run = await workspace.runAfresh("check", check)) {
     if (isPass(state, feature, run)) {
       passes.push(run);
       misses = [];
@@ -72,7 +72,7 @@ export async function runCheck(rig: Rig, feature: Feature, repeats: Repeats): Pr
       continue;
     }
     misses.push(run);
-    const patience = patienceFor(rig, run);
+    const patience = patienceFor(workspace, run);
     hasWavered ||= patience === CONFIRM;
     if (wantsAnother(misses, patience)) continue;
     const summary = `The check of ${id} ${problemOf(state, run, passes.length > 0)}`;
@@ -83,26 +83,26 @@ export async function runCheck(rig: Rig, feature: Feature, repeats: Repeats): Pr
 
 /** They share one checkout for speed, until there is a sign that one may have helped or hindered the next. */
 async function runInTurn(
-  rig: Rig,
+  workspace: GateWorkspace,
   features: readonly Feature[],
   repeatsOf: (feature: Feature) => Repeats,
 ): Promise<Checked[]> {
   const checked: Checked[] = [];
   for (const feature of features) {
-    const result = await runCheck(rig, feature, repeatsOf(feature));
+    const result = await runCheck(workspace, feature, repeatsOf(feature));
     checked.push(result);
     if (result.failure) break;
   }
   const failed = checked.find(({ failure }) => failure);
-  if (failed ? failed === checked[0] : !(await rig.isTouched())) return checked;
+  if (failed ? failed === checked[0] : !(await workspace.isTouched())) return checked;
 
   // The first had the checkout to itself already.
   checked.splice(1);
   for (const feature of [...features.slice(1), undefined]) {
-    const broken = await rig.moveTo(rig.commit);
+    const broken = await workspace.moveTo(workspace.commit);
     if (broken) return checked.map((result) => ({ ...result, failure: broken }));
     if (!feature) break;
-    const result = await runCheck(rig, feature, feature.id === failed?.id ? WATCHFUL : repeatsOf(feature));
+    const result = await runCheck(workspace, feature, feature.id === failed?.id ? WATCHFUL : repeatsOf(feature));
     checked.push(result);
     if (result.failure) break;
   }
@@ -110,11 +110,11 @@ async function runInTurn(
 }
 
 /**
- * Runs checks on the rig's commit up to the first that fails. If none does, the checkout is left clean.
+ * Runs checks on the workspace's commit up to the first that fails. If none does, the checkout is left clean.
  * A check that several features share runs for all of them at once.
  */
 export async function runChecks(
-  rig: Rig,
+  workspace: GateWorkspace,
   features: readonly Feature[],
   repeatsOf: (feature: Feature) => Repeats = () => ONCE,
 ): Promise<Checked[]> {
@@ -124,7 +124,9 @@ export async function runChecks(
     const other = distinct.get(keyOf(feature));
     if (!other || repeatsOf(feature).max > repeatsOf(other).max) distinct.set(keyOf(feature), feature);
   }
-  const ran = new Map((await runInTurn(rig, [...distinct.values()], repeatsOf)).map((result) => [result.id, result]));
+  const ran = new Map(
+    (await runInTurn(workspace, [...distinct.values()], repeatsOf)).map((result) => [result.id, result]),
+  );
   const checked: Checked[] = [];
   for (const feature of features) {
     const result = ran.get(distinct.get(keyOf(feature))?.id ?? "");

@@ -1,8 +1,8 @@
 import { looksMissing } from "../../project/results/index.ts";
-import type { Failure } from "../../protocols/evidence.ts";
-import type { TestResult } from "../../protocols/results.ts";
-import { bothEnds, oneLine } from "../../protocols/text.ts";
-import type { StepRun } from "./rig.ts";
+import type { Failure } from "../../protocols/journal/evidence.ts";
+import type { TestResult } from "../../protocols/test-results.ts";
+import { bothEnds, oneLine } from "../../protocols/text/format.ts";
+import type { StepRun } from "./workspace.ts";
 
 const MAX_FAILURE_OUTPUT = 6000;
 

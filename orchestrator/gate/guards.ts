@@ -1,4 +1,6 @@
 import { basename, dirname } from "node:path";
+import { listTree, readBlob } from "../../host/git/commits.ts";
+import type { Repository } from "../../host/git/repository.ts";
 import {
   isCode,
   isConventionalTest,
@@ -10,11 +12,9 @@ import {
   type Matcher,
   matcher,
   soundsLikeTest,
-} from "../../project/files.ts";
-import { parseManifest } from "../../project/manifests.ts";
-import type { Project } from "../../protocols/plan.ts";
-import { listTree, readBlob } from "../../state/commits.ts";
-import type { Repository } from "../../state/repository.ts";
+} from "../../project/source/file-kinds.ts";
+import { parseManifest } from "../../project/source/manifests.ts";
+import type { Project } from "../../protocols/plan/plan.ts";
 
 const INSTALL_SCRIPTS = "preinstall install postinstall prepare";
 

@@ -1,8 +1,8 @@
-import type { Failure } from "../../protocols/evidence.ts";
-import { list, paragraphs } from "../../protocols/text.ts";
+import { differencesFromShell } from "../../project/environment/differences.ts";
+import type { Failure } from "../../protocols/journal/evidence.ts";
+import { list, paragraphs } from "../../protocols/text/format.ts";
 import { bullets } from "../../workers/roles/prompt.ts";
-import { differencesFromShell } from "../../workers/sandbox/differences.ts";
-import type { RunContext } from "../context.ts";
+import type { RunContext } from "../engine/context.ts";
 
 type Surroundings = Pick<RunContext, "repository" | "settings">;
 

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { z } from "zod";
-import type { TestResult, TestResults } from "../../protocols/results.ts";
-import { readRecord } from "../../state/jsonl.ts";
-import type { RunFolder } from "../../state/run-folder.ts";
+import { readRecord } from "../../host/jsonl.ts";
+import type { TestResult, TestResults } from "../../protocols/test-results.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
 
 /** Stands for a failure that no single test can be named for. */
 export const WHOLE_SUITE = "(the suite as a whole)";
@@ -99,7 +99,7 @@ export function unexcused(results: TestResults | undefined, reference: TestResul
   return without(withStatus(results, "failed"), excused, isFormatOne(excused) ? lastPart : exactly);
 }
 
-export interface Outcome {
+export interface CommandOutcome {
   exitCode: number;
   timedOut: boolean;
   results?: TestResults;
@@ -108,14 +108,14 @@ export interface Outcome {
 }
 
 /** Whether the command failed in a way that its failed tests do not account for. */
-export const isUnexplained = ({ exitCode, timedOut, results, keptGoing }: Outcome): boolean =>
+export const isUnexplained = ({ exitCode, timedOut, results, keptGoing }: CommandOutcome): boolean =>
   timedOut ||
   (keptGoing
     ? exitCode !== 0 || Boolean(results?.isCut)
     : exitCode !== 0 && withStatus(results, "failed").length === 0);
 
 /** The names of what failed in this run and not in the reference. */
-export const newFailures = (run: Outcome, reference: TestResults | undefined): string[] => [
+export const newFailures = (run: CommandOutcome, reference: TestResults | undefined): string[] => [
   ...unexcused(run.results, reference).map(nameOf),
   ...(isUnexplained(run) ? [WHOLE_SUITE] : []),
 ];

@@ -1,11 +1,11 @@
-import type { Failure } from "../../protocols/evidence.ts";
-import type { Feature } from "../../protocols/plan.ts";
-import type { RunContext, Scope } from "../context.ts";
+import type { Failure } from "../../protocols/journal/evidence.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
+import type { RunContext, Scope } from "../engine/context.ts";
 import { runStaticSteps } from "./baseline.ts";
 import { runChecks } from "./check.ts";
-import { judgeSuite, ONCE } from "./flakes.ts";
 import { loadResults } from "./results.ts";
-import { Rig } from "./rig.ts";
+import { judgeSuite, ONCE } from "./suite.ts";
+import { GateWorkspace } from "./workspace.ts";
 
 /** Runs some features' checks and the project's own commands on a commit that is not a candidate. */
 export function testCommit(
@@ -15,14 +15,14 @@ export function testCommit(
   features: readonly Feature[],
 ): Promise<Failure | undefined> {
   const reference = loadResults(context.folder, context.state.reference?.results);
-  return Rig.use(
+  return GateWorkspace.use(
     context,
     scope,
-    async (rig) =>
-      (await rig.moveTo(commit)) ??
-      (await runChecks(rig, features)).find(({ failure }) => failure)?.failure ??
-      (await rig.renewSandbox()) ??
-      (await runStaticSteps(rig)).failure ??
-      (await judgeSuite(rig, commit, reference, ONCE)).failure,
+    async (workspace) =>
+      (await workspace.moveTo(commit)) ??
+      (await runChecks(workspace, features)).find(({ failure }) => failure)?.failure ??
+      (await workspace.renewSandbox()) ??
+      (await runStaticSteps(workspace)).failure ??
+      (await judgeSuite(workspace, commit, reference, ONCE)).failure,
   );
 }

@@ -1,15 +1,15 @@
+import { undisturbed } from "../../host/clock.ts";
+import type { Pool } from "../../host/worktrees/pool.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Failure, Trial } from "../../protocols/evidence.ts";
-import type { Feature } from "../../protocols/plan.ts";
-import { count, list, paragraphs, quote, short } from "../../protocols/text.ts";
-import { moveResult } from "../../state/branches.ts";
-import { undisturbed } from "../../state/clock.ts";
-import type { Pool } from "../../state/worktrees/pool.ts";
-import { type Perform, projectOf, type RunContext } from "../context.ts";
+import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
+import { count, list, paragraphs, quote, short } from "../../protocols/text/format.ts";
+import { moveResult } from "../../state/runs/branches.ts";
+import { type Perform, projectOf, type RunContext } from "../engine/context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { explainBaseline } from "../gate/red-baseline.ts";
-import { Rig } from "../gate/rig.ts";
-import type { Target } from "../workspaces.ts";
+import { GateWorkspace } from "../gate/workspace.ts";
+import type { Target } from "../workspaces/workspaces.ts";
 
 /** Sets up worktrees while the suite runs. It costs no money, and whoever needs one later reports any failure. */
 export function warmUp(context: RunContext, target: Target, features: readonly Feature[]): void {
@@ -27,7 +27,7 @@ export function warmUp(context: RunContext, target: Target, features: readonly F
   }
 }
 
-export function noteBaseline(context: RunContext, { oldFailures, failing = [], steps }: Trial): void {
+export function noteBaseline(context: RunContext, { oldFailures, failing = [], steps }: GatePass): void {
   const { tests, exitCode } = steps.at(-1) ?? {};
   const notices = [
     oldFailures > 0 &&
@@ -54,7 +54,9 @@ export const baseline: Perform<"baseline"> = async (context, { commit }, scope) 
   const target = { head: commit, project: projectOf(context), guards: await context.guards() };
   const features = context.state.features.flatMap(({ spec, phase }) => (phase === "passed" ? [] : [spec]));
   const result = await undisturbed(() =>
-    Rig.use(context, scope, (rig) => takeBaseline(rig, commit, features, () => warmUp(context, target, features))),
+    GateWorkspace.use(context, scope, (workspace) =>
+      takeBaseline(workspace, commit, features, () => warmUp(context, target, features)),
+    ),
   );
   if ("kind" in result) return refuseBaseline(context, commit, result);
   // Bad credentials must refuse the run before it leaves a branch behind.

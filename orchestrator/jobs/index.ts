@@ -1,15 +1,15 @@
-import type { Job } from "../../protocols/commands.ts";
-import type { Finish, Perform, RunContext, Scope } from "../context.ts";
+import type { Job } from "../../protocols/journal/commands.ts";
+import type { Finish, Perform, RunContext, Scope } from "../engine/context.ts";
+import { attempt } from "./attempt/race.ts";
 import { audit } from "./audit.ts";
 import { baseline, branch } from "./baseline.ts";
 import { lead } from "./lead.ts";
 import { plan } from "./plan.ts";
 import { prove } from "./prove.ts";
-import { attempt } from "./race.ts";
 import { rebuild } from "./rebuild.ts";
 import { review } from "./review.ts";
 import { stack } from "./stack.ts";
-import { land, trial } from "./trial.ts";
+import { land, testBatch } from "./test-batch.ts";
 
 const JOBS: { [Kind in Job["kind"]]: Perform<Kind> } = {
   plan,
@@ -19,7 +19,7 @@ const JOBS: { [Kind in Job["kind"]]: Perform<Kind> } = {
   prove,
   review,
   stack,
-  trial,
+  trial: testBatch,
   land,
   audit,
   rebuild,

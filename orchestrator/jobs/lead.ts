@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { describeEvidence } from "../../protocols/describe.ts";
-import type { Action } from "../../protocols/events.ts";
+import type { Action } from "../../protocols/journal/events.ts";
 import type { Draft } from "../../protocols/message.ts";
-import { bothEnds, clip, dollars, list, oneLine, paragraphs } from "../../protocols/text.ts";
+import { describeEvidence } from "../../protocols/report/describe.ts";
+import { bothEnds, clip, dollars, list, oneLine, paragraphs } from "../../protocols/text/format.ts";
 import type { FeatureState, RunState } from "../../state/run-state.ts";
 import { evidenceOf, statusOf } from "../../state/status.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
@@ -16,14 +16,14 @@ import {
 } from "../../workers/roles/lead.ts";
 import { asData, bullets, describeFeature } from "../../workers/roles/prompt.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
-import { commitSource } from "../../workers/tools/commit-source.ts";
-import { readingTools } from "../../workers/tools/reading.ts";
+import { commitSource } from "../../workers/tools/files/commit-source.ts";
+import { readingTools } from "../../workers/tools/files/reading.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
-import { mailboxOf, openAgent } from "../agents.ts";
-import type { Perform, RunContext } from "../context.ts";
-import { diffFor } from "../diff.ts";
-import { describeFindings, lessonTools } from "../lessons.ts";
-import { mailTool } from "../mail.ts";
+import { diffFor } from "../agents/diff.ts";
+import { describeFindings, lessonTools } from "../agents/lesson-tools.ts";
+import { mailTool } from "../agents/mail-tool.ts";
+import { mailboxOf, openAgent } from "../agents/open.ts";
+import type { Perform, RunContext } from "../engine/context.ts";
 
 const TURNS_PER_WAKE = 30;
 const MAX_STUCK_SHOWN = 8;
@@ -57,7 +57,7 @@ async function describeStuck(
   );
 }
 
-async function briefing(
+async function wakeMessage(
   context: RunContext,
   state: RunState,
   reasons: readonly string[],
@@ -126,7 +126,7 @@ export const lead: Perform<"lead"> = async (context, { reasons, closing }, scope
     request_id: `wake-${state.leadWakes}-${reasons.length}-${closing}`,
     from_agent: "orchestrator",
     kind: "task",
-    content: await briefing(context, state, reasons, closing),
+    content: await wakeMessage(context, state, reasons, closing),
   };
   await inboxes.send("lead", ...state.features.flatMap(resultOf), wake);
   await deliverMail(transcript, mailbox, true);

@@ -1,15 +1,15 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { undisturbed } from "../../host/clock.ts";
+import { commitTree, listTree } from "../../host/git/commits.ts";
+import type { Worktree } from "../../host/worktrees/worktree.ts";
 import { usualCommands } from "../../project/ecosystems/index.ts";
-import { isCode, isConventionalTest, isTestCase } from "../../project/files.ts";
+import { isCode, isConventionalTest, isTestCase } from "../../project/source/file-kinds.ts";
 import { Pause } from "../../protocols/errors.ts";
-import type { Failure, Trial } from "../../protocols/evidence.ts";
-import { graphProblems, type Plan } from "../../protocols/plan.ts";
-import { list, paragraphs } from "../../protocols/text.ts";
-import { undisturbed } from "../../state/clock.ts";
-import { commitTree, listTree } from "../../state/commits.ts";
-import type { Worktree } from "../../state/worktrees/worktree.ts";
+import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
+import { graphProblems, type Plan } from "../../protocols/plan/plan.ts";
+import { list, paragraphs } from "../../protocols/text/format.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
 import type { Ending } from "../../workers/agent/loop.ts";
 import { describeTasks, submitChecks, withChecks } from "../../workers/roles/checks.ts";
@@ -24,15 +24,15 @@ import { describeFailure } from "../../workers/roles/worker.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
 import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
-import { isWrittenTo, mailboxOf, openAgent, runToFinish } from "../agents.ts";
-import type { Perform, RunContext, Scope } from "../context.ts";
+import { isWrittenTo, mailboxOf, openAgent, runToFinish } from "../agents/open.ts";
+import { researchTools } from "../agents/research-tools.ts";
+import type { Perform, RunContext, Scope } from "../engine/context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { readGuards } from "../gate/guards.ts";
-import { Rig } from "../gate/rig.ts";
-import { problemsIn } from "../gate/submission.ts";
-import { researchTools } from "../research.ts";
+import { problemsIn } from "../gate/submission/inspect.ts";
+import { GateWorkspace } from "../gate/workspace.ts";
+import { saveWork } from "./attempt/save.ts";
 import { noteBaseline, refuseBaseline, warmUp } from "./baseline.ts";
-import { saveWork } from "./save.ts";
 
 const MAX_TURNS = 150;
 const MAX_FILES_LISTED = 200;
@@ -42,7 +42,7 @@ const SCAFFOLD = { id: "scaffold", title: "Set up the project and its tests" };
 interface Planned {
   plan: Plan;
   /** A failure only if the initializer stands by commands under which the user's tests fail. */
-  baseline: Trial | Failure;
+  baseline: GatePass | Failure;
 }
 
 const notWorking = (problem: string): ToolError =>
@@ -68,15 +68,15 @@ async function commitScaffold(context: RunContext, worktree: Worktree): Promise<
     : saved.commit;
 }
 
-async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: string): Promise<Trial | Failure> {
+async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: string): Promise<GatePass | Failure> {
   const { features, ...project } = plan;
   const guards = await readGuards(context.repository, commit, project);
   const target = { head: commit, project, guards };
   const baseline = await undisturbed(() =>
-    Rig.use(
+    GateWorkspace.use(
       context,
       scope,
-      (rig) => takeBaseline(rig, commit, features, () => warmUp(context, target, features)),
+      (workspace) => takeBaseline(workspace, commit, features, () => warmUp(context, target, features)),
       target,
     ),
   );

@@ -1,17 +1,17 @@
-import { soundsLikeTest } from "../../project/files.ts";
-import { mayHoldInlineTests, withInlineTestsOf } from "../../project/inline-tests.ts";
-import { parseManifest } from "../../project/manifests.ts";
-import type { Proof, Saved } from "../../protocols/evidence.ts";
-import type { Feature } from "../../protocols/plan.ts";
-import { changesBetween, commitWithEntries, readBlob, type TreeEntry, writeBlob } from "../../state/commits.ts";
-import type { Repository } from "../../state/repository.ts";
+import { changesBetween, commitWithEntries, readBlob, type TreeEntry, writeBlob } from "../../host/git/commits.ts";
+import type { Repository } from "../../host/git/repository.ts";
+import { soundsLikeTest } from "../../project/source/file-kinds.ts";
+import { mayHoldInlineTests, withInlineTestsOf } from "../../project/source/inline-tests.ts";
+import { parseManifest } from "../../project/source/manifests.ts";
+import type { Proof, Saved } from "../../protocols/journal/evidence.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
 import { featureOf, type RunState } from "../../state/run-state.ts";
-import type { Perform, RunContext } from "../context.ts";
+import type { Perform, RunContext } from "../engine/context.ts";
 import { isPass, pathsIn, ranNoTest } from "../gate/check.ts";
 import { failureOf, lacksCode } from "../gate/failure.ts";
 import { wordsOf } from "../gate/guards.ts";
 import { withStatus } from "../gate/results.ts";
-import { Rig, type StepRun } from "../gate/rig.ts";
+import { GateWorkspace, type StepRun } from "../gate/workspace.ts";
 
 const MANIFEST = "package.json";
 const VACUOUS =
@@ -77,13 +77,13 @@ export const prove: Perform<"prove"> = async (context, { feature: id }, scope) =
   }
 
   const commit = await withoutTheChange(context, spec, saved);
-  return Rig.use(context, scope, async (rig) => {
-    const broken = await rig.moveTo(commit);
+  return GateWorkspace.use(context, scope, async (workspace) => {
+    const broken = await workspace.moveTo(commit);
     if (broken)
       return isUntouched
         ? { type: "failed", failure: broken }
         : { type: "proved", proof: { before: "failed_to_load" } };
-    const run = await rig.run("check", spec.check);
+    const run = await workspace.run("check", spec.check);
     const passes = isPass(state, spec, run);
     if (passes === isUntouched) {
       return {

@@ -1,11 +1,11 @@
-import type { Failure, Trial } from "../../protocols/evidence.ts";
-import { list } from "../../protocols/text.ts";
-import { featureBranch, saveBranches } from "../../state/branches.ts";
+import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
+import { list } from "../../protocols/text/format.ts";
 import { rebuilt } from "../../state/reduce/drop.ts";
 import { featureOf, type Landing, landedChanges, type RunState } from "../../state/run-state.ts";
-import type { Perform, RunContext, Scope } from "../context.ts";
+import { featureBranch, saveBranches } from "../../state/runs/branches.ts";
+import type { Perform, RunContext, Scope } from "../engine/context.ts";
 import { candidateOn } from "./stack.ts";
-import { trial } from "./trial.ts";
+import { testBatch } from "./test-batch.ts";
 
 /** Whether the gate has run on this very commit. */
 export const isGated = ({ commit, trial: { commit: tried } }: Landing): boolean => commit === tried;
@@ -16,7 +16,7 @@ export async function gateLanding(
   scope: Scope,
   state: RunState,
   position: number,
-): Promise<Trial | Failure> {
+): Promise<GatePass | Failure> {
   const landings = state.history.slice(0, position + 1);
   const gated = landings.findLastIndex((landing, i) => i < position && isGated(landing));
   const queue = [...new Map(landings.slice(gated + 1).map((landing) => [landing.feature, landing])).values()];
@@ -38,7 +38,7 @@ export async function gateLanding(
     also: [],
     commit: landings.at(-1)?.commit ?? state.origin,
   };
-  const result = await trial({ ...context, state: asItWas }, job, scope);
+  const result = await testBatch({ ...context, state: asItWas }, job, scope);
   if (result.type === "tried") return result.trial;
   if (result.type === "failed") return result.failure;
   throw new Error(`A trial cannot end as ${result.type}.`);

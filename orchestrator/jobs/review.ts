@@ -1,12 +1,12 @@
-import { digestOf } from "../../state/plan-files.ts";
+import { digestOf } from "../../host/digest.ts";
 import { type FeatureState, featureOf } from "../../state/run-state.ts";
 import { turnCap } from "../../workers/agent/hooks.ts";
 import { REVIEWER_ROLE, reviewTask, submitReview } from "../../workers/roles/reviewer.ts";
-import { commitSource } from "../../workers/tools/commit-source.ts";
-import { readingTools } from "../../workers/tools/reading.ts";
-import { openAgent, runToFinish } from "../agents.ts";
-import type { Perform, RunContext } from "../context.ts";
-import { diffFor } from "../diff.ts";
+import { commitSource } from "../../workers/tools/files/commit-source.ts";
+import { readingTools } from "../../workers/tools/files/reading.ts";
+import { diffFor } from "../agents/diff.ts";
+import { openAgent, runToFinish } from "../agents/open.ts";
+import type { Perform, RunContext } from "../engine/context.ts";
 
 const MAX_TURNS = 30;
 const MAX_DIFF_CHARACTERS = 120_000;

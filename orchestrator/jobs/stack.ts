@@ -1,15 +1,15 @@
-import { isLockfile } from "../../project/files.ts";
-import type { Failure, Saved } from "../../protocols/evidence.ts";
-import type { Feature } from "../../protocols/plan.ts";
-import { list } from "../../protocols/text.ts";
-import { featureBranch, type Move, saveBranches } from "../../state/branches.ts";
-import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../state/commits.ts";
+import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../host/git/commits.ts";
+import { snapshot } from "../../host/worktrees/snapshot.ts";
+import { isLockfile } from "../../project/source/file-kinds.ts";
+import type { Failure, Saved } from "../../protocols/journal/evidence.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
+import { list } from "../../protocols/text/format.ts";
 import { type Candidate, type FeatureState, featureOf } from "../../state/run-state.ts";
-import { snapshot } from "../../state/worktrees/snapshot.ts";
-import type { Finish, Perform, RunContext, Scope } from "../context.ts";
-import { regenerateScript, withLandedLockfiles } from "../gate/lockfiles.ts";
-import { Rig } from "../gate/rig.ts";
-import { commitMessage } from "./save.ts";
+import { featureBranch, type Move, saveBranches } from "../../state/runs/branches.ts";
+import type { Finish, Perform, RunContext, Scope } from "../engine/context.ts";
+import { GateWorkspace } from "../gate/workspace.ts";
+import { regenerateScript, withLandedLockfiles } from "../workspaces/lockfiles.ts";
+import { commitMessage } from "./attempt/save.ts";
 
 /** A lockfile is derived from its manifests, so a conflict there is settled by deriving it again. */
 function regenerateLockfiles(
@@ -19,7 +19,7 @@ function regenerateLockfiles(
   onto: string,
 ): Promise<string | undefined> {
   const { repository, workspaces } = context;
-  return Rig.use(context, scope, async ({ slot }) => {
+  return GateWorkspace.use(context, scope, async ({ slot }) => {
     const start = await withLandedLockfiles(repository, merge, onto);
     slot.worktree?.update({ setUp: undefined });
     const worktree = await workspaces.checkout(slot, onto, start);
@@ -41,7 +41,7 @@ function regenerateLockfiles(
 }
 
 /** The end of a chain of candidates. */
-export interface Link {
+export interface ChainEnd {
   commit: string;
   /** Saves asking git, when it is known. */
   tree?: string;
@@ -53,9 +53,9 @@ export async function candidateOn(
   scope: Scope,
   saved: Saved,
   message: string,
-  parent: Link,
+  parent: ChainEnd,
   isAfterBase = false,
-): Promise<Link | Failure> {
+): Promise<ChainEnd | Failure> {
   const { repository } = context;
   if (saved.base === parent.commit) return { commit: saved.commit };
   if (saved.base === saved.commit) return parent;
@@ -100,7 +100,7 @@ export const stack: Perform<"stack"> = async (context, { features, onto }, scope
   const { repository, state } = context;
   const result: Extract<Finish, { type: "stacked" }> = { type: "stacked", candidates: [] };
   const moved: Move[] = [];
-  let last: Link = { commit: onto };
+  let last: ChainEnd = { commit: onto };
   const left = features.map((id) => featureOf(state, id));
   let stopped: { spec: Feature; saved: Saved; failure: Failure } | undefined;
   for (let i = 0; i < left.length; i++) {

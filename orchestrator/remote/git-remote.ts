@@ -1,7 +1,7 @@
-import { oneLine } from "../../protocols/text.ts";
-import { resolveRef } from "../../state/commits.ts";
-import { GitError } from "../../state/git.ts";
-import type { Repository } from "../../state/repository.ts";
+import { resolveRef } from "../../host/git/commits.ts";
+import { GitError } from "../../host/git/git.ts";
+import type { Repository } from "../../host/git/repository.ts";
+import { oneLine } from "../../protocols/text/format.ts";
 import { pause } from "../../workers/models/throttle.ts";
 
 const FIRST_RETRIES_MS = [200, 2000];
@@ -19,7 +19,8 @@ const FETCH = [
 ];
 
 /** The ref on which a machine hands over a worker's commits. */
-export const workRef = (namespace: string, claim: string, seat: string): string => `${namespace}/work/${claim}/${seat}`;
+export const workRef = (namespace: string, claim: string, worker: string): string =>
+  `${namespace}/work/${claim}/${worker}`;
 
 /** The remote that commits travel through. Once it has worked, a failure is an outage and is waited out. */
 export class GitRemote {

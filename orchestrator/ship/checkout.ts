@@ -1,14 +1,14 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { unlessMissing } from "../../host/files.ts";
+import { ABSENT, changesBetween, type FileChange, resolveRef } from "../../host/git/commits.ts";
+import { cleanBlob, filtersFor } from "../../host/git/filters.ts";
+import type { Repository } from "../../host/git/repository.ts";
+import { runAsUser } from "../../host/processes/as-user.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { list } from "../../protocols/text.ts";
-import { runAsUser } from "../../state/as-user.ts";
-import { currentBranch, isWorkBranch } from "../../state/branches.ts";
-import { ABSENT, changesBetween, type FileChange, resolveRef } from "../../state/commits.ts";
-import { unlessMissing } from "../../state/files.ts";
-import { cleanBlob, filtersFor } from "../../state/filters.ts";
-import type { Repository } from "../../state/repository.ts";
-import type { RunContext } from "../context.ts";
+import { list } from "../../protocols/text/format.ts";
+import { currentBranch, isWorkBranch } from "../../state/runs/branches.ts";
+import type { RunContext } from "../engine/context.ts";
 
 /** What git leaves in its folder while each of these is under way. */
 const OPERATIONS = {

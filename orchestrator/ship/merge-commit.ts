@@ -1,9 +1,9 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Repository } from "../../host/git/repository.ts";
+import { runAsUser } from "../../host/processes/as-user.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
-import { runAsUser } from "../../state/as-user.ts";
-import type { Repository } from "../../state/repository.ts";
 
 // `git merge` refuses to work beside a staged edit, stops halfway when a hook or a signature fails, and may give
 // another tree than the one that was tested. So the commit is made apart, and the checkout only fast-forwards.

@@ -1,16 +1,16 @@
 import { z } from "zod";
+import { resolveRef } from "../../host/git/commits.ts";
+import { runAsUser } from "../../host/processes/as-user.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { clip, list, oneLine, paragraphs, short } from "../../protocols/text.ts";
-import { runAsUser } from "../../state/as-user.ts";
-import { branchTip, currentBranch } from "../../state/branches.ts";
-import { resolveRef } from "../../state/commits.ts";
-import { isAncestor } from "../../state/merged.ts";
+import { clip, list, oneLine, paragraphs, short } from "../../protocols/text/format.ts";
 import { featureOf, type Landing } from "../../state/run-state.ts";
+import { branchTip, currentBranch } from "../../state/runs/branches.ts";
+import { isAncestor } from "../../state/runs/merged.ts";
 import { evidenceOf, statusOf } from "../../state/status.ts";
-import { featureMarkdown, runMarkdown } from "../account/markdown.ts";
-import type { RunContext, Scope } from "../context.ts";
+import type { RunContext, Scope } from "../engine/context.ts";
 import { gateLanding, isGated } from "../jobs/rebuild.ts";
-import type { ResumeOptions } from "../request.ts";
+import type { ResumeOptions } from "../lifecycle/request.ts";
+import { featureMarkdown, runMarkdown } from "../report/markdown.ts";
 import { requireNoDropWaiting, requireResult, withResult } from "./result.ts";
 
 // GitHub's limits are 65,536 and 256.

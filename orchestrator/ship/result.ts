@@ -1,13 +1,13 @@
 import { Interrupted, Refusal } from "../../protocols/errors.ts";
-import { short } from "../../protocols/text.ts";
-import { branchTip } from "../../state/branches.ts";
-import type { RunFolder } from "../../state/run-folder.ts";
+import { short } from "../../protocols/text/format.ts";
 import type { RunState } from "../../state/run-state.ts";
-import type { RunContext, Scope } from "../context.ts";
-import { withIdleRun } from "../opening.ts";
-import type { ResumeOptions } from "../request.ts";
-import { runGateOnly } from "../run.ts";
-import { isStopSince, takeLateOrders, unreadActions, unreadMessages } from "../unread-orders.ts";
+import { branchTip } from "../../state/runs/branches.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
+import type { RunContext, Scope } from "../engine/context.ts";
+import { withIdleRun } from "../lifecycle/open-run.ts";
+import type { ResumeOptions } from "../lifecycle/request.ts";
+import { runGateOnly } from "../lifecycle/run.ts";
+import { isStopSince, takeLateOrders, unreadActions, unreadMessages } from "../orders/unread.ts";
 
 const LOOK_MS = 200;
 

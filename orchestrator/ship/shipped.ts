@@ -1,6 +1,8 @@
-import { branchTip } from "../../state/branches.ts";
-import { changesBetween } from "../../state/commits.ts";
+import { changesBetween } from "../../host/git/commits.ts";
+import type { Repository } from "../../host/git/repository.ts";
 import { dependantsOf } from "../../state/holds.ts";
+import { findFeature, landedChanges, type RunState } from "../../state/run-state.ts";
+import { branchTip } from "../../state/runs/branches.ts";
 import {
   branchesThatMerged,
   hasAll,
@@ -9,9 +11,7 @@ import {
   isUndone,
   ownCommits,
   usersBranches,
-} from "../../state/merged.ts";
-import type { Repository } from "../../state/repository.ts";
-import { findFeature, landedChanges, type RunState } from "../../state/run-state.ts";
+} from "../../state/runs/merged.ts";
 
 const refusal = (feature: string, branch: string): string =>
   `${feature} has been merged into ${branch}, and a drop would leave its code there. Revert it there first.`;

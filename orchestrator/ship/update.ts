@@ -1,22 +1,22 @@
-import type { Shown } from "../../protocols/account.ts";
+import { changesBetween, commitTree, replay, treeWith } from "../../host/git/commits.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Updated } from "../../protocols/events.ts";
-import type { Trial } from "../../protocols/evidence.ts";
-import { paragraphs, short } from "../../protocols/text.ts";
-import { featureBranch, isCheckedOut, saveBranches } from "../../state/branches.ts";
-import { changesBetween, commitTree, replay, treeWith } from "../../state/commits.ts";
-import { applyChange, heldAmong, ownCommits } from "../../state/merged.ts";
+import type { Updated } from "../../protocols/journal/events.ts";
+import type { GatePass } from "../../protocols/journal/evidence.ts";
+import type { Shown } from "../../protocols/report/account.ts";
+import { paragraphs, short } from "../../protocols/text/format.ts";
 import { featureOf, isHandedIn, landedChanges } from "../../state/run-state.ts";
-import { projectOf, type RunContext, type Scope } from "../context.ts";
+import { featureBranch, isCheckedOut, saveBranches } from "../../state/runs/branches.ts";
+import { applyChange, heldAmong, ownCommits } from "../../state/runs/merged.ts";
+import { projectOf, type RunContext, type Scope } from "../engine/context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { readGuards } from "../gate/guards.ts";
-import { readPatches } from "../gate/patches.ts";
-import { Rig } from "../gate/rig.ts";
-import { inspect } from "../gate/submission.ts";
+import { inspect } from "../gate/submission/inspect.ts";
+import { readPatches } from "../gate/submission/patches.ts";
+import { GateWorkspace } from "../gate/workspace.ts";
+import { commitMessage } from "../jobs/attempt/save.ts";
 import { noteBaseline } from "../jobs/baseline.ts";
-import { commitMessage } from "../jobs/save.ts";
-import type { ResumeOptions } from "../request.ts";
-import { runGateOnly } from "../run.ts";
+import type { ResumeOptions } from "../lifecycle/request.ts";
+import { runGateOnly } from "../lifecycle/run.ts";
 import { requireCheckout, requireNoNewFilter } from "./checkout.ts";
 import { requireNoDropWaiting, requireTip, unfinishedIn, withResult } from "./result.ts";
 
@@ -50,11 +50,14 @@ async function originOn({ repository, state }: RunContext, head: string, held: R
   );
 }
 
-async function baselineOn(context: RunContext, scope: Scope, branch: string, commit: string): Promise<Trial> {
+async function baselineOn(context: RunContext, scope: Scope, branch: string, commit: string): Promise<GatePass> {
   const project = projectOf(context);
   const guards = await readGuards(context.repository, commit, project);
   const features = context.state.features.flatMap(({ spec, phase }) => (phase === "dropped" ? [] : [spec]));
-  const result = await Rig.use(context, scope, (rig) => takeBaseline(rig, commit, features), { project, guards });
+  const result = await GateWorkspace.use(context, scope, (workspace) => takeBaseline(workspace, commit, features), {
+    project,
+    guards,
+  });
   if (!("kind" in result)) return result;
   throw new Refusal(
     paragraphs(

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readIfPresent } from "../../state/files.ts";
-import { parseManifest } from "../manifests.ts";
+import { readIfPresent } from "../../host/files.ts";
+import { parseManifest } from "../source/manifests.ts";
 import { c } from "./c.ts";
 import type { Ecosystem, TestRunner, UsualCommands } from "./ecosystem.ts";
 import { go } from "./go.ts";

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import type { TestResult } from "../../protocols/results.ts";
+import type { TestResult } from "../../protocols/test-results.ts";
 
 const MISSING = [
   // JavaScript and TypeScript

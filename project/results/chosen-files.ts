@@ -1,6 +1,6 @@
 import { relative } from "node:path";
-import type { Launch, TestResults } from "../../protocols/results.ts";
-import { quote } from "../../protocols/text.ts";
+import type { Launch, TestResults } from "../../protocols/test-results.ts";
+import { quote } from "../../protocols/text/format.ts";
 import type { TestRunner } from "../ecosystems/ecosystem.ts";
 import { RUNNERS } from "../ecosystems/index.ts";
 

@@ -1,5 +1,5 @@
 import { basename, relative, resolve } from "node:path";
-import type { Launch, TestResult, TestResults } from "../../protocols/results.ts";
+import type { Launch, TestResult, TestResults } from "../../protocols/test-results.ts";
 import { RUNNERS } from "../ecosystems/index.ts";
 import { readJUnit } from "./readers/junit.ts";
 import { readRecords } from "./readers/records.ts";

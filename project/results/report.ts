@@ -1,4 +1,4 @@
-import type { TestResult } from "../../protocols/results.ts";
+import type { TestResult } from "../../protocols/test-results.ts";
 
 /** Here `file` is absolute, or relative to the runner's folder. */
 export type Case = Omit<TestResult, "runner">;

@@ -1,7 +1,7 @@
-import type { TestResults } from "../../protocols/results.ts";
-import { afterScript, beforeScript, installScript, MAX_BYTES, prelude, splitReports } from "./kit.ts";
+import type { TestResults } from "../../protocols/test-results.ts";
 import { mergeReports, readReports } from "./merge.ts";
 import { readPrinted } from "./readers/printed.ts";
+import { afterScript, beforeScript, installScript, MAX_BYTES, prelude, splitReports } from "./shims.ts";
 
 interface Listening {
   onLine?: (line: string) => void;

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { digestOf } from "../../host/digest.ts";
+import { replaceFile } from "../../host/files.ts";
+import { readRecord } from "../../host/jsonl.ts";
+import { stateFolder } from "../../host/worktrees/registry.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { clip, list, printable, quote } from "../../protocols/text.ts";
-import { replaceFile } from "../../state/files.ts";
-import { readRecord } from "../../state/jsonl.ts";
-import { digestOf } from "../../state/plan-files.ts";
-import { stateFolder } from "../../state/worktrees/registry.ts";
+import { clip, list, printable, quote } from "../../protocols/text/format.ts";
 import type { Demand } from "./demands.ts";
 import { projectFile } from "./files.ts";
 import { checkoutOf, originOf, placeOf } from "./origin.ts";

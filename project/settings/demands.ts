@@ -1,12 +1,18 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { effectOf, isHarmless, isHarmlessModel, type SettingName, type Standard } from "../../protocols/harmless.ts";
-import type { Feature } from "../../protocols/plan.ts";
-import type { SettingsInput } from "../../protocols/settings.ts";
-import { isWithin, unlessUnreadable } from "../../state/files.ts";
-import { digestOf } from "../../state/plan-files.ts";
-import { skillFilesIn } from "../../state/skills.ts";
-import { userPath } from "../../state/user-files.ts";
+import { digestOf } from "../../host/digest.ts";
+import { isWithin, unlessUnreadable } from "../../host/files.ts";
+import { userPath } from "../../host/user-files.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
+import {
+  effectOf,
+  isHarmless,
+  isHarmlessModel,
+  type SettingName,
+  type Standard,
+} from "../../protocols/settings/harmless.ts";
+import type { SettingsInput } from "../../protocols/settings/settings.ts";
+import { skillFilesIn } from "../skills.ts";
 import { pathsIn } from "./files.ts";
 import { checkoutOf, committedIn, placeOf, targetOf } from "./origin.ts";
 

@@ -2,12 +2,17 @@ import { existsSync, lstatSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import type { z } from "zod";
+import { unlessMissing, unlessUnreadable } from "../../host/files.ts";
+import { readUserJson, userPath } from "../../host/user-files.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
-import { projectFileSchema, type SettingsInput, userFileSchema, withoutUndefined } from "../../protocols/settings.ts";
-import { unlessMissing, unlessUnreadable } from "../../state/files.ts";
-import { skillFilesIn } from "../../state/skills.ts";
-import { readUserJson, userPath } from "../../state/user-files.ts";
+import {
+  projectFileSchema,
+  type SettingsInput,
+  userFileSchema,
+  withoutUndefined,
+} from "../../protocols/settings/settings.ts";
+import { skillFilesIn } from "../skills.ts";
 
 export const MAX_SETTINGS_BYTES = 1_000_000;
 

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
-import { settingsInputSchema } from "../../protocols/settings.ts";
-import { readIfPresent, replaceFile } from "../../state/files.ts";
-import { readRecord } from "../../state/jsonl.ts";
-import type { RunFolder } from "../../state/run-folder.ts";
+import { readIfPresent, replaceFile } from "../../host/files.ts";
+import { readRecord } from "../../host/jsonl.ts";
+import { settingsInputSchema } from "../../protocols/settings/settings.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
 
 const keptSchema = z.object({ settings: settingsInputSchema, granted: z.array(z.string()), isOwn: z.boolean() });
 

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
-import { isHarmless, type SettingName } from "../../protocols/harmless.ts";
-import { resolveSettings, type Settings, type SettingsInput } from "../../protocols/settings.ts";
-import { list } from "../../protocols/text.ts";
-import { unlessUnreadable } from "../../state/files.ts";
+import { unlessUnreadable } from "../../host/files.ts";
+import { isHarmless, type SettingName } from "../../protocols/settings/harmless.ts";
+import { resolveSettings, type Settings, type SettingsInput } from "../../protocols/settings/settings.ts";
+import { list } from "../../protocols/text/format.ts";
 import { goOnWithout, notGranted, readConsent, trustCommand } from "./consent.ts";
 import { type Demand, fingerprint, settingsDemands, standardFor } from "./demands.ts";
 import { isPresent, pathsIn, readProjectFile, readUserFile } from "./files.ts";
@@ -16,7 +16,7 @@ export interface FileOptions {
   settingsFiles?: boolean;
 }
 
-export interface Loaded {
+export interface LoadedSettings {
   settings: Settings;
   /** The user's file, the project's and the flags, without the defaults. */
   layers: SettingsInput[];
@@ -87,7 +87,7 @@ export async function loadSettings(
   flags: SettingsInput,
   { ignoreUntrusted, settingsFiles = true }: FileOptions = {},
   kept?: Kept,
-): Promise<Loaded> {
+): Promise<LoadedSettings> {
   if (!settingsFiles) {
     const none = { untrusted: [], notices: [], kept: { settings: {}, granted: [], isOwn: true } };
     return { settings: resolveSettings(flags), layers: [flags], ...none };

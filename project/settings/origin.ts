@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { isWithin, realPath, unlessUnreadable } from "../../host/files.ts";
+import { resolveRef } from "../../host/git/commits.ts";
+import { openRepository, type Repository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { resolveRef } from "../../state/commits.ts";
-import { isWithin, realPath, unlessUnreadable } from "../../state/files.ts";
-import { openRepository, type Repository } from "../../state/repository.ts";
 
 /** `git`: as a repository has it. `edited`: a repository's, and changed by hand. `own`: git knows nothing of it. */
 export type Origin = "own" | "edited" | "git";

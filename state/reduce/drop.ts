@@ -1,4 +1,4 @@
-import type { Trial } from "../../protocols/evidence.ts";
+import type { GatePass } from "../../protocols/journal/evidence.ts";
 import { dependantsOf } from "../holds.ts";
 import { type FeatureState, type Landing, landedChanges, type RunState, withFeature } from "../run-state.ts";
 import { leaveGate, leaveQueue } from "./queue.ts";
@@ -32,7 +32,7 @@ export function rebuilt(
   state: RunState,
   without: readonly string[],
   commits: readonly string[],
-  trial?: Trial,
+  trial?: GatePass,
 ): RunState {
   const kept = state.history.filter(({ feature }) => !without.includes(feature));
   const stillThere = new Set([state.origin, ...commits]);

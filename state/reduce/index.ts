@@ -1,5 +1,5 @@
-import type { Command } from "../../protocols/commands.ts";
-import type { Entry, Header, Spent } from "../../protocols/events.ts";
+import type { Command } from "../../protocols/journal/commands.ts";
+import type { Entry, Header, Spent } from "../../protocols/journal/events.ts";
 import { costsAttempt, featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
 import { act } from "./plan.ts";
 import { leaveGate, withBatches, withdraw } from "./queue.ts";
@@ -110,7 +110,7 @@ function apply(state: RunState, event: Entry): RunState {
     case "start":
       return start(state, event);
     case "recall":
-      return { ...state, jobs: state.jobs.map((job) => (job.id === event.job ? { ...job, recalled: true } : job)) };
+      return { ...state, jobs: state.jobs.map((job) => (job.id === event.job ? { ...job, isStopping: true } : job)) };
     case "claimed":
       return {
         ...state,

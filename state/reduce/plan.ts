@@ -1,7 +1,7 @@
-import type { Action } from "../../protocols/events.ts";
-import { chainLengths } from "../../protocols/graph.ts";
-import type { Feature, Plan, Project } from "../../protocols/plan.ts";
-import { paragraphs } from "../../protocols/text.ts";
+import type { Action } from "../../protocols/journal/events.ts";
+import { chainLengths } from "../../protocols/plan/graph.ts";
+import type { Feature, Plan, Project } from "../../protocols/plan/plan.ts";
+import { paragraphs } from "../../protocols/text/format.ts";
 import { type FeatureState, featureOf, findFeature, type RunState, warningsOf, withFeature } from "../run-state.ts";
 import { drop } from "./drop.ts";
 import { leaveGate, withBatches } from "./queue.ts";

@@ -1,6 +1,6 @@
-import type { Batch, JobOf } from "../../protocols/commands.ts";
-import type { JobResult } from "../../protocols/events.ts";
-import type { Failure } from "../../protocols/evidence.ts";
+import type { Batch, JobOf } from "../../protocols/journal/commands.ts";
+import type { JobResult } from "../../protocols/journal/events.ts";
+import type { Failure } from "../../protocols/journal/evidence.ts";
 import { type FeatureState, featureOf, permitOf, type RunState, withFeature } from "../run-state.ts";
 
 const RATE_MEMORY = 0.95;

@@ -1,14 +1,14 @@
-import type { JobResult } from "../../protocols/events.ts";
-import type { Failure, Trial } from "../../protocols/evidence.ts";
+import type { JobResult } from "../../protocols/journal/events.ts";
+import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import { findFeature, type RunningJob, type RunState, withFeature } from "../run-state.ts";
 import { rebuilt } from "./drop.ts";
 import { afresh, withPlan } from "./plan.ts";
 import { landed, reject, stacked, withVerdict } from "./queue.ts";
 
-const withFlakes = (state: RunState, { flaky }: Trial): RunState =>
+const withFlakes = (state: RunState, { flaky }: GatePass): RunState =>
   flaky.length === 0 ? state : { ...state, flaky: [...new Set([...state.flaky, ...flaky])] };
 
-const withBaseline = (state: RunState, baseline: Trial): RunState =>
+const withBaseline = (state: RunState, baseline: GatePass): RunState =>
   withFlakes({ ...state, baseline, reference: baseline }, baseline);
 
 function afterAttempt(state: RunState, id: string, result: JobResult): RunState {

@@ -1,5 +1,5 @@
-import type { Updated } from "../../protocols/events.ts";
-import { list } from "../../protocols/text.ts";
+import type { Updated } from "../../protocols/journal/events.ts";
+import { list } from "../../protocols/text/format.ts";
 import { type FeatureState, featureOf, type RunState, withFeature } from "../run-state.ts";
 import { spareAttempts } from "./plan.ts";
 import { leaveQueue } from "./queue.ts";

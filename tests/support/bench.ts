@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { resolveSettings } from "../../protocols/settings.ts";
-import { openRepository } from "../../state/repository.ts";
-import { History } from "../../state/worktrees/history.ts";
-import { workFolder } from "../../state/worktrees/registry.ts";
-import { Worktree } from "../../state/worktrees/worktree.ts";
-import { chooseConfinement } from "../../workers/sandbox/confinement.ts";
-import { Sandboxes } from "../../workers/sandbox/sandboxes.ts";
-import { Secrets } from "../../workers/secrets.ts";
+import { openRepository } from "../../host/git/repository.ts";
+import { Secrets } from "../../host/secrets.ts";
+import { HistoryCopy } from "../../host/worktrees/history-copy.ts";
+import { workFolder } from "../../host/worktrees/registry.ts";
+import { Worktree } from "../../host/worktrees/worktree.ts";
+import { chooseConfinement } from "../../project/environment/confinement.ts";
+import { Sandboxes } from "../../project/environment/sandboxes.ts";
+import { resolveSettings } from "../../protocols/settings/settings.ts";
 import { hasSandbox } from "./environment.ts";
 import { makeRepository } from "./project.ts";
 
@@ -16,7 +16,7 @@ export async function bench(input = {}, { root } = makeRepository()) {
   const repository = await openRepository(root);
   const settings = resolveSettings({ sandbox: hasSandbox }, input);
   const sandboxes = new Sandboxes(repository, settings, new Secrets(process.env), await chooseConfinement(settings));
-  const history = new History(repository);
+  const history = new HistoryCopy(repository);
   const runners = [];
   onTestFinished(async () => {
     await Promise.all(runners.map((runner) => runner.close()));

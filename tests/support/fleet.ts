@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freePort } from "../../workers/sandbox/network.ts";
+import { freePort } from "../../project/environment/network.ts";
 import { scratchFolder } from "./environment.ts";
 import { makeRepository, startCli, writeFiles } from "./project.ts";
 

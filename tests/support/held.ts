@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { listRunFolders } from "../../state/run-folder.ts";
+import { listRunFolders } from "../../state/runs/folder.ts";
 import { scratchFolder } from "./environment.ts";
 import { turnOf } from "./model.ts";
 import { modelFor, readJournal } from "./night.ts";

@@ -1,9 +1,9 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { Runner } from "../../host/sandbox/runner.ts";
+import { Secrets } from "../../host/secrets.ts";
 import { commandForFiles, runTests } from "../../project/results/index.ts";
-import { Runner } from "../../workers/sandbox/runner.ts";
-import { Secrets } from "../../workers/secrets.ts";
 import { plainShell } from "./bench.ts";
 import { scratchFolder } from "./environment.ts";
 import { findProgram } from "./toolchains.ts";

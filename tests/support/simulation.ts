@@ -1,6 +1,6 @@
 import { decide } from "../../orchestrator/decide/index.ts";
-import { objection } from "../../orchestrator/powers.ts";
-import { limitsSchema, resolveSettings } from "../../protocols/settings.ts";
+import { objection } from "../../orchestrator/decide/objections.ts";
+import { limitsSchema, resolveSettings } from "../../protocols/settings/settings.ts";
 import { initialState, reduce } from "../../state/reduce/index.ts";
 import { featureOf } from "../../state/run-state.ts";
 
@@ -166,7 +166,7 @@ export class Simulation {
 
   #finish(job) {
     const failed = (kind, more = {}) => ({ type: "failed", failure: { kind, summary: kind, ...more } });
-    if (job.recalled && this.random() < 0.8) return { type: "interrupted" };
+    if (job.isStopping && this.random() < 0.8) return { type: "interrupted" };
     switch (job.kind) {
       case "baseline":
         return { type: "baselined", baseline: { commit: job.commit, checks: [], flaky: [] } };

@@ -1,7 +1,7 @@
-import type { Activity } from "../../protocols/events.ts";
-import { oneLine } from "../../protocols/text.ts";
+import { awakeMs } from "../../host/clock.ts";
+import type { Activity } from "../../protocols/journal/events.ts";
+import { oneLine } from "../../protocols/text/format.ts";
 import { callsIn, type Reply, type ToolCall, textOf } from "../../protocols/transcript.ts";
-import { awakeMs } from "../../state/clock.ts";
 import type { Transcript } from "../../state/transcript.ts";
 import { type Tool, ToolError } from "../tools/tool.ts";
 

@@ -2,12 +2,12 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/sdk/types.js";
+import { afterAwake, LONGEST_TIMER_MS } from "../../host/clock.ts";
+import type { Secrets } from "../../host/secrets.ts";
+import type { Launcher, Program } from "../../project/environment/programs.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
-import type { McpServerSetting } from "../../protocols/settings.ts";
-import { oneLine, quote } from "../../protocols/text.ts";
-import { afterAwake, LONGEST_TIMER_MS } from "../../state/clock.ts";
-import type { Launch, Program } from "../sandbox/programs.ts";
-import type { Secrets } from "../secrets.ts";
+import type { McpServerSetting } from "../../protocols/settings/settings.ts";
+import { oneLine, quote } from "../../protocols/text/format.ts";
 
 const START_MS = 180_000;
 const CALL_MS = 600_000;
@@ -57,12 +57,12 @@ function textOf({ content, structuredContent }: CallToolResult): string {
 export class McpServers {
   readonly tools: McpTool[] = [];
   readonly #settings: Readonly<Record<string, McpServerSetting>>;
-  readonly #launch: Launch;
+  readonly #launch: Launcher;
   readonly #secrets: Secrets;
   readonly #clients = new Map<string, Promise<Client>>();
   readonly #programs: Program[] = [];
 
-  constructor(settings: Readonly<Record<string, McpServerSetting>>, launch: Launch, secrets: Secrets) {
+  constructor(settings: Readonly<Record<string, McpServerSetting>>, launch: Launcher, secrets: Secrets) {
     this.#settings = settings;
     this.#launch = launch;
     this.#secrets = secrets;

@@ -1,7 +1,8 @@
+import type { Secrets } from "../../host/secrets.ts";
 import { Pause, Refusal } from "../../protocols/errors.ts";
-import type { Event } from "../../protocols/events.ts";
-import type { Settings } from "../../protocols/settings.ts";
-import { oneLine } from "../../protocols/text.ts";
+import type { Event } from "../../protocols/journal/events.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
+import { oneLine } from "../../protocols/text/format.ts";
 import type { Usage } from "../../protocols/transcript.ts";
 import {
   estimateTokens,
@@ -11,7 +12,6 @@ import {
   textBlock,
   withoutThinking,
 } from "../../protocols/transcript.ts";
-import type { Secrets } from "../secrets.ts";
 import { HeadStart } from "./head-start.ts";
 import { priceOf } from "./prices.ts";
 import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from "./provider.ts";
@@ -30,7 +30,7 @@ export interface Signals {
   /** Ends the request at once. */
   abort: AbortSignal;
   /** Ends waiting, but lets a request that is being paid for finish. Aborted whenever `abort` is. */
-  recall: AbortSignal;
+  stop: AbortSignal;
 }
 
 type Metered = ModelReply & { meter: Meter };
@@ -100,7 +100,7 @@ export class Models {
       } catch (error) {
         if (!(error instanceof ModelError) || error.fault === "too_long" || error.fault === "rejected") throw error;
         await this.#meetFault(error, model, model !== request.model, failures);
-        await pause(Math.min(MAX_BACKOFF_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2), signals.recall);
+        await pause(Math.min(MAX_BACKOFF_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2), signals.stop);
       }
     }
   }
@@ -171,7 +171,7 @@ export class Models {
     }
   }
 
-  async #send(request: ModelRequest, { abort, recall }: Signals, askedAt: number): Promise<Metered> {
+  async #send(request: ModelRequest, { abort, stop }: Signals, askedAt: number): Promise<Metered> {
     const { providers, settings, record, admit } = this.#options;
     const { role, feature, model } = request;
     const { provider, name } = await providers.of(model);
@@ -180,7 +180,7 @@ export class Models {
       (await this.#describe(model)).maxOutputTokens ?? MAX_OUTPUT_TOKENS,
     );
     const begin = await this.#headStart.wait(request);
-    const sentAt = await this.#throttle.enter(recall).catch((error) => {
+    const sentAt = await this.#throttle.enter(stop).catch((error) => {
       begin();
       throw error;
     });

@@ -1,4 +1,4 @@
-import { afterAwake, LONGEST_TIMER_MS } from "../../state/clock.ts";
+import { afterAwake, LONGEST_TIMER_MS } from "../../host/clock.ts";
 
 const LOOKUP_MS = 15_000;
 

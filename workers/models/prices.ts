@@ -1,5 +1,5 @@
 import { calcPrice } from "@pydantic/genai-prices";
-import type { Settings } from "../../protocols/settings.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
 import type { Usage } from "../../protocols/transcript.ts";
 import type { Price } from "./provider.ts";
 import { routeOf } from "./routes.ts";

@@ -1,4 +1,4 @@
-import type { Role } from "../../protocols/settings.ts";
+import type { Role } from "../../protocols/settings/settings.ts";
 import type { Block, Prefix, Turn, Usage } from "../../protocols/transcript.ts";
 
 export interface ModelRequest {

@@ -1,6 +1,6 @@
-import type { Settings } from "../../protocols/settings.ts";
-import { loadOptional } from "../optional.ts";
-import type { Launch } from "../sandbox/programs.ts";
+import { loadOptional } from "../../host/optional-packages.ts";
+import type { Launcher } from "../../project/environment/programs.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
 import type { Connection } from "./anthropic.ts";
 import type { Provider } from "./provider.ts";
 import { type Route, routeOf } from "./routes.ts";
@@ -10,9 +10,9 @@ export class Providers {
   readonly #opened = new Map<string, Promise<Provider>>();
   readonly #settings: Settings;
   readonly #connection: Connection;
-  readonly #launch: Launch;
+  readonly #launch: Launcher;
 
-  constructor(settings: Settings, connection: Connection, launch: Launch) {
+  constructor(settings: Settings, connection: Connection, launch: Launcher) {
     this.#settings = settings;
     this.#connection = connection;
     this.#launch = launch;

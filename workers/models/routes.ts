@@ -1,4 +1,4 @@
-import { AGENT, type Settings } from "../../protocols/settings.ts";
+import { AGENT, type Settings } from "../../protocols/settings/settings.ts";
 import type { Server } from "./openai.ts";
 
 /** Who answers for a model's id, and what they call it. */

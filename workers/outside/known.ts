@@ -1,5 +1,5 @@
-import type { Settings } from "../../protocols/settings.ts";
-import type { ProgramSpec } from "../sandbox/programs.ts";
+import type { ProgramSpec } from "../../project/environment/programs.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
 
 const KNOWN = new Map([
   [

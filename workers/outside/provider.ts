@@ -1,9 +1,10 @@
 import { RequestError } from "@agentclientprotocol/sdk";
+import { afterAwake } from "../../host/clock.ts";
+import type { Launcher } from "../../project/environment/programs.ts";
 import { messageOf } from "../../protocols/errors.ts";
-import { AGENT, type Settings } from "../../protocols/settings.ts";
-import { bothEnds, paragraphs } from "../../protocols/text.ts";
+import { AGENT, type Settings } from "../../protocols/settings/settings.ts";
+import { bothEnds, paragraphs } from "../../protocols/text/format.ts";
 import { type Block, estimateTokens, type Turn } from "../../protocols/transcript.ts";
-import { afterAwake } from "../../state/clock.ts";
 import { priceOf } from "../models/prices.ts";
 import {
   ModelError,
@@ -14,7 +15,6 @@ import {
   type SendOptions,
 } from "../models/provider.ts";
 import { asData } from "../roles/prompt.ts";
-import type { Launch } from "../sandbox/programs.ts";
 import { programOf } from "./known.ts";
 import { Session } from "./session.ts";
 import { SERVER_NAME } from "./tool-server.ts";
@@ -68,7 +68,7 @@ function faultOf(error: unknown, complaint: string): ModelError {
  * An ACP agent in the place of a model. Its calls to Coppice's tools become replies and their results go back,
  * so the loop, the sandbox, the caps and the transcript are those of any other agent.
  */
-export function agentProvider(agent: string, settings: Settings, launch: Launch): Provider {
+export function agentProvider(agent: string, settings: Settings, launch: Launcher): Provider {
   const { from, ...program } = programOf(agent, settings);
   const model = AGENT + agent;
   const hasOwnPrice = Object.hasOwn(settings.prices ?? {}, model);

@@ -2,8 +2,8 @@ import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import type { Program } from "../../project/environment/programs.ts";
 import { type Block, type ToolSpec, textBlock } from "../../protocols/transcript.ts";
-import type { Program } from "../sandbox/programs.ts";
 import { SERVER_NAME, serveTools } from "./tool-server.ts";
 
 const OWN_TOOL = new RegExp(`^(Tool: )?(mcp[_.]+)?${SERVER_NAME}[_./]+\\w+|^\\w+ \\(${SERVER_NAME} MCP Server\\)`);

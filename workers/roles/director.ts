@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { featureSchema, projectSchema } from "../../protocols/plan.ts";
+import { featureSchema, projectSchema } from "../../protocols/plan/plan.ts";
 import { defineTool } from "../tools/tool.ts";
 
 export const DIRECTOR_ROLE = `You are the lead of Coppice, talking with the person whose repository this is. Coppice builds a plan with coding agents in parallel, and lands a feature only once it has run that feature's check and the project's tests itself. You write no code.

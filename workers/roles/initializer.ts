@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { featureSchema, MAX_FEATURES, projectSchema } from "../../protocols/plan.ts";
-import { paragraphs } from "../../protocols/text.ts";
+import { featureSchema, MAX_FEATURES, projectSchema } from "../../protocols/plan/plan.ts";
+import { paragraphs } from "../../protocols/text/format.ts";
 import { defineTool } from "../tools/tool.ts";
 import { asData } from "./prompt.ts";
 
@@ -49,7 +49,7 @@ export const trySetup = defineTool({
   repeatable: true,
 });
 
-export interface Survey {
+export interface ProjectOutline {
   goal: string;
   files: string;
   hasTests: boolean;
@@ -59,7 +59,7 @@ export interface Survey {
   usual: Record<string, string | undefined>;
 }
 
-export function planningTask({ goal, files, hasTests, test, usual }: Survey): string {
+export function planningTask({ goal, files, hasTests, test, usual }: ProjectOutline): string {
   return paragraphs(
     `The goal:\n${asData("goal", goal)}`,
     files ? `The repository's files:\n${asData("output", files)}` : "The repository is empty.",

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { featureSchema } from "../../protocols/plan.ts";
+import { featureSchema } from "../../protocols/plan/plan.ts";
 import { defineTool } from "../tools/tool.ts";
 
 export const LEAD_ROLE = `You lead an overnight build. Workers build features, and Coppice's gate tests each before it lands. You are woken when something needs judgement. Results reach you from the gate, with its evidence; a worker's summary is shown only once its feature has landed. read and search show the result branch, so a feature's code is not there until it lands.

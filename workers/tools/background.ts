@@ -1,5 +1,5 @@
-import { oneLine, quote } from "../../protocols/text.ts";
-import { awakeMs } from "../../state/clock.ts";
+import { awakeMs } from "../../host/clock.ts";
+import { oneLine, quote } from "../../protocols/text/format.ts";
 import { pause } from "../models/throttle.ts";
 import { asData } from "../roles/prompt.ts";
 import { type ShellContext, showOutput } from "./shell.ts";

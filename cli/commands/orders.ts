@@ -1,0 +1,43 @@
+import { NEEDS_A_MODEL } from "../../orchestrator/decide/index.ts";
+import type { ResumeOptions } from "../../orchestrator/lifecycle/request.ts";
+import { giveOrder, type OrderName } from "../../orchestrator/orders/named-orders.ts";
+import { openPullRequests, type PullRequestOptions } from "../../orchestrator/ship/pull-requests.ts";
+import type { RunEvent } from "../../protocols/journal/events.ts";
+import type { Shown } from "../../protocols/report/account.ts";
+import { lastShownChange } from "../shown.ts";
+import { createNarrator } from "../view/lines.ts";
+import { say } from "../view/say.ts";
+
+/** Some orders run the gate, which takes a while. */
+function narrated(): Pick<ResumeOptions, "onEvent"> {
+  const narrate = createNarrator();
+  return {
+    onEvent(event: RunEvent): void {
+      // What was ordered is told by the receipt.
+      const line = event.type !== "accepted" && event.type !== "asked" && narrate(event);
+      if (line) say(line);
+      const reason = event.type === "end" && event.outcome.state === "paused" && event.outcome.reason;
+      if (reason && reason !== NEEDS_A_MODEL) say(reason);
+    },
+  };
+}
+
+export async function give(
+  name: OrderName,
+  target: string,
+  text: string,
+  { change, ...flags }: ResumeOptions & Pick<Shown, "change">,
+): Promise<void> {
+  const shown = { change: change ?? (name === "approve" ? await lastShownChange(target, flags.run) : undefined) };
+  const {
+    message,
+    needsResume,
+    run = flags.run,
+  } = await giveOrder(name, target, text, { ...flags, ...narrated() }, shown);
+  say(needsResume ? `${message}\nGo on with: coppice resume${run ? ` --run ${run}` : ""}` : message);
+}
+
+export async function pullRequests(flags: PullRequestOptions): Promise<void> {
+  for (const { action, url, branch } of await openPullRequests({ ...flags, ...narrated() }))
+    say(`${action} ${url} (${branch})`);
+}

@@ -1,0 +1,62 @@
+import { readdirSync, readFileSync, realpathSync, renameSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
+import { codeOf, Pause } from "../protocols/errors.ts";
+import { quote } from "../protocols/text/format.ts";
+
+export const MIN_FREE_BYTES = 20e6;
+
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+/** For what is nice to have, and may be another user's, as after `su`. */
+export function unlessUnreadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+export const readIfPresent = (path: string): string | undefined => unlessMissing(() => readFileSync(path, "utf8"));
+
+/** The paths of what a folder holds, if it can be read. */
+export const entriesOf = (folder: string): string[] =>
+  (unlessUnreadable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+
+export const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+
+export const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(folder + sep);
+
+/** Where `path` leads once symbolic links are followed, whether or not it exists yet. */
+export function realPath(path: string): string {
+  return unlessMissing(() => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
+}
+
+/** `root/relative`, unless a symbolic link on the way there leads elsewhere. The last part is not followed. */
+export function plainPath(root: string, relative: string): string | undefined {
+  const path = join(root, relative);
+  return realPath(dirname(path)) === dirname(path) ? path : undefined;
+}
+
+/** Removes a folder that an agent's commands wrote, even where they took permissions away. */
+export const removalScript = (path: string): string =>
+  `rm -rf ${quote(path)} 2>/dev/null || { chmod -R u+rwX ${quote(path)}; rm -rf ${quote(path)}; }`;
+
+/** Readers see the old text or the new. For files that can be made again, so it does not wait for the disk. */
+export function replaceFile(path: string, text: string, mode?: number): void {
+  writeFileSync(`${path}.new`, text, { mode });
+  renameSync(`${path}.new`, path);
+}
+
+/** On a full disk everything fails, and none of it is a worker's fault. */
+export function requireDiskSpace(path: string): void {
+  const { bavail, bsize } = statfsSync(path);
+  if (bavail * bsize < MIN_FREE_BYTES)
+    throw new Pause(`The disk that holds ${path} is full. Make room, then: coppice resume`);
+}

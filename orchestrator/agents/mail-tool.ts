@@ -1,0 +1,37 @@
+import { list } from "../../protocols/text/format.ts";
+import { findFeature } from "../../state/run-state.ts";
+import { sendMessage } from "../../workers/tools/team.ts";
+import { type Tool, ToolError } from "../../workers/tools/tool.ts";
+import type { RunContext } from "../engine/context.ts";
+
+// Chat costs money and seldom helps, and every question wakes the lead.
+const MAX_MESSAGES = 20;
+const MAX_QUESTIONS = 3;
+
+export function mailTool(context: RunContext, from: string): Tool {
+  let sent = 0;
+  return sendMessage(async ({ to, content }) => {
+    const { state, inboxes } = context;
+    const recipient = findFeature(state, to);
+    if (to === from || (to !== "lead" && !recipient)) {
+      const open = state.features
+        .filter(({ phase }) => phase !== "passed")
+        .sort((a, b) => Number(b.phase === "working") - Number(a.phase === "working"));
+      const known = ["lead", ...open.map(({ spec }) => spec.id)].filter((name) => name !== from);
+      throw new ToolError("unknown_recipient", `You cannot write to "${to}".`, `Known: ${list(known, 40)}.`);
+    }
+    if (recipient?.phase === "passed")
+      throw new ToolError("finished", `${to} has landed, and reads no more mail.`, "Look at its code instead.");
+    const asked = to === "lead" ? (findFeature(state, from)?.questions ?? 0) : 0;
+    if (++sent > MAX_MESSAGES || asked >= MAX_QUESTIONS) {
+      throw new ToolError(
+        "too_many_messages",
+        "You have sent all that you may.",
+        "Decide for yourself, and say so in your last reply.",
+      );
+    }
+    const [message] = await inboxes.send(to, { from_agent: from, content, kind: to === "lead" ? "question" : "note" });
+    if (to === "lead") await context.act({ type: "asked", from, to, id: message?.request_id ?? "", question: content });
+    return "Sent.";
+  });
+}

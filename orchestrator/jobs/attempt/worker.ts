@@ -1,0 +1,227 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { requireDiskSpace } from "../../../host/files.ts";
+import type { Runner } from "../../../host/sandbox/runner.ts";
+import type { Worktree } from "../../../host/worktrees/worktree.ts";
+import { runTests } from "../../../project/results/index.ts";
+import { isLockfile, isTestCase } from "../../../project/source/file-kinds.ts";
+import type { Draft } from "../../../protocols/message.ts";
+import type { Settings } from "../../../protocols/settings/settings.ts";
+import { clip, paragraphs } from "../../../protocols/text/format.ts";
+import { type FeatureState, featureOf, findFeature } from "../../../state/run-state.ts";
+import { deliverMail, turnCap } from "../../../workers/agent/hooks.ts";
+import type { Ending, Hook } from "../../../workers/agent/loop.ts";
+import type { McpAccess } from "../../../workers/mcp/tools.ts";
+import { firstTask, leftOutNotice, nextTask, runContext, WORKER_ROLE } from "../../../workers/roles/worker.ts";
+import { Background } from "../../../workers/tools/background.ts";
+import { bashTool, showExecution } from "../../../workers/tools/shell.ts";
+import { skillFolders, skillIndex } from "../../../workers/tools/skills.ts";
+import { taskListTool } from "../../../workers/tools/task-list.ts";
+import { giveUp, runSetup } from "../../../workers/tools/team.ts";
+import type { Tool } from "../../../workers/tools/tool.ts";
+import { mailTool } from "../../agents/mail-tool.ts";
+import { ownModel } from "../../agents/models.ts";
+import { isWrittenTo, mailboxOf, type OpenAgent, openAgent } from "../../agents/open.ts";
+import { researchTools } from "../../agents/research-tools.ts";
+import { featureCapReached } from "../../decide/caps.ts";
+import { type Checkpoint, projectOf, type RunContext, type Scope } from "../../engine/context.ts";
+import { pathsIn } from "../../gate/check.ts";
+import { executed, withStatus } from "../../gate/results.ts";
+import { leftOutOf } from "../../gate/submission/left-out.ts";
+import { commandTimeoutMs, PIPES_FAIL } from "../../gate/workspace.ts";
+import { lockfilesOf, regenerateScript } from "../../workspaces/lockfiles.ts";
+import { checkpoint } from "./save.ts";
+
+const PAUSED = "You were paused, and background processes have ended.";
+
+/** Where one worker works. */
+export interface AttemptWorkspace {
+  /** Names its folder and its branch: the feature's id, except in a race. */
+  name: string;
+  worktree: Worktree;
+  base: string;
+  /** What it must be told about its worktree. */
+  notices: string[];
+}
+
+/** A cheaper model for an easy feature, and a stronger one after each failed attempt. */
+function modelFor({ models: { easy, worker, strong } }: Settings, { spec, failedAttempts }: FeatureState): string {
+  return ownModel(spec) ?? [easy, worker][Number(spec.difficulty !== "easy") + failedAttempts] ?? strong;
+}
+
+/** A hint that saves paying for a feature that is there already. The gate and the reviewer have the last word. */
+async function seemsSatisfied(
+  context: RunContext,
+  scope: Scope,
+  runner: Runner,
+  { path: root }: Worktree,
+  { spec, turns, round }: FeatureState,
+): Promise<boolean> {
+  const needsNewTest = pathsIn(spec.check).some((path) => isTestCase(path) && !existsSync(join(root, path)));
+  // A check whose tests are yet to be changed passes, and says nothing.
+  if (
+    turns > 0 ||
+    round > 0 ||
+    needsNewTest ||
+    isWrittenTo(context, spec.id) ||
+    spec.changesTests?.length ||
+    ((spec.kind ?? "feature") !== "feature" && !spec.markedDone)
+  )
+    return false;
+  const options = { timeoutMs: commandTimeoutMs(context), signal: scope.abort, prelude: PIPES_FAIL };
+  const { exitCode, results } = await runTests(runner, spec.check, options, { junit: projectOf(context).junit });
+  return exitCode === 0 && withStatus(results, "failed").length === 0 && (!results || executed(results).length > 0);
+}
+
+function setupTool(context: RunContext, scope: Scope, worktree: Worktree, id: string, folder: string): Tool {
+  return runSetup(async () => {
+    const { isTest } = await context.guards();
+    const listed = async (...args: string[]): Promise<string[]> =>
+      (await worktree.git(args)).stdout.split("\0").filter((path) => path && !isTest(path));
+    const edited = [
+      ...(await listed("diff", "-z", "--name-only", "--no-renames", "HEAD")),
+      ...(await listed("ls-files", "-z", "--others", "--exclude-standard")),
+    ];
+    const lockfiles = (await listed("ls-files", "-z")).filter(
+      (path) => isLockfile(path) && existsSync(join(worktree.path, path)),
+    );
+    worktree.update({ setUp: undefined });
+    const script = `${regenerateScript(lockfilesOf(edited, lockfiles))}\n${projectOf(context).init}`;
+    return showExecution(await context.workspaces.runWithNetwork(worktree, script, id, scope.abort), folder);
+  });
+}
+
+function taskFor({ state, folder }: RunContext, { spec, round, failure, advice }: FeatureState, isNew: boolean): Draft {
+  const dependencies = spec.dependsOn
+    .map((id) => featureOf(state, id))
+    .map(({ spec: { id, title }, submission }) => ({ id, title, files: submission?.files ?? [] }));
+  const parts = [isNew && firstTask(spec, dependencies, folder.progress), round > 0 && nextTask(failure, advice)];
+  return {
+    request_id: `task-${round}`,
+    from_agent: "orchestrator",
+    kind: "task",
+    content: parts.filter(Boolean).join("\n\n"),
+  };
+}
+
+async function openMcp(context: RunContext, scope: Scope, id: string, folder: string): Promise<McpAccess | undefined> {
+  const servers = await context.mcp();
+  const onCall = (call: string): void =>
+    context.record({ type: "ran", by: id, command: clip(context.secrets.redact(call), 4000) });
+  return servers && (await import("../../../workers/mcp/tools.ts")).openMcpAccess(servers, folder, scope.abort, onCall);
+}
+
+async function converse(
+  context: RunContext,
+  feature: FeatureState,
+  { worktree, notices }: AttemptWorkspace,
+  agent: OpenAgent<string>,
+  background: Background,
+  keepUp: Hook,
+): Promise<Ending<string>> {
+  const { id } = feature.spec;
+  const { transcript } = agent;
+  const mailbox = mailboxOf(context, id);
+  await context.inboxes.send(
+    id,
+    taskFor(context, feature, transcript.turns.length === 0 || Boolean(feature.redefined)),
+  );
+  const sizeBefore = transcript.tokens;
+  await deliverMail(transcript, mailbox, true);
+  // Without a new task it goes on from where it was, and hears the rest once its open calls are answered.
+  const isResumed = transcript.tokens === sizeBefore && transcript.replies > 0;
+  const untold = isResumed ? [PAUSED, ...notices] : [];
+  if (!isResumed) for (const text of notices) transcript.say(text);
+
+  const current = (): FeatureState => findFeature(context.state, id) ?? feature;
+  const withinCaps: Hook = () => {
+    const reason = featureCapReached(context.state, current());
+    return reason ? { kind: "stopped", cause: "limit", reason } : undefined;
+  };
+  async function tellNews(wait: boolean): Promise<boolean> {
+    const news = [...(wait ? [] : untold.splice(0)), ...(await background.collect(wait))];
+    for (const text of news) transcript.say(text);
+    return news.length > 0;
+  }
+  const hooks: Hook[] = [
+    keepUp,
+    withinCaps,
+    () => void requireDiskSpace(worktree.path),
+    () => deliverMail(transcript, mailbox),
+    async () => void (await tellNews(false)),
+    turnCap(transcript, () => context.state.limits.featureTurns - current().turns, "It ran out of turns."),
+  ];
+  let hasWarned = feature.round > 0;
+  async function tellLeftOut(): Promise<boolean> {
+    const files = hasWarned ? [] : await leftOutOf(worktree, context.state.baseline?.outputs);
+    if (files.length > 0) transcript.say(leftOutNotice(files));
+    hasWarned = true;
+    return files.length > 0;
+  }
+  return agent.run(
+    hooks,
+    async () => (await tellNews(true)) || (await tellLeftOut()) || isWrittenTo(context, id, transcript.cursor),
+  );
+}
+
+/** A worker's conversation, in its sandbox, up to the moment that it says that it is done. */
+export async function work(
+  context: RunContext,
+  scope: Scope,
+  feature: FeatureState,
+  workspace: AttemptWorkspace,
+): Promise<Ending<string>> {
+  const { workspaces, guidance, state } = context;
+  const { id } = feature.spec;
+  const project = projectOf(context);
+  const folder = context.folder.agent(workspace.name);
+  const { plan, init, progress } = context.folder;
+  const readable = [folder, plan, init, progress, ...skillFolders(guidance.skills)];
+  mkdirSync(folder, { recursive: true });
+  const mcp = await openMcp(context, scope, id, folder);
+  const runner = workspaces.open(workspace.worktree, id, { readable, services: project.services, bin: mcp?.bin });
+  try {
+    if (await seemsSatisfied(context, scope, runner, workspace.worktree, feature)) return { kind: "replied", text: "" };
+    const shell = { runner, folder, timeoutMs: commandTimeoutMs(context), signal: scope.abort };
+    const background = new Background(shell);
+    const goal = state.header.source.startsWith("plan:") ? undefined : state.header.goal;
+    const agent: OpenAgent<string> = openAgent(context, scope, {
+      role: "worker",
+      feature: id,
+      model: modelFor(context.settings, feature),
+      path: join(folder, "transcript.jsonl"),
+      prompt: WORKER_ROLE,
+      about: paragraphs(
+        runContext(goal, project, state.baseline?.failing),
+        mcp?.about,
+        skillIndex(guidance.skills),
+        guidance.memory,
+      ),
+      tools: [
+        bashTool(shell, background),
+        ...researchTools(context, scope, { runner, readable, folder, feature: id }),
+        taskListTool(() => agent.transcript),
+        setupTool(context, scope, workspace.worktree, id, folder),
+        ...(mcp?.tools ?? []),
+        mailTool(context, id),
+        giveUp(async ({ reason }) => ({ finish: reason })),
+      ],
+    });
+    runner.warmUp();
+    const save = async (): Promise<Checkpoint | undefined> =>
+      !context.settings.sandbox || (await runner.isQuiet())
+        ? checkpoint(context, workspace.worktree, feature.spec, workspace.base, workspace.name)
+        : undefined;
+    return await converse(
+      context,
+      feature,
+      workspace,
+      agent,
+      background,
+      async () => void (await context.keepUp?.(workspace.name, save)),
+    );
+  } finally {
+    await runner.close();
+    mcp?.close();
+  }
+}

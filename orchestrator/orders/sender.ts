@@ -1,0 +1,152 @@
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openRepository } from "../../host/git/repository.ts";
+import { readLines } from "../../host/jsonl.ts";
+import { Refusal } from "../../protocols/errors.ts";
+import type { Action, Entry, Order } from "../../protocols/journal/events.ts";
+import { list } from "../../protocols/text/format.ts";
+import { Inboxes } from "../../state/inbox.ts";
+import { replayJournal } from "../../state/journal.ts";
+import { reduce } from "../../state/reduce/index.ts";
+import { act } from "../../state/reduce/plan.ts";
+import type { RunState } from "../../state/run-state.ts";
+import { runsInPlay } from "../../state/runs/choose.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
+import { liveOwner } from "../../state/runs/owner.ts";
+import { commonDirOf } from "../../state/runs/read-status.ts";
+import { objection } from "../decide/objections.ts";
+import type { ResumeOptions } from "../lifecycle/request.ts";
+import { runGateOnly } from "../lifecycle/run.ts";
+import { objectionToDrop } from "../ship/shipped.ts";
+import { unreadActions } from "./unread.ts";
+
+const PATIENCE_MS = 5000;
+const LOOK_MS = 50;
+
+export interface Receipt {
+  /**
+   * `live`: the running orchestrator has it. `queued`: another command has the run, and carries it out next.
+   * `done`: it is carried out. `waiting`: the rest needs `resume`.
+   */
+  state: "live" | "queued" | "done" | "waiting";
+  /** The run that got it, if several were in play. */
+  run?: string;
+}
+
+/** What the human does goes through a run's inboxes, whether or not it is live. */
+export class OrderSender {
+  readonly folder: RunFolder;
+  readonly #options: ResumeOptions;
+  readonly #isOneOfSeveral: boolean;
+  /** For each order that the run has read since this sender was made, why it was not carried out. */
+  readonly #verdicts = new Map<string | undefined, string | undefined>();
+  #journalled: RunState;
+  #end: number;
+  /** The run as an order will find it, behind those that are waiting already. */
+  readonly state: RunState;
+
+  private constructor(folder: RunFolder, options: ResumeOptions, isOneOfSeveral: boolean) {
+    this.folder = folder;
+    this.#options = options;
+    this.#isOneOfSeveral = isOneOfSeveral;
+    ({ state: this.#journalled, end: this.#end } = replayJournal(folder));
+    this.state = unreadActions(folder, this.#journalled.inboxCursor).reduce(
+      (state, action) => (objection(state, action) ? state : act(state, action)),
+      this.#journalled,
+    );
+  }
+
+  /** The one run in play to which there is no objection. */
+  static async find(
+    options: ResumeOptions,
+    objectionTo: (sender: OrderSender) => string | undefined,
+    { prefersLive = false } = {},
+  ): Promise<OrderSender> {
+    const { all, live } = await runsInPlay(commonDirOf(options.cwd), options.run);
+    const senders = all.map((folder) => new OrderSender(folder, options, all.length > 1));
+    const problems = senders.map(objectionTo);
+    const fitting = senders.filter((_, i) => !problems[i]);
+    const preferred = fitting.filter(({ folder }) => prefersLive && live.includes(folder));
+    const meant = preferred.length > 0 ? preferred : fitting;
+    if (meant.length > 1)
+      throw new Refusal(
+        `Several runs could be meant. Add --run with one of: ${list(meant.map(({ folder }) => folder.id))}`,
+      );
+    if (meant[0]) return meant[0];
+    throw new Refusal(
+      problems.map((problem, i) => (all.length > 1 ? `On ${all[i]?.id}: ${problem}` : problem)).join("\n"),
+    );
+  }
+
+  /** Whether an owner would be one with agents at work, and not one that ships or only runs the gate. */
+  get isBuilding(): boolean {
+    return !this.#journalled.outcome && !this.#journalled.limits.gateOnly;
+  }
+
+  async isLive(): Promise<boolean> {
+    return (await liveOwner(this.folder)) !== undefined;
+  }
+
+  receipt(state: Receipt["state"]): Receipt {
+    return this.#isOneOfSeveral ? { state, run: this.folder.id } : { state };
+  }
+
+  async write(to: string, content: string, kind: "note" | "order" = "note"): Promise<string> {
+    const [message] = await new Inboxes(this.folder.inboxes).send(to, { from_agent: "human", kind, content });
+    return message?.request_id ?? "";
+  }
+
+  send(order: Order): Promise<string> {
+    return this.write("orchestrator", JSON.stringify(order), "order");
+  }
+
+  /** Waits for the run's answer. With no owner to give one, as much is done at once as needs no model. */
+  async order(action: Action): Promise<Receipt> {
+    const problem = objection(this.state, action) ?? (await this.#objectionFromGit(action));
+    if (problem) throw new Refusal(problem);
+    const id = await this.send(action);
+    for (const end = Date.now() + PATIENCE_MS; ; await sleep(LOOK_MS)) {
+      const isLive = await this.isLive();
+      const isTaken = this.#hasTaken(id);
+      if (!isLive && ((isTaken && this.#journalled.outcome) || (await this.#takeOver(id)))) break;
+      if (isLive && ((isTaken && this.isBuilding) || Date.now() > end))
+        return this.receipt(this.isBuilding ? "live" : "queued");
+    }
+    const { failedDrop, outcome } = this.#journalled;
+    if (action.type === "dropped" && failedDrop) throw new Refusal(failedDrop.summary);
+    return this.receipt(outcome?.state === "finished" ? "done" : "waiting");
+  }
+
+  async #objectionFromGit(action: Action): Promise<string | undefined> {
+    if (action.type !== "dropped") return undefined;
+    const repository = await openRepository(resolve(this.#options.cwd ?? "."));
+    return objectionToDrop(repository, this.state, action.feature).finally(() => repository.git.close());
+  }
+
+  /** Catches up with the journal. Throws if the run has turned the order down. */
+  #hasTaken(id: string): boolean {
+    for (const { text, end } of readLines(this.folder.journal, this.#end)) {
+      const entry: Entry = JSON.parse(text);
+      if (entry.type === "read") this.#verdicts.set(entry.order, entry.objection);
+      this.#journalled = reduce(this.#journalled, entry);
+      this.#end = end;
+    }
+    const problem = this.#verdicts.get(id);
+    if (problem) throw new Refusal(problem);
+    return this.#verdicts.has(id);
+  }
+
+  /** False if another process got to the run first. */
+  async #takeOver(id: string): Promise<boolean> {
+    try {
+      await runGateOnly({ ...this.#options, run: this.folder.id });
+    } catch (error) {
+      const isLive = await this.isLive();
+      const isThrough = this.#hasTaken(id) && this.#journalled.outcome?.state === "finished";
+      if (error instanceof Refusal && (isLive || isThrough)) return false;
+      throw error;
+    }
+    this.#hasTaken(id);
+    return true;
+  }
+}

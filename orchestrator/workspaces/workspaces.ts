@@ -1,0 +1,290 @@
+import { constants, copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { digestOf } from "../../host/digest.ts";
+import { plainPath, realPath, requireDiskSpace } from "../../host/files.ts";
+import { changesBetween } from "../../host/git/commits.ts";
+import type { Repository } from "../../host/git/repository.ts";
+import type { Execution, Runner } from "../../host/sandbox/runner.ts";
+import { HistoryCopy, historyFolders } from "../../host/worktrees/history-copy.ts";
+import { Pool, type Slot } from "../../host/worktrees/pool.ts";
+import { Provenance } from "../../host/worktrees/provenance.ts";
+import type { Submodule } from "../../host/worktrees/submodules.ts";
+import { Worktree } from "../../host/worktrees/worktree.ts";
+import { type CacheChoice, dropOwnCache, hasOwnCache, openCache } from "../../project/environment/caches.ts";
+import type { Sandboxes, SandboxOptions } from "../../project/environment/sandboxes.ts";
+import { Pause } from "../../protocols/errors.ts";
+import type { Progress } from "../../protocols/journal/events.ts";
+import type { Project } from "../../protocols/plan/plan.ts";
+import type { RunningCommand } from "../../protocols/report/status.ts";
+import type { Limits } from "../../protocols/settings/settings.ts";
+import { bothEnds, duration } from "../../protocols/text/format.ts";
+import type { RunState } from "../../state/run-state.ts";
+import { pause } from "../../workers/models/throttle.ts";
+import { proverCount } from "../decide/caps.ts";
+import type { Scope } from "../engine/context.ts";
+import type { Guards } from "../gate/guards.ts";
+
+const SETUP_MS = 30 * 60_000;
+const SETUP_IDLE_MS = 5 * 60_000;
+/** Raised when the paths or variables that commands see change, since what set-up made holds them. */
+const LAYOUT = 3;
+const MAX_REMARKS = 20;
+const SETUP_RETRY_MS = [1000, 15_000, 120_000, 600_000];
+
+export interface WorkspaceOptions {
+  repository: Repository;
+  sandboxes: Sandboxes;
+  /** The folder that holds this run's worktrees. */
+  folder: string;
+  /** The folder for logs. */
+  logs: string;
+  limits: Pick<Limits, "workers" | "suites">;
+  submodules: readonly Submodule[];
+  /** The paths of all submodules, checked out or not. */
+  gitlinks: readonly string[];
+  /** Ignored files of the user's checkout that each worktree gets. */
+  copied: readonly string[];
+  state: () => RunState;
+  usersCommands: () => Promise<string>;
+  onNotice: (text: string) => void;
+  onCommand: (by: string, command: string) => void;
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface Target {
+  head: string;
+  /** What the files should be, if not `head`'s. */
+  tree?: string;
+  project: Project;
+  guards: Guards;
+}
+
+export interface Prepared {
+  worktree: Worktree;
+  failedSetUp?: Execution;
+}
+
+/** Lends out worktrees that are at the right commit and set up, doing as little as that takes. */
+export class Workspaces {
+  readonly planner: Pool;
+  readonly workers: Pool;
+  readonly gates: Pool;
+  readonly #options: WorkspaceOptions;
+  /** The start of every recipe. */
+  readonly #layout: string;
+  readonly #history: HistoryCopy;
+  /** By name, where each copied file led at the start. */
+  readonly #copies: Map<string, string>;
+  readonly #provenance: Provenance;
+  readonly #remarks = new Set<string>();
+  #usersCommands: Promise<string> | undefined;
+  readonly #running = new Map<string, RunningCommand>();
+
+  constructor(options: WorkspaceOptions) {
+    const { repository, folder, limits, sandboxes } = options;
+    this.#options = options;
+    this.#copies = new Map(options.copied.map((name) => [name, realPath(join(repository.root, name))]));
+    this.#provenance = new Provenance(repository);
+    this.#history = new HistoryCopy(repository);
+    this.#layout = `${LAYOUT}-${sandboxes.isolates ? "isolated" : "host"}-`;
+    this.planner = new Pool(repository, folder, "initializer", 1);
+    this.workers = new Pool(repository, folder, "worker", limits.workers);
+    // Checks without the change have their own, so that they do not wait behind a slow suite.
+    this.gates = new Pool(repository, folder, "gate", sandboxes.isolates ? limits.suites + proverCount(limits) : 1);
+  }
+
+  get running(): RunningCommand[] {
+    return [...this.#running.values()];
+  }
+
+  /** A slot for as long as the job lasts: the one where `feature` was interrupted, or else a warm one. */
+  async lease(pool: Pool, scope: Pick<Scope, "abort" | "defer">, feature?: string): Promise<Slot> {
+    const slot = await pool.acquire((worktree) => {
+      const { setUp, parked } = worktree?.record ?? {};
+      if (parked) return parked.feature === feature ? 3 : 1;
+      return setUp ? 2 : 0;
+    });
+    scope.defer(() => pool.release(slot));
+    scope.abort.throwIfAborted();
+    // Work that was parked under other paths goes on from its saved commit, after a new set-up.
+    const { parked, setUp } = slot.worktree?.record ?? {};
+    if (parked && setUp && !setUp.recipe.startsWith(this.#layout)) slot.worktree?.update({ parked: undefined });
+    if (slot.worktree && !existsSync(historyFolders(slot.worktree).own)) await this.#showHistory(slot.worktree);
+    return slot;
+  }
+
+  /** A clean checkout, with whatever earlier set-up left. */
+  async checkout(slot: Slot, head: string, tree = head): Promise<Worktree> {
+    const { repository, submodules, state } = this.#options;
+    // What an agent left may be past cleaning, such as a folder that cannot be read. Then start afresh.
+    const isReused = await slot.worktree?.checkout(head, tree, submodules).then(
+      () => true,
+      () => false,
+    );
+    if (!isReused || !slot.worktree) {
+      slot.worktree = undefined;
+      slot.worktree = await Worktree.create(repository, slot.folder, head, this.#options.gitlinks);
+      await slot.worktree.checkout(head, tree, submodules);
+    }
+    const { worktree } = slot;
+    // The next set-up must not install from what unlanded code has left.
+    if (!worktree.record.setUp && hasOwnCache(worktree) && !(await this.#provenance.hasLanded(worktree, state().tip)))
+      await dropOwnCache(worktree);
+    await this.#history.show(worktree, head, tree);
+    return worktree;
+  }
+
+  /** For a worktree that is used as an earlier start left it. If that fails, the next checkout mends it. */
+  async #showHistory(worktree: Worktree): Promise<void> {
+    const idOf = async (...args: string[]): Promise<string> => (await worktree.git(args)).stdout.trim();
+    try {
+      await this.#history.show(worktree, await idOf("rev-parse", "HEAD"), await idOf("write-tree"));
+    } catch {}
+  }
+
+  async prepare(slot: Slot, target: Target, signal: AbortSignal): Promise<Prepared> {
+    const { head, tree = head, project } = target;
+    const { init, caches = [] } = project;
+    const recipe = this.#layout + digestOf(JSON.stringify([init, caches, this.#options.copied]));
+    if (slot.worktree && (await this.#holdsFor(slot.worktree, target, recipe))) {
+      slot.worktree.extendSetUp(tree);
+      const worktree = await this.checkout(slot, head, tree);
+      if (worktree.record.setUp) return { worktree };
+    }
+    // Where that installs the same, set-up runs on landed code, and then serves whatever comes next.
+    const landed = init ? await this.#landedAlike(target) : undefined;
+    if (landed && !(await this.#setUp(slot, { ...target, head: landed, tree: landed }, recipe, signal)).failedSetUp) {
+      slot.worktree?.extendSetUp(tree);
+      const worktree = await this.checkout(slot, head, tree);
+      if (worktree.record.setUp) return { worktree };
+    }
+    return this.#setUp(slot, target, recipe, signal);
+  }
+
+  async #installsAlike(from: string, { head, tree = head, guards }: Target): Promise<boolean> {
+    const changes = await changesBetween(this.#options.repository, from, tree).catch(() => undefined);
+    return changes?.every(({ path }) => !guards.affectsSetUp(path)) ?? false;
+  }
+
+  async #holdsFor(worktree: Worktree, target: Target, recipe: string): Promise<boolean> {
+    const { setUp } = worktree.record;
+    if (setUp?.recipe !== recipe || !(await this.#installsAlike(setUp.on, target))) return false;
+    // Only the user's own commit is set up without a cache of its own.
+    if (!hasOwnCache(worktree)) return true;
+    const provenance = this.#provenance;
+    return (
+      (await provenance.hasLanded(worktree, this.#options.state().tip)) || provenance.leadsTo(worktree, target.head)
+    );
+  }
+
+  async #landedAlike(target: Target): Promise<string | undefined> {
+    const { baseline, origin, tip } = this.#options.state();
+    for (const commit of baseline ? new Set([origin, tip]) : []) {
+      if (commit === (target.tree ?? target.head)) return undefined;
+      if (await this.#installsAlike(commit, target)) return commit;
+    }
+    return undefined;
+  }
+
+  async #setUp(slot: Slot, target: Target, recipe: string, signal: AbortSignal): Promise<Prepared> {
+    const { head, tree = head, project } = target;
+    const { init, caches = [] } = project;
+    slot.worktree?.update({ setUp: undefined });
+    const worktree = await this.checkout(slot, head, tree);
+    this.furnish(worktree);
+    const owner = tree === this.#options.state().base ? "repository" : "worktree";
+    const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal, { owner, init }) : undefined;
+    if (setUp && setUp.exitCode !== 0) return { worktree, failedSetUp: setUp };
+    this.#provenance.note(worktree, head === tree ? head : undefined);
+    await worktree.rememberSetUp(tree, recipe, caches, this.#options.submodules);
+    return { worktree };
+  }
+
+  /**
+   * Prepares a worktree once set-up is known to work on `tip`. A failure comes back only if the target
+   * changes what set-up reads. Otherwise the fault is the machine's or the network's, and is waited out.
+   */
+  async prepareOrWait(slot: Slot, target: Target, tip: string, signal: AbortSignal): Promise<Prepared> {
+    const { state, onNotice } = this.#options;
+    for (let tries = 0; ; tries++) {
+      const prepared = await this.prepare(slot, target, signal);
+      if (!prepared.failedSetUp) return prepared;
+      requireDiskSpace(slot.folder);
+      const changes = await changesBetween(this.#options.repository, tip, target.tree ?? target.head);
+      if (tries > 0 && changes.some(({ path }) => target.guards.affectsSetUp(path))) return prepared;
+      // Someone is waiting for what needs no model.
+      const wait = tries > 0 && state().limits.gateOnly ? undefined : SETUP_RETRY_MS[tries];
+      const problem = `Set-up used to work and now fails:\n${bothEnds(prepared.failedSetUp.output.trim(), 2000)}`;
+      if (wait === undefined) throw new Pause(`${problem}\nMend that, then: coppice resume`);
+      if (tries > 0) onNotice(`${problem}\nIt is tried again in ${duration(wait / 1000)}.`);
+      await pause(wait, signal);
+    }
+  }
+
+  /** Copies in the user's named files, git identity and package settings. Only on a checkout with no set-up. */
+  furnish(worktree: Worktree): void {
+    this.#options.sandboxes.furnish(worktree);
+    worktree.update({ copied: this.#options.copied });
+    for (const [name, source] of this.#copies) {
+      // Where links lead was checked at the start, and a pull may have brought one since.
+      if (realPath(join(this.#options.repository.root, name)) !== source)
+        throw new Pause(
+          `${name}, which "copy" names, has become a link to another file. Check it, then: coppice resume`,
+        );
+      const path = plainPath(worktree.path, name);
+      if (!path) continue;
+      mkdirSync(dirname(path), { recursive: true });
+      rmSync(path, { recursive: true, force: true });
+      copyFileSync(source, path, constants.COPYFILE_EXCL);
+    }
+  }
+
+  /** Runs a script as set-up. Unless told otherwise, what it downloads is for this worktree alone. */
+  async runWithNetwork(
+    worktree: Worktree,
+    script: string,
+    by: string,
+    signal: AbortSignal,
+    choice: CacheChoice = { owner: "worktree", init: this.#options.state().project?.init ?? script },
+  ): Promise<Execution> {
+    const { sandboxes, logs } = this.#options;
+    this.#provenance.note(worktree);
+    const { folder, before, after } = openCache(worktree, sandboxes.places(worktree), choice);
+    const runner = this.open(worktree, by, { isSetUp: true, cache: folder });
+    // A slot keeps the log of its latest set-up. No job owns it, so on a queue's machine it stays there.
+    const watch = { step: "set-up", log: join(logs, `setup-${basename(worktree.folder)}.log`), idleMs: SETUP_IDLE_MS };
+    try {
+      const prelude = `(${before}); set -e`;
+      const execution = await runner.exec(script, { timeoutMs: SETUP_MS, signal, watch, prelude });
+      // Set-up may have ended its shell, and a cache is not worth a failure.
+      if (execution.exitCode === 0 && after) await runner.helper(after).catch(() => {});
+      return execution;
+    } finally {
+      await runner.close();
+    }
+  }
+
+  open(worktree: Worktree, by: string, options: Omit<SandboxOptions, "onCommand" | "onProgress">): Runner {
+    const { sandboxes, onCommand, onNotice, usersCommands } = this.#options;
+    return sandboxes.open(worktree, {
+      ...options,
+      usersCommands: () => {
+        this.#usersCommands ??= usersCommands();
+        return this.#usersCommands;
+      },
+      onCommand: (command) => onCommand(by, command),
+      onProgress: (progress) => this.#note(progress),
+      onRemark: (remark) => {
+        const text = options.isSetUp ? remark : `${by}: ${remark}`;
+        if (!this.#remarks.has(text) && this.#remarks.add(text).size <= MAX_REMARKS) onNotice(text);
+      },
+    });
+  }
+
+  #note(progress: Progress): void {
+    const { type: _, ended, ...command } = progress;
+    if (ended) this.#running.delete(command.log);
+    else this.#running.set(command.log, command);
+    this.#options.onProgress?.(progress);
+  }
+}

@@ -1,0 +1,201 @@
+import { mkdirSync } from "node:fs";
+import { basename, delimiter, join } from "node:path";
+import { removalScript } from "../../host/files.ts";
+import type { Repository } from "../../host/git/repository.ts";
+import { account } from "../../host/sandbox/bubblewrap.ts";
+import { disk } from "../../host/sandbox/limits/disk.ts";
+import { memory } from "../../host/sandbox/limits/memory.ts";
+import { threads } from "../../host/sandbox/limits/threads.ts";
+import { type Confinement, type Places, type Policy, pathInside } from "../../host/sandbox/policy.ts";
+import { Runner, type Sandbox } from "../../host/sandbox/runner.ts";
+import type { Secrets } from "../../host/secrets.ts";
+import { historyConfig, historyFolders } from "../../host/worktrees/history-copy.ts";
+import type { Worktree } from "../../host/worktrees/worktree.ts";
+import type { Progress } from "../../protocols/journal/events.ts";
+import type { Project } from "../../protocols/plan/plan.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
+import { list, quote } from "../../protocols/text/format.ts";
+import { cacheFolders, cacheVariables } from "./caches.ts";
+import { shellCommand } from "./confinement.ts";
+import { copyPackageSettings, writeGitIdentity } from "./home.ts";
+import { bridgeScript, closedPorts, freePort, type Network, openNetwork, type Reach } from "./network.ts";
+import { type Launcher, launcher } from "./programs.ts";
+import { scriptsNamed } from "./toolchains.ts";
+import { certificatePaths, PROXIES, userVariables } from "./variables.ts";
+import { standIns, type VisiblePaths, visiblePaths } from "./visible-paths.ts";
+
+/** Without isolation there is no git folder to throw away, so installers of git hooks are pointed elsewhere. */
+const divertHooks = (folder: string): Record<string, string> => ({
+  GIT_CONFIG: join(folder, "gitconfig"),
+  GIT_CONFIG_COUNT: "1",
+  GIT_CONFIG_KEY_0: "core.hooksPath",
+  GIT_CONFIG_VALUE_0: join(folder, "hooks"),
+  SKIP_INSTALL_SIMPLE_GIT_HOOKS: "1",
+});
+
+export interface SandboxOptions {
+  /** Set-up reaches package registries. */
+  isSetUp?: boolean;
+  /** The package cache that it may fill. */
+  cache?: string;
+  readable?: readonly string[];
+  /** The commands that the user wrote. Those of their own scripts that these name are shown. */
+  usersCommands?: () => Promise<string>;
+  /** A folder of Coppice's commands and their sockets, which goes on PATH. */
+  bin?: string;
+  services?: Project["services"];
+  onCommand: (command: string) => void;
+  onProgress?: (progress: Progress) => void;
+  /** Gets what the user should hear too. */
+  onRemark?: (text: string) => void;
+}
+
+/** Opens runners in a repository's worktrees, all under the same rules. */
+export class Sandboxes {
+  readonly isolates: boolean;
+  readonly launch: Launcher;
+  readonly #repository: Repository;
+  readonly #settings: Settings;
+  readonly #secrets: Secrets;
+  readonly #confinement: Confinement;
+  readonly #shown: VisiblePaths;
+
+  constructor(repository: Repository, settings: Settings, secrets: Secrets, confinement: Confinement) {
+    this.isolates = confinement.isolates;
+    this.#shown = visiblePaths(repository, settings, confinement.isolates);
+    this.launch = launcher(repository.root, settings, confinement);
+    this.#repository = repository;
+    this.#settings = settings;
+    this.#secrets = secrets;
+    this.#confinement = confinement;
+  }
+
+  open(worktree: Worktree, options: SandboxOptions): Runner {
+    return new Runner({
+      cwd: worktree.path,
+      places: this.places(worktree),
+      start: () => this.#start(worktree, options),
+      services: options.services ?? [],
+      secrets: this.#secrets,
+      onCommand: options.onCommand,
+      onProgress: options.onProgress,
+      onExcess: options.onRemark,
+    });
+  }
+
+  /** Gives a new home folder the user's git identity and package settings. */
+  furnish({ home }: Worktree): void {
+    copyPackageSettings(home, !this.#settings.sandbox);
+    writeGitIdentity(home, this.#repository);
+  }
+
+  /** The same in every slot, and with no dot folder, which some programs refuse. */
+  places(worktree: Worktree): Places {
+    if (!this.isolates) return [];
+    return [
+      [worktree.path, `/sandbox/work/${basename(worktree.path)}`],
+      [worktree.home, "/sandbox/home"],
+      ...Object.entries(cacheFolders(worktree)).map(([owner, path]) => [path, `/sandbox/caches/${owner}`] as const),
+    ];
+  }
+
+  #reach(isSetUp: boolean): Reach {
+    const { sandbox, allowHosts = [], setupHosts = [], forwardPorts = [] } = this.#settings;
+    const { registries, proxy } = this.#shown;
+    const hosts = [...allowHosts, ...(isSetUp ? [...registries, ...setupHosts] : [])];
+    return { hosts: sandbox ? hosts : [], ports: forwardPorts, proxy };
+  }
+
+  async #environment(
+    worktree: Worktree,
+    { isSetUp = false, bin }: SandboxOptions,
+    temporary: string,
+    network: Network | undefined,
+  ): Promise<Record<string, string>> {
+    const places = this.places(worktree);
+    const home = pathInside(worktree.home, places);
+    const passed = Object.entries(userVariables(this.#settings, isSetUp));
+    const users = Object.fromEntries(passed.filter(([name]) => !(this.#settings.sandbox && PROXIES.test(name))));
+    const java = [users.JAVA_TOOL_OPTIONS, network?.env.JAVA_TOOL_OPTIONS].filter(Boolean).join(" ");
+    return {
+      ...cacheVariables(worktree, places, isSetUp),
+      ...users,
+      ...(isSetUp && !this.isolates && divertHooks(temporary)),
+      ...this.#shown.env,
+      ...(bin && { PATH: bin + delimiter + this.#shown.env.PATH }),
+      ...network?.env,
+      ...(java && { JAVA_TOOL_OPTIONS: java }),
+      ...(this.isolates && account(home).env),
+      HOME: home,
+      ...(this.isolates ? { TMPDIR: "/tmp" } : { TMPDIR: temporary, PORT: String(await freePort()) }),
+    };
+  }
+
+  async #start(worktree: Worktree, options: SandboxOptions): Promise<Sandbox> {
+    const { isSetUp = false, cache, readable = [], usersCommands, bin, onRemark } = options;
+    const { isolates } = this;
+    const { git } = this.#repository;
+    const { tools, ...shown } = this.#shown;
+    const hidden = await shown.hidden;
+    const temporary = join(worktree.folder, isSetUp ? ".tmp-setup" : ".tmp");
+    // A sandbox that was killed leaves its folder behind.
+    if (!isolates) await git.script(`${removalScript(temporary)}; mkdir ${quote(temporary)}`);
+    const caches = cacheFolders(worktree);
+    for (const folder of Object.values(caches)) mkdirSync(folder, { recursive: true });
+    const network = await openNetwork(this.#reach(isSetUp), isolates);
+    const env = await this.#environment(worktree, options, temporary, network);
+    const history = historyFolders(worktree);
+    // Set-up often installs git hooks. It gets a config and a folder for them that are thrown away.
+    const ownsGit = isSetUp && isolates;
+    const gitFiles = ["HEAD", "index", "objects", "refs", "packed-refs", "shallow", "info/exclude"];
+    const own = [worktree.path, worktree.home, ...(isolates ? [] : [temporary])];
+    const policy: Policy = {
+      places: this.places(worktree),
+      scratch: ownsGit ? [history.own] : [],
+      cwd: worktree.path,
+      temporary: env.TMPDIR ?? temporary,
+      writable: [...own, ...[bin, cache].flatMap((path) => path ?? [])],
+      readable: [
+        ...shown.readable,
+        ...scriptsNamed(tools, (tools.scripts.size > 0 && (await usersCommands?.())) || ""),
+        ...readable,
+        ...(bin ? [process.execPath] : []),
+        ...certificatePaths(env),
+        ...[join(worktree.folder, ".exclude"), join(worktree.path, ".git"), history.shared],
+        ...(ownsGit ? gitFiles.map((name) => join(history.own, name)) : [history.own]),
+        ...Object.values(caches).filter((folder) => folder !== cache),
+      ],
+      links: tools.links,
+      hidden,
+      replaced: standIns(worktree, [...shown.edited, ...(isolates ? [account(env.HOME ?? "").passwd] : [])]),
+      hasNetwork: false,
+      usesTls: isSetUp,
+      bridges: network?.bridges ?? [],
+    };
+    const furnishGit = `(cd ${quote(history.own)} && mkdir -p hooks info && printf %s ${quote(historyConfig(worktree))} > config)`;
+    const { memoryGb, diskGb, processes } = this.#settings;
+    return {
+      argv: shellCommand(this.#confinement, policy),
+      env,
+      prelude: [...(ownsGit ? [furnishGit] : []), ...policy.bridges.map(bridgeScript)].join("\n"),
+      resources: (shell) => [
+        memory(shell, memoryGb),
+        threads(shell, processes, isolates),
+        ...disk({ worktree, shell, folders: [...own, caches.worktree] }, diskGb),
+      ],
+      onStarted: () => network?.unlink(),
+      remark(failure): string | undefined {
+        const hosts = [...(network?.takeRefused() ?? []), ...(ownsGit ? closedPorts(failure, policy.bridges) : [])];
+        if (hosts.length === 0) return undefined;
+        const [who, setting] = isSetUp ? ["Set-up", "setupHosts"] : ["A command", "allowHosts"];
+        const text = `${who} was not allowed to reach ${list(hosts)}. If that is needed, the user can name it under "${setting}" in coppice.json.`;
+        onRemark?.(text);
+        return text;
+      },
+      async close(): Promise<void> {
+        network?.close();
+        if (!isolates) await git.script(removalScript(temporary));
+      },
+    };
+  }
+}

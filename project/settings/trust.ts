@@ -1,0 +1,71 @@
+import { dirname, resolve } from "node:path";
+import { parse as parseYaml } from "yaml";
+import { z } from "zod";
+import { unlessUnreadable } from "../../host/files.ts";
+import { readUserText } from "../../host/user-files.ts";
+import { Refusal } from "../../protocols/errors.ts";
+import { parse } from "../../protocols/parse.ts";
+import { featureSchema } from "../../protocols/plan/plan.ts";
+import { MAX_PLAN_BYTES } from "../../state/runs/plan-files.ts";
+import { notGranted, readConsent, writeConsent } from "./consent.ts";
+import { type Demand, evalTaskDemands, fingerprint, planDemands, settingsDemands } from "./demands.ts";
+import { isPresent, projectFile, readProjectFile, readUserFile } from "./files.ts";
+import { checkoutOf, originOf } from "./origin.ts";
+
+export interface TrustOptions {
+  /** Any folder in the repository. The default is the current one. */
+  cwd?: string;
+  /** A settings file, a plan or an eval's task. The default is the repository's `coppice.json`. */
+  file?: string;
+  /** Only says what needs trust, and what has it. */
+  show?: boolean;
+  revoke?: boolean;
+}
+
+export interface Trust {
+  file: string;
+  /** Git knows nothing of the file, so it is obeyed without trust. */
+  isOwn: boolean;
+  /** What in the file needs the user's word. It is empty after `revoke`, which does not read the file. */
+  settings: (Omit<Demand, "digest"> & { isTrusted: boolean })[];
+}
+
+const planSchema = z.object({ features: z.array(featureSchema.pick({ model: true, agent: true }).strip()) });
+const optional = z.string().trim().optional();
+const taskSchema = z.object({
+  repository: optional,
+  commit: optional,
+  solution: z.object({ commit: optional }).optional(),
+});
+
+async function readDemands(file: string, isNamed: boolean): Promise<{ demands: Demand[]; seen?: string }> {
+  const own = readUserFile(dirname(file));
+  const text = isNamed ? readUserText(file, MAX_PLAN_BYTES) : "";
+  const data = Object(unlessUnreadable(() => parseYaml(text, { merge: true, uniqueKeys: false, logLevel: "error" })));
+  if ("features" in data) return { demands: planDemands(file, parse(planSchema, data, file).features, own) };
+  if ("goal" in data) return { demands: evalTaskDemands(file, parse(taskSchema, data, file)) };
+  const settings = readProjectFile(file);
+  return { demands: await settingsDemands(file, settings, own), seen: fingerprint(settings) };
+}
+
+/** Allows what a repository's file asks for, until that changes. Call it on a person's word only. */
+export async function trust({ cwd = ".", file: named, show, revoke }: TrustOptions = {}): Promise<Trust> {
+  if (show && revoke) throw new Refusal("Give only one of --show and --revoke.");
+  const root = checkoutOf(resolve(cwd));
+  if (named === undefined && !root)
+    throw new Refusal(`${resolve(cwd)} is not in a git repository. Go to the one that you want to trust.`);
+  const file = named === undefined ? projectFile(root ?? "") : resolve(cwd, named);
+  const isOwn = isPresent(file) && (await originOf(file)) === "own";
+  if (revoke) {
+    writeConsent(file, { granted: [], revoked: true });
+    return { file, isOwn, settings: [] };
+  }
+  const { demands, seen } = await readDemands(file, named !== undefined);
+  if (!show) writeConsent(file, { granted: demands.map(({ digest }) => digest), seen });
+  const open = notGranted(demands, readConsent(file).granted);
+  const settings = demands.map((each) => {
+    const { digest, ...shown } = each;
+    return { ...shown, isTrusted: isOwn || !open.includes(each) };
+  });
+  return { file, isOwn, settings };
+}

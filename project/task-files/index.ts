@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import { parse as parseYaml } from "yaml";
+import { readUserJson, readUserText } from "../../host/user-files.ts";
+import { messageOf, Refusal } from "../../protocols/errors.ts";
+import { isPlan } from "../../protocols/plan/plan.ts";
+import type { TaskFile } from "../../protocols/plan/tasks.ts";
+import { oneLine } from "../../protocols/text/format.ts";
+import { MAX_PLAN_BYTES } from "../../state/runs/plan-files.ts";
+import { fromData } from "./data.ts";
+import { finish } from "./finish.ts";
+import { fromMarkdown } from "./markdown.ts";
+
+function readYaml(path: string): unknown {
+  const text = readUserText(path, MAX_PLAN_BYTES);
+  try {
+    return parseYaml(text, { merge: true, logLevel: "error" });
+  } catch (error) {
+    const cause = oneLine(messageOf(error).replace(/:\n.*/s, ""));
+    throw new Refusal(`${path} is not valid YAML: ${cause}. Correct it and try again.`);
+  }
+}
+
+/** The tasks in another tool's file, or the parsed data if it is meant as a Coppice plan. */
+export function readPlanFile(path: string): { tasks: TaskFile } | { plan: unknown } {
+  const [, file = path, tag] = (!existsSync(path) && path.match(/^(.+)#([^#/\\]+)$/s)) || [];
+  const untagged = (): void => {
+    if (tag) throw new Refusal(`${file} has no Task Master tags. Name it without "#${tag}".`);
+  };
+  if (/\.(md|markdown)$/i.test(file)) {
+    const text = readUserText(file, MAX_PLAN_BYTES);
+    untagged();
+    return { tasks: finish(fromMarkdown(text, file), file) };
+  }
+  const data = /\.ya?ml$/i.test(file) ? readYaml(file) : readUserJson(file, MAX_PLAN_BYTES);
+  if (isPlan(data)) {
+    untagged();
+    return { plan: data };
+  }
+  return { tasks: finish(fromData(data, file, tag), file) };
+}

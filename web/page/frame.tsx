@@ -1,0 +1,135 @@
+import type { VNode } from "preact";
+import { useEffect, useMemo } from "preact/hooks";
+import type { FeatureSummary, Overview } from "../../protocols/report/account.ts";
+import { dollars, duration, list, tally } from "../../protocols/text/format.ts";
+import { OrderButton } from "./orders.tsx";
+import { linkTo, Mark, Pill } from "./parts.tsx";
+
+const KEYS = [
+  ["j k", "next, previous"],
+  ["n", "next concern"],
+  ["o", "overview"],
+  ["/", "filter"],
+  ["1–4", "tabs"],
+  ["c", "comment"],
+  ["y", "approve"],
+  ["r", "retry"],
+  ["d", "drop"],
+  ["a", "accept"],
+  ["u", "update"],
+  ["t", "theme"],
+];
+
+function switchTheme(): void {
+  const { dataset } = document.documentElement;
+  const isDark = (dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
+  dataset.theme = isDark ? "light" : "dark";
+}
+
+export function Header({ overview }: { overview: Overview }): VNode {
+  const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto, tip, checkedOut, hasMoved } =
+    overview;
+  const yours = checkedOut ?? "the branch that you are on";
+  const hasResult = features.some(({ passes }) => passes);
+  const unfinished = features.flatMap((each) => (each.passes || each.state === "dropped" ? [] : each.id));
+  const warning = unfinished.length > 0 ? `\n\nNot finished: ${list(unfinished)}. Only what has landed is merged.` : "";
+  return (
+    <header>
+      <a href="#/" class="brand">
+        Coppice
+      </a>
+      <Pill state={state} />
+      <strong>{tally(features)}</strong>
+      <span class="quiet">
+        {estimated && "about "}
+        {dollars(spendUsd)} of {dollars(budgetUsd)} · {duration(seconds)} · <code>{branch}</code>
+      </span>
+      <div class="buttons">
+        {acceptedInto && <Pill state={`merged into ${acceptedInto}`} />}
+        {state === "running" && (
+          <OrderButton name="stop" label="Stop" explanation="The run pauses with all work saved, and can be resumed." />
+        )}
+        {["paused", "interrupted", "planned"].includes(state) && (
+          <OrderButton
+            name="resume"
+            label="Resume"
+            tone="primary"
+            explanation={`Agents go on working. That spends money, up to the budget of ${dollars(budgetUsd)}.`}
+          />
+        )}
+        {state !== "running" && hasResult && !acceptedInto && hasMoved && (
+          <OrderButton
+            name="update"
+            shown={{ into: checkedOut }}
+            label="Update"
+            shortcut="u"
+            explanation={`Moves the run onto ${yours} as it is now. What still applies and passes lands again, with no model. The rest goes to its workers when you resume.`}
+          />
+        )}
+        {state !== "running" && hasResult && !acceptedInto && (
+          <OrderButton
+            name="accept"
+            shown={{ tip, into: checkedOut }}
+            label="Accept"
+            tone={state === "finished" ? "primary" : undefined}
+            shortcut="a"
+            explanation={`Merges ${branch} into ${yours}. If that has moved, the merge is tested first. Uncommitted work is left alone.${warning}`}
+          />
+        )}
+        <button type="button" aria-label="Switch between light and dark" aria-keyshortcuts="t" onClick={switchTheme}>
+          ◑
+        </button>
+      </div>
+    </header>
+  );
+}
+
+interface SidebarProps {
+  features: readonly FeatureSummary[];
+  current: string | undefined;
+  filter: string;
+  onFilter: (text: string) => void;
+}
+
+export function Sidebar({ features, current, filter, onFilter }: SidebarProps): VNode {
+  const rows = useMemo(
+    () =>
+      features.map(({ id, title, state }) => (
+        <a key={id} id={`row-${id}`} href={linkTo(id)} class={state} title={`${id}: ${title}`} tabIndex={-1}>
+          <Mark state={state} />
+          <span class="title">{title}</span>
+        </a>
+      )),
+    [features],
+  );
+  // Marked by hand, so that moving through thousands of rows draws none of them again.
+  useEffect(() => {
+    const row = document.getElementById(`row-${current}`);
+    row?.setAttribute("aria-current", "true");
+    row?.scrollIntoView({ block: "nearest" });
+    return () => row?.removeAttribute("aria-current");
+  }, [current, rows]);
+  return (
+    <nav class="sidebar" aria-label="Features">
+      <a href="#/" aria-current={!current} aria-keyshortcuts="o">
+        Overview
+      </a>
+      <input
+        type="search"
+        placeholder="Filter by name or state"
+        aria-label="Filter features"
+        aria-keyshortcuts="/"
+        value={filter}
+        onInput={(event) => onFilter(event.currentTarget.value)}
+      />
+      <div class="rows">{rows}</div>
+      <p class="quiet keys">
+        {KEYS.map(([key, effect]) => (
+          <span key={key}>
+            <kbd>{key}</kbd> {effect}
+          </span>
+        ))}
+      </p>
+    </nav>
+  );
+}
