@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { chat } from "../../../index.ts";
 import { hasSandbox } from "../../support/environment.ts";
+import { until } from "../../support/held.ts";
 import { call, say, turnOf } from "../../support/model.ts";
 import { modelFor, night } from "../../support/night.ts";
 import { build, FILES, feature, makeRepository, planOf, writeFiles } from "../../support/project.ts";
@@ -52,12 +53,15 @@ test("the roles that take a goal to a branch", async () => {
   const fillsTheWindow = { ...call("bash", { command: build("a") }), usage: { input: 60_000 } };
   const stepsOfA = [call("explore", { question: "Where is area()?" }), fillsTheWindow, say("Built a.")];
   const verdicts = [{ approve: false, findings: ["src/b.js: add a comment"] }, { approve: true }];
+  const repository = guidedRepository();
   const { model, root, states } = await night({
-    repository: guidedRepository(),
+    repository,
     options: { goal: "Name the plants", playbook: "playbook.md", contextTokens: 100_000 },
     initializer: [call("submit_plan", planOf(features, { notes: "Plants live in src." }))],
     workers: { b: [[build("b")], ["echo '// The name.' >> src/b.js"]] },
-    intercept({ role, feature }) {
+    async intercept({ role, feature }) {
+      // Whether two features land as one batch is up to chance, and shows in their evidence.
+      if (feature === "b") await until(() => repository.subjects().includes("Add a"));
       if (role === "worker" && feature === "a") return stepsOfA.shift();
       if (role === "reviewer" && feature === "b") return call("submit_review", verdicts.shift());
     },
