@@ -4,10 +4,10 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { createProgressNarrator } from "../../cli/view/running.ts";
 import { summary } from "../../cli/view/summary.ts";
 import { doctor, status } from "../../index.ts";
-import { bench } from "../support/bench.ts";
 import { hasSandbox, scratchFolder } from "../support/environment.ts";
 import { modelFor, night } from "../support/night.ts";
 import { FILES, feature, makeRepository, planOf } from "../support/project.ts";
+import { bench } from "../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { approveProposal, compareEvals, improve } from "../../index.ts";
-import { MISS, SOLVE, task, workshop } from "../support/evals.ts";
 import { call } from "../support/model.ts";
 import { writeFiles } from "../support/project.ts";
+import { MISS, SOLVE, task, workshop } from "./workshop.ts";
 
 test("the command finds a planted regression, and none between equal configurations", async () => {
   const { cwd, coppice, flags, model } = await workshop({

@@ -5,9 +5,9 @@ import { expect, test } from "vitest";
 import { loadTasks } from "../../evals/tasks/load.ts";
 import { checkTasks, evalReport, evaluate, mineTasks, readEval } from "../../index.ts";
 import { hasSandbox, isolates } from "../support/environment.ts";
-import { HIDDEN, MISS, SOLVE, task, workshop } from "../support/evals.ts";
 import { apiError, call } from "../support/model.ts";
 import { build, feature, makeRepository, planOf, put, writeFiles } from "../support/project.ts";
+import { HIDDEN, MISS, SOLVE, task, workshop } from "./workshop.ts";
 
 const GIVE_UP = () => call("give_up", { reason: "The key is not in secret.txt" });
 const hopeless = (more) => task({ hidden: undefined, solution: undefined, giveUp: "There is no key.", ...more });

@@ -3,16 +3,7 @@ import { objection } from "../../orchestrator/decide/objections.ts";
 import { limitsSchema, resolveSettings } from "../../protocols/settings/settings.ts";
 import { initialState, reduce } from "../../state/reduce/index.ts";
 import { featureOf } from "../../state/run-state.ts";
-
-export function seededRandom(seed) {
-  let state = seed >>> 0;
-  return () => {
-    state = (state + 0x6d2b79f5) >>> 0;
-    const mixed = Math.imul(state ^ (state >>> 15), 1 | state);
-    const more = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
-    return ((more ^ (more >>> 14)) >>> 0) / 2 ** 32;
-  };
-}
+import { seededRandom } from "./random.ts";
 
 const FLAWS = ["suite", "check", "changed_tests", "flaky"];
 const spec = (id, dependsOn = []) => ({ id, title: id, description: "", check: id, dependsOn });

@@ -4,12 +4,12 @@ import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { report, requestChanges, retry, serveReview, status } from "../../index.ts";
-import { browserPath, launchBrowser } from "../support/browser.ts";
 import { scratchFolder } from "../support/environment.ts";
 import { scaleArea } from "../support/held.ts";
 import { apiError, call, say } from "../support/model.ts";
 import { latch, night } from "../support/night.ts";
 import { build, feature, put } from "../support/project.ts";
+import { browserPath, launchBrowser } from "../support/toolchains/browser.ts";
 
 const HOSTILE = '</script><img src=x onerror="window.owned=1"><b id=injected>';
 

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { bench } from "../../support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "../../support/environment.ts";
 import { night } from "../../support/night.ts";
 import { build, feature } from "../../support/project.ts";
+import { bench } from "../../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -2,9 +2,7 @@ import { execFile, execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { bench } from "../../support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "../../support/environment.ts";
-import { answers, get, serve } from "../../support/loopback.ts";
 import { call } from "../../support/model.ts";
 import { modelFor, night } from "../../support/night.ts";
 import {
@@ -18,6 +16,8 @@ import {
   startCli,
   writeFiles,
 } from "../../support/project.ts";
+import { bench } from "../../support/sandboxes.ts";
+import { answers, get, serve } from "../../support/servers/loopback.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -6,16 +6,16 @@ import { readIfPresent } from "../../../host/files.ts";
 import { Runner } from "../../../host/sandbox/runner.ts";
 import { Secrets } from "../../../host/secrets.ts";
 import { clean, drop, retry, tell, update } from "../../../index.ts";
-import { killRun } from "../../../scripts/kill-run.ts";
+import { killRun } from "../../../scripts/kill/run.ts";
 import { Journal } from "../../../state/journal.ts";
 import { RunFolder } from "../../../state/runs/folder.ts";
 import { becomeOwner, liveOwner } from "../../../state/runs/owner.ts";
-import { plainShell } from "../../support/bench.ts";
 import { isolates, scratchFolder } from "../../support/environment.ts";
 import { heldRun, scaleArea, until } from "../../support/held.ts";
 import { call, say, turnOf } from "../../support/model.ts";
 import { night, readJournal } from "../../support/night.ts";
 import { build, CLI, cli, feature, makeRepository, planOf } from "../../support/project.ts";
+import { plainShell } from "../../support/sandboxes.ts";
 
 const STACK_TRACE = /\n\s+at /;
 const transcriptOf = ({ folder }) => join(folder.agent("a"), "transcript.jsonl");

@@ -7,11 +7,11 @@ import { Redis } from "ioredis";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { status, tell } from "../../../index.ts";
 import { isolates, scratchFolder } from "../../support/environment.ts";
-import { hasRedis, makeFleet, PASSWORD, until } from "../../support/fleet.ts";
 import { call, turnOf } from "../../support/model.ts";
 import { latch, modelFor, readJournal } from "../../support/night.ts";
 import { BREAK_AREA, build, cli, FILES, feature, MEND_AREA, makeRepository, planOf } from "../../support/project.ts";
-import { serve } from "../../support/serve.ts";
+import { hasRedis, makeFleet, PASSWORD, until } from "../../support/servers/fleet.ts";
+import { serve } from "../../support/servers/json.ts";
 
 const machineOf = ({ response }) => response.req.headers.authorization.split("-")[2];
 /** A second run of the first step would show as a second line. */

@@ -1,11 +1,11 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import { accept, drop, openPullRequests, report, status, update } from "../../../index.ts";
 import { scratchFolder } from "../../support/environment.ts";
 import { call, say } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
+import { programPath } from "../../support/programs/paths.ts";
 import { BREAK_AREA, build, cli, FILES, feature, makeRepository, planOf, put } from "../../support/project.ts";
 
 describe("accept", () => {
@@ -83,7 +83,7 @@ describe("accept", () => {
 describe("pull requests", () => {
   beforeAll(() => {
     const bin = scratchFolder();
-    symlinkSync(fileURLToPath(new URL("../../support/gh.mjs", import.meta.url)), join(bin, "gh"));
+    symlinkSync(programPath("gh.mjs"), join(bin, "gh"));
     process.env.PATH = `${bin}:${process.env.PATH}`;
   });
 

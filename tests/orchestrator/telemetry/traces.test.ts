@@ -5,7 +5,7 @@ import { RunReader } from "../../../index.ts";
 import { apiError, call, say } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, cli, feature } from "../../support/project.ts";
-import { serve } from "../../support/serve.ts";
+import { serve } from "../../support/servers/json.ts";
 
 const withoutCacheMarks = (value) =>
   JSON.parse(JSON.stringify(value, (key, inner) => (key === "cache_control" ? undefined : inner)));

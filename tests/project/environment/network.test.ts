@@ -4,12 +4,12 @@ import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openNetwork } from "../../../project/environment/network.ts";
 import { mirrorHosts } from "../../../project/environment/package-settings.ts";
-import { bench } from "../../support/bench.ts";
 import { isolates, scratchFolder } from "../../support/environment.ts";
-import { answers, get, getByProxy, hostServer, serve } from "../../support/loopback.ts";
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, FILES, feature, makeRepository, put, writeFiles } from "../../support/project.ts";
+import { bench } from "../../support/sandboxes.ts";
+import { answers, get, getByProxy, hostServer, serve } from "../../support/servers/loopback.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -4,11 +4,11 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { differencesFromShell } from "../../../project/environment/differences.ts";
 import { restrictedPaths } from "../../../project/environment/private-paths.ts";
 import { resolveSettings } from "../../../protocols/settings/settings.ts";
-import { bench } from "../../support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "../../support/environment.ts";
 import { turnOf } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, FILES, feature, makeRepository, planOf, writeFiles } from "../../support/project.ts";
+import { bench } from "../../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 

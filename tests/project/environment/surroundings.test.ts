@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { differencesFromShell } from "../../../project/environment/differences.ts";
 import { resolveSettings } from "../../../protocols/settings/settings.ts";
-import { bench } from "../../support/bench.ts";
 import { hasSandbox, isolates, scratchFolder } from "../../support/environment.ts";
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, feature, makeRepository, writeFiles } from "../../support/project.ts";
+import { bench } from "../../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 

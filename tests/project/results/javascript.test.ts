@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { project } from "../../support/runners.ts";
-import { has } from "../../support/toolchains.ts";
+import { has } from "../../support/toolchains/installed.ts";
+import { project } from "../../support/toolchains/runners.ts";
 
 /** The same tests in each runner's words. Its own way to skip and to compare is given. */
 const suite = (head, wrong, { describe = "describe", it = "it" } = {}) => ({

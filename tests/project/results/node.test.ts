@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { project } from "../../support/runners.ts";
+import { project } from "../../support/toolchains/runners.ts";
 
 const HEAD = 'import { describe, it, test } from "node:test"; import assert from "node:assert";';
 const FILES = {

@@ -1,8 +1,8 @@
 import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { project } from "../../support/runners.ts";
-import { has } from "../../support/toolchains.ts";
+import { has } from "../../support/toolchains/installed.ts";
+import { project } from "../../support/toolchains/runners.ts";
 
 const KEEP = { keepGoing: true };
 

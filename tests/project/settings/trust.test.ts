@@ -4,12 +4,12 @@ import { beforeEach, describe, expect, test, vi } from "vitest";
 import { stringify } from "yaml";
 import { accept, chat, checkTasks, doctor, evaluate, run, serveQueue, trust } from "../../../index.ts";
 import { loadSettings } from "../../../project/settings/load.ts";
+import { task, workshop } from "../../evals/workshop.ts";
 import { hasSandbox, scratchFolder } from "../../support/environment.ts";
-import { task, workshop } from "../../support/evals.ts";
 import { call } from "../../support/model.ts";
 import { modelFor, night } from "../../support/night.ts";
 import { build, cli, FILES, feature, makeRepository, planOf, put, writeFiles } from "../../support/project.ts";
-import { serve } from "../../support/serve.ts";
+import { serve } from "../../support/servers/json.ts";
 
 const SKILL = "---\ndescription: Sows seeds\n---\nSow in rows.";
 const WIDE = { env: ["MY_WORD"] };

@@ -1,15 +1,16 @@
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { expect, test, vi } from "vitest";
 import { estimateTokens } from "../../../protocols/transcript.ts";
-import { createServer } from "../../support/mcp-server.mjs";
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
+import { createServer } from "../../support/programs/mcp-server.mjs";
+import { PROGRAM_PATHS, programPath } from "../../support/programs/paths.ts";
 import { build, FILES, feature, makeRepository, writeFiles } from "../../support/project.ts";
-import { SUPPORT_PATHS, serve, supportFile } from "../../support/serve.ts";
+import { serve } from "../../support/servers/json.ts";
 
-const garden = { command: "node", args: [supportFile("mcp-server.mjs"), "stdio"] };
+const garden = { command: "node", args: [programPath("mcp-server.mjs"), "stdio"] };
 const variable = (name) => `\${${name}}`;
-const options = { mcpServers: { garden }, readPaths: SUPPORT_PATHS };
+const options = { mcpServers: { garden }, readPaths: PROGRAM_PATHS };
 const use = (name, input = {}) => call("call_tool", { name, input });
 
 test("tools are found by search, called by tool or from a script, and journalled", async () => {

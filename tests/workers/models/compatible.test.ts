@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { apiError } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, feature } from "../../support/project.ts";
-import { serve } from "../../support/serve.ts";
+import { serve } from "../../support/servers/json.ts";
 
 const FREE = { input: 0, output: 0 };
 

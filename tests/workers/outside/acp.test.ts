@@ -3,8 +3,9 @@ import { expect, test, vi } from "vitest";
 import { quote } from "../../../protocols/text/format.ts";
 import { hasSandbox } from "../../support/environment.ts";
 import { night } from "../../support/night.ts";
+import { PROGRAM_PATHS, programPath } from "../../support/programs/paths.ts";
 import { BREAK_AREA, build, feature, MEND_AREA, writeFiles } from "../../support/project.ts";
-import { SUPPORT_PATHS, serve, supportFile } from "../../support/serve.ts";
+import { serve } from "../../support/servers/json.ts";
 
 const TOKEN = "log-in-of-the-agent";
 const bash = (command) => ({ name: "bash", input: { command } });
@@ -14,11 +15,11 @@ async function agentWith(steps) {
   const asked = [];
   const url = await serve((body) => steps[asked.push(body) - 1] ?? bash(`echo ${asked.length}`));
   writeFiles(join(process.env.HOME, ".agent"), { token: TOKEN });
-  const agent = `node ${quote(supportFile("acp-agent.mjs"))} ${url}`;
+  const agent = `node ${quote(programPath("acp-agent.mjs"))} ${url}`;
   return {
     asked,
     agent,
-    options: { agent, agentLogin: ["~/.agent"], readPaths: SUPPORT_PATHS, model: "claude-sonnet-5-5" },
+    options: { agent, agentLogin: ["~/.agent"], readPaths: PROGRAM_PATHS, model: "claude-sonnet-5-5" },
   };
 }
 

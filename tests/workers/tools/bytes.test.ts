@@ -9,11 +9,11 @@ import { retry } from "../../../index.ts";
 import { shownLines } from "../../../workers/tools/files/reading.ts";
 import { replaceText } from "../../../workers/tools/files/replace.ts";
 import { rewrite } from "../../../workers/tools/files/rewrite.ts";
-import { bench } from "../../support/bench.ts";
 import { scratchFolder } from "../../support/environment.ts";
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, FILES, makeRepository, put } from "../../support/project.ts";
+import { bench } from "../../support/sandboxes.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { run, status } from "../dist/index.js";
-import { startModel } from "../tests/support/model.ts";
-import { CLI, cli, makeRepository, writeFiles } from "../tests/support/project.ts";
+import { run, status } from "../../dist/index.js";
+import { startModel } from "../../tests/support/model.ts";
+import { CLI, cli, makeRepository, writeFiles } from "../../tests/support/project.ts";
 import { inScratch, timeCommand } from "./measure.ts";
 import { WORKLOADS } from "./workloads.ts";
 

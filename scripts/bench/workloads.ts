@@ -1,14 +1,14 @@
 import { fileURLToPath } from "node:url";
-import { quote } from "../protocols/text/format.ts";
-import { BREAK_AREA, build, FILES, feature, KEEP_BOTH, MEND_AREA } from "../tests/support/project.ts";
-import { seededRandom } from "../tests/support/simulation.ts";
+import { quote } from "../../protocols/text/format.ts";
+import { BREAK_AREA, build, FILES, feature, KEEP_BOTH, MEND_AREA } from "../../tests/support/project.ts";
+import { seededRandom } from "../../tests/support/random.ts";
 
 const LATENCY_MS = 500;
 const WORKERS = 8;
 const SUITE_SECONDS = 3;
 const WAITS = `sleep ${SUITE_SECONDS}`;
 const COMPUTES = `node -e 'while (process.cpuUsage().user < ${SUITE_SECONDS}e6) for (let i = 0; i < 1e6; i++);'`;
-const NODE_MODULES = fileURLToPath(new URL("../node_modules", import.meta.url));
+const NODE_MODULES = fileURLToPath(new URL("../../node_modules", import.meta.url));
 
 /** `trouble` gives the attempts of a troubled feature, and `share` says how many are. */
 function workload(

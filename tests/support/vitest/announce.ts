@@ -1,7 +1,7 @@
-import { browserPath } from "./browser.ts";
-import { hasSandbox } from "./environment.ts";
-import { hasRedis } from "./fleet.ts";
-import { missingToolchains } from "./toolchains.ts";
+import { hasSandbox } from "../environment.ts";
+import { hasRedis } from "../servers/fleet.ts";
+import { browserPath } from "../toolchains/browser.ts";
+import { missingToolchains } from "../toolchains/installed.ts";
 
 export default function announce() {
   if (!hasSandbox)

@@ -1,7 +1,7 @@
-import { scratchFolder } from "../tests/support/environment.ts";
-import { turnOf } from "../tests/support/model.ts";
-import { FILES, writeFiles } from "../tests/support/project.ts";
-import { FAILED_ATTEMPTS, isInterrupted } from "./kill-story.ts";
+import { scratchFolder } from "../../tests/support/environment.ts";
+import { turnOf } from "../../tests/support/model.ts";
+import { FILES, writeFiles } from "../../tests/support/project.ts";
+import { FAILED_ATTEMPTS, isInterrupted } from "./story.ts";
 
 // Each check looks at a finished run and yields what is wrong with it.
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { hasSandbox, scratchFolder } from "./environment.ts";
-import { modelFor } from "./night.ts";
-import { build, cli, FILES, testCase, writeFiles } from "./project.ts";
+import { hasSandbox, scratchFolder } from "../support/environment.ts";
+import { modelFor } from "../support/night.ts";
+import { build, cli, FILES, testCase, writeFiles } from "../support/project.ts";
 
 export const HIDDEN = testCase("HIDDEN name", 'assert.equal(require("../src/task.js").name, "task");');
 export const SOLVE = build("task");

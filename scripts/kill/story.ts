@@ -1,5 +1,5 @@
-import { call, say, turnOf } from "../tests/support/model.ts";
-import { BREAK_AREA, build, FILES, feature, KEEP_BOTH, MEND_AREA, planOf, put } from "../tests/support/project.ts";
+import { call, say, turnOf } from "../../tests/support/model.ts";
+import { BREAK_AREA, build, FILES, feature, KEEP_BOTH, MEND_AREA, planOf, put } from "../../tests/support/project.ts";
 
 // A run with a bit of everything: a plan, a dependency, a conflict, a failing suite, and a worker whom the lead sends back.
 

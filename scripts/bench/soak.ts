@@ -1,8 +1,8 @@
 // npm run soak -- [features]. Linux only: it reads /proc.
 import { statSync } from "node:fs";
-import { estimateTokens } from "../protocols/transcript.ts";
-import { startModel } from "../tests/support/model.ts";
-import { CLI, cli, makeRepository, put, startCli, writeFiles } from "../tests/support/project.ts";
+import { estimateTokens } from "../../protocols/transcript.ts";
+import { startModel } from "../../tests/support/model.ts";
+import { CLI, cli, makeRepository, put, startCli, writeFiles } from "../../tests/support/project.ts";
 import { cpuSeconds, inScratch, residentMb, timeCommand } from "./measure.ts";
 
 const SIZE = Number(process.argv[2] ?? 2000);

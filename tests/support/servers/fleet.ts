@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freePort } from "../../project/environment/network.ts";
-import { scratchFolder } from "./environment.ts";
-import { makeRepository, startCli, writeFiles } from "./project.ts";
+import { freePort } from "../../../project/environment/network.ts";
+import { scratchFolder } from "../environment.ts";
+import { makeRepository, startCli, writeFiles } from "../project.ts";
 
 export const hasRedis = spawnSync("redis-server", ["--version"]).status === 0;
 export const PASSWORD = "Queue-p@ss-4711";

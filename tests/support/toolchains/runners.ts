@@ -1,12 +1,12 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Runner } from "../../host/sandbox/runner.ts";
-import { Secrets } from "../../host/secrets.ts";
-import { commandForFiles, runTests } from "../../project/results/index.ts";
-import { plainShell } from "./bench.ts";
-import { scratchFolder } from "./environment.ts";
-import { findProgram } from "./toolchains.ts";
+import { Runner } from "../../../host/sandbox/runner.ts";
+import { Secrets } from "../../../host/secrets.ts";
+import { commandForFiles, runTests } from "../../../project/results/index.ts";
+import { scratchFolder } from "../environment.ts";
+import { plainShell } from "../sandboxes.ts";
+import { findProgram } from "./installed.ts";
 
 /** One line for each test, sorted, such as `failed:missing a.test.js: suite > name`. */
 export const linesOf = (results) =>

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { isolate } from "../tests/support/environment.ts";
-import { killRun } from "./kill-run.ts";
+import { isolate } from "../../tests/support/environment.ts";
+import { killRun } from "./run.ts";
 
 // Kills the built command at seeded moments, runs it again after each, and checks what the runs leave.
 // Usage: npm run kill -- [--kills 200] [--seed 1]

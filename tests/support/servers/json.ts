@@ -1,8 +1,6 @@
 import { once } from "node:events";
-import { realpathSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
 /** A loopback server for the current test. `answer` gets the parsed body, and returns JSON or writes the response. */
@@ -18,8 +16,3 @@ export async function serve(answer) {
   });
   return `http://127.0.0.1:${server.address().port}`;
 }
-
-export const supportFile = (name) => fileURLToPath(new URL(name, import.meta.url));
-
-/** What a sandbox must show for the programs in this folder to run. */
-export const SUPPORT_PATHS = [supportFile("."), realpathSync(supportFile("../../node_modules"))];

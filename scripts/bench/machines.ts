@@ -1,7 +1,8 @@
 // npm run bench:machines -- [machines...]. It needs redis-server.
-import { makeFleet } from "../tests/support/fleet.ts";
-import { startModel } from "../tests/support/model.ts";
-import { build, FILES, feature, planOf } from "../tests/support/project.ts";
+
+import { startModel } from "../../tests/support/model.ts";
+import { build, FILES, feature, planOf } from "../../tests/support/project.ts";
+import { makeFleet } from "../../tests/support/servers/fleet.ts";
 import { inScratch } from "./measure.ts";
 
 const FEATURES = 24;
