@@ -1,6 +1,5 @@
 import { changesBetween, commitTree, type Merge, replay, resolveRef } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
-import { runAsUser } from "../../host/processes/as-user.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { Shown } from "../../protocols/report/account.ts";
 import { count, list, paragraphs, short } from "../../protocols/text/format.ts";
@@ -8,6 +7,7 @@ import { applyChange, isAncestor, isUndone, type OwnCommit, ownCommits } from ".
 import type { RunContext, Scope } from "../engine/context.ts";
 import { testCommit } from "../gate/test-commit.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
+import { gitAsUser } from "./as-user.ts";
 import { type Checkout, requireCheckout, requireNoNewFilter, requireNothingInTheWay } from "./checkout.ts";
 import { commitMerge, mergeStyle } from "./merge-commit.ts";
 import { requireNoDropWaiting, requireResult, unfinishedIn, withResult } from "./result.ts";
@@ -77,13 +77,12 @@ async function requirePass(context: RunContext, scope: Scope, branch: string, co
 async function fastForward(repository: Repository, from: string, to: string): Promise<void> {
   const flags = ["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--commit", "--no-squash"];
   try {
-    await runAsUser(repository.root, ["git", "merge", ...flags, to]);
+    await gitAsUser(repository, ["merge", ...flags, to]);
   } catch (error) {
     const head = await resolveRef(repository, "HEAD");
     if (head === to) return;
     // Git writes the files before it moves the branch, which a lock or a hook can still refuse.
-    if ((head ?? from) === from)
-      await runAsUser(repository.root, ["git", "read-tree", "-m", "-u", to, from]).catch(() => {});
+    if ((head ?? from) === from) await gitAsUser(repository, ["read-tree", "-m", "-u", to, from]).catch(() => {});
     throw error;
   }
 }

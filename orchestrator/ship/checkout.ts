@@ -4,11 +4,11 @@ import { unlessMissing } from "../../host/files.ts";
 import { ABSENT, changesBetween, type FileChange, resolveRef } from "../../host/git/commits.ts";
 import { cleanBlob, filtersFor } from "../../host/git/filters.ts";
 import type { Repository } from "../../host/git/repository.ts";
-import { runAsUser } from "../../host/processes/as-user.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { list } from "../../protocols/text/format.ts";
 import { currentBranch, isWorkBranch } from "../../state/runs/branches.ts";
 import type { RunContext } from "../engine/context.ts";
+import { gitAsUser } from "./as-user.ts";
 
 /** What git leaves in its folder while each of these is under way. */
 const OPERATIONS = {
@@ -65,16 +65,8 @@ function occupants(root: string, path: string): string[] {
 export async function requireNothingInTheWay(repository: Repository, from: string, to: string): Promise<void> {
   const { root } = repository;
   const incoming = await changesBetween(repository, from, to);
-  const status = await runAsUser(root, [
-    "git",
-    "--no-optional-locks",
-    "status",
-    "--porcelain=v2",
-    "-z",
-    "--no-renames",
-    "-uno",
-  ]);
-  const records = status.split("\0");
+  const status = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames", "-uno"];
+  const records = (await gitAsUser(repository, status)).split("\0");
   const pathOf = (record: string): string => record.replace(/^(1( \S+){7}|u( \S+){9}) /, "");
   const unmerged = records.filter((record) => record.startsWith("u ")).map(pathOf);
   if (unmerged.length > 0)

@@ -2,8 +2,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Repository } from "../../host/git/repository.ts";
-import { runAsUser } from "../../host/processes/as-user.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
+import { gitAsUser, runAsUser } from "./as-user.ts";
 
 // `git merge` refuses to work beside a staged edit, stops halfway when a hook or a signature fails, and may give
 // another tree than the one that was tested. So the commit is made apart, and the checkout only fast-forwards.
@@ -22,44 +22,41 @@ git read-tree -m -u "$2" "$3"
 trap 'test ! -s "$1/paths" || git -c core.hooksPath=/dev/null --literal-pathspecs restore -q --source="$2" --staged --worktree --pathspec-from-file="$1/paths" --pathspec-file-nul' EXIT
 git hook run pre-merge-commit`;
 
-const setting = (root: string, key: string, ...flags: string[]): Promise<string> =>
-  runAsUser(root, ["git", "config", ...flags, key]).catch(() => "");
+const setting = (repository: Repository, key: string, ...flags: string[]): Promise<string> =>
+  gitAsUser(repository, ["config", "--get", "--default=", ...flags, key]);
 
 /** Whether the user's settings want a merge commit always, never, or where the branch has moved. */
-export async function mergeStyle({ root }: Repository, branch: string): Promise<"always" | "never" | "if needed"> {
-  const flags = (await setting(root, `branch.${branch}.mergeOptions`)).split(/\s+/);
+export async function mergeStyle(repository: Repository, branch: string): Promise<"always" | "never" | "if needed"> {
+  const flags = (await setting(repository, `branch.${branch}.mergeOptions`)).split(/\s+/);
   const flag = flags.findLast((each) => ["--ff", "--no-ff", "--ff-only"].includes(each));
-  const ff = await setting(root, "merge.ff");
+  const ff = await setting(repository, "merge.ff");
   if (flag ? flag === "--ff-only" : ff === "only") return "never";
   return (flag ? flag === "--no-ff" : /^(false|no|off|0)$/i.test(ff)) ? "always" : "if needed";
 }
 
 /** Makes a merge commit as the user's git would, with their name, hooks and signature. It moves no branch. */
 export async function commitMerge(
-  { root }: Repository,
+  repository: Repository,
   tree: string,
   [head, other]: readonly [string, string],
   subject: string,
 ): Promise<string> {
   const folder = mkdtempSync(join(tmpdir(), "coppice-merge-"));
   const file = join(folder, "MERGE_MSG");
-  const hook = (name: string, argv: readonly string[]): Promise<string> =>
-    runAsUser(root, argv).catch((error) => {
+  const hook = (name: string, running: Promise<string>): Promise<string> =>
+    running.catch((error) => {
       throw new Refusal(`Your ${name} hook refused the merge.${messageOf(error).replace(/^`[^`]*` failed:/, "")}`);
     });
   const onMessage = (name: string, ...more: string[]): Promise<string> =>
-    hook(name, ["git", "hook", "run", "--ignore-missing", name, "--", file, ...more]);
+    hook(name, gitAsUser(repository, ["hook", "run", "--ignore-missing", name, "--", file, ...more]));
   try {
     writeFileSync(file, `${subject}\n`);
-    await hook("pre-merge-commit", ["bash", "-c", PRE_MERGE_COMMIT, "bash", folder, head, tree]);
+    await hook("pre-merge-commit", runAsUser(repository, ["bash", "-c", PRE_MERGE_COMMIT, "bash", folder, head, tree]));
     await onMessage("prepare-commit-msg", "merge");
     await onMessage("commit-msg");
-    const signing = (await setting(root, "commit.gpgSign", "--type=bool")) === "true" ? ["-S"] : [];
-    return await runAsUser(
-      root,
-      ["git", "commit-tree", ...signing, "-p", head, "-p", other, tree],
-      readFileSync(file, "utf8"),
-    );
+    const signing = (await setting(repository, "commit.gpgSign", "--type=bool")) === "true" ? ["-S"] : [];
+    const message = readFileSync(file, "utf8");
+    return await gitAsUser(repository, ["commit-tree", ...signing, "-p", head, "-p", other, tree], message);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { resolveRef } from "../../host/git/commits.ts";
-import { runAsUser } from "../../host/processes/as-user.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { clip, list, oneLine, paragraphs, short } from "../../protocols/text/format.ts";
 import { featureOf, type Landing } from "../../state/run-state.ts";
@@ -11,6 +10,7 @@ import type { RunContext, Scope } from "../engine/context.ts";
 import { gateLanding, isGated } from "../jobs/rebuild.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import { featureMarkdown, runMarkdown } from "../report/markdown.ts";
+import { gitAsUser, runAsUser } from "./as-user.ts";
 import { requireNoDropWaiting, requireResult, withResult } from "./result.ts";
 
 // GitHub's limits are 65,536 and 256.
@@ -105,7 +105,7 @@ async function push(context: RunContext, remote: string, proposals: readonly Pro
   const { repository, state } = context;
   requireNoDropWaiting(context);
   const refs = proposals.map(({ branch }) => `refs/heads/${branch}`);
-  const listed = await runAsUser(repository.root, ["git", "ls-remote", "--heads", remote, ...refs]);
+  const listed = await gitAsUser(repository, ["ls-remote", "--heads", remote, ...refs]);
   const there = new Map(listed.split("\n").map((line) => [line.slice(line.indexOf("\t") + 1), line.split("\t")[0]]));
   const at = (branch: string): string => there.get(`refs/heads/${branch}`) ?? "";
   const foreign = proposals.filter(
@@ -117,15 +117,8 @@ async function push(context: RunContext, remote: string, proposals: readonly Pro
     );
   }
   const leases = proposals.map(({ branch }) => `--force-with-lease=refs/heads/${branch}:${at(branch)}`);
-  await runAsUser(repository.root, [
-    "git",
-    "push",
-    remote,
-    "--atomic",
-    "--no-follow-tags",
-    ...leases,
-    ...proposals.map(({ commit }, i) => `${commit}:${refs[i]}`),
-  ]);
+  const refspecs = proposals.map(({ commit }, i) => `${commit}:${refs[i]}`);
+  await gitAsUser(repository, ["push", remote, "--atomic", "--no-follow-tags", ...leases, ...refspecs]);
   for (const { branch, commit } of proposals) context.record({ type: "pushed", remote, branch, commit });
 }
 
@@ -143,8 +136,7 @@ async function publish(
   const target = base ?? context.state.baseBranch;
   if (!target) throw new Refusal("The run did not begin on a branch. Name the one to merge into with --base.");
   await requireBaseKept(context, remote, target);
-  const gh = (args: string[], input?: string): Promise<string> =>
-    runAsUser(repository.root, ["gh", "pr", ...args], input);
+  const gh = (args: string[], input?: string): Promise<string> => runAsUser(repository, ["gh", "pr", ...args], input);
   const find = async (branch: string): Promise<z.output<typeof foundSchema>> =>
     foundSchema.parse(JSON.parse(await gh(["list", `--head=${branch}`, "--state=all", "--json=url,state,headRefOid"])));
 
