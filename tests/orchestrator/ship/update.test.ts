@@ -24,9 +24,11 @@ test("an order whose set-up has stopped working says so, and does not wait it ou
   vi.stubEnv("REGISTRY_TOKEN", "set");
   const project = { init: '[ -n "$REGISTRY_TOKEN" ] || { echo 401 Unauthorized; exit 1; }' };
   const features = [feature("a"), feature("b")];
-  const { root } = await night({ features, project, options: { setupEnv: ["REGISTRY_TOKEN"] } });
+  const { root, subjects } = await night({ features, project, options: { setupEnv: ["REGISTRY_TOKEN"] } });
   vi.stubEnv("REGISTRY_TOKEN", undefined);
-  const { stdout, stderr } = await cli(root, ["drop", "a"]);
+  // Either may land first. Without the last, the result may be a commit that has been tested, which needs no set-up.
+  const first = subjects()[1].replace("Add ", "");
+  const { stdout, stderr } = await cli(root, ["drop", first]);
   expect(stdout + stderr).toMatch(/401 Unauthorized/);
 });
 
