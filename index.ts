@@ -4,17 +4,8 @@ export { type Diagnosis, type DoctorEvent, doctor } from "./orchestrator/lifecyc
 export type { ResumeOptions, RunOptions } from "./orchestrator/lifecycle/request.ts";
 export { plan, resume, run } from "./orchestrator/lifecycle/run.ts";
 export { type Chat, type ChatOptions, chat } from "./orchestrator/orders/chat/index.ts";
-export {
-  add,
-  answer,
-  approve,
-  drop,
-  type Receipt,
-  requestChanges,
-  retry,
-  stop,
-  tell,
-} from "./orchestrator/orders/orders.ts";
+export * from "./orchestrator/orders/definitions.ts";
+export type { Receipt } from "./orchestrator/orders/sender.ts";
 export { serveQueue, type WorkerOptions } from "./orchestrator/remote/machine/serve.ts";
 export { memory, searchMemory } from "./orchestrator/report/memory.ts";
 export { RunReader } from "./orchestrator/report/reader.ts";

@@ -1,5 +1,7 @@
 import { Command, Option } from "commander";
 import { VERSION } from "../host/version.ts";
+import orders from "../orchestrator/orders/definitions.ts";
+import type { OrderDefinition } from "../orchestrator/orders/types.ts";
 import { addEvalCommand } from "./evals/command.ts";
 import { number, repeated } from "./values.ts";
 
@@ -22,6 +24,16 @@ export const program = new Command("coppice")
 const command = (usage: string, description: string): Command => program.command(usage).description(description);
 const onRun = (usage: string, description: string): Command =>
   command(usage, description).option("--run <id>", "which run (default: the live one, or else the latest)");
+
+function addOrders(kind?: OrderDefinition["kind"]): Command[] {
+  return [...orders.values()]
+    .filter((order) => order.kind === kind)
+    .map((order) => {
+      const added = onRun(order.usage, order.summary);
+      for (const [flag, description] of Object.entries(order.flags ?? {})) added.option(flag, description);
+      return added.action(async () => (await steering()).give(order, added.processedArgs, added.opts()));
+    });
+}
 
 const UNTRUSTED = "go on without the repository's settings that need `coppice trust`";
 
@@ -68,9 +80,9 @@ withDetach(withSource(command("run [goal]", "plan and build; run it again to go 
 withSource(command("plan [goal]", "make the plan and stop, for you to read and edit")).action(async (goal, flags) =>
   (await building()).start("plan", { ...flags, goal }),
 );
-withDetach(withJson(onRun("resume", "go on with a run"))).action(async (flags) =>
-  (await building()).start("resume", flags),
-);
+// A terminal shows a resumed run as it shows a new one.
+for (const resume of addOrders("build"))
+  withDetach(withJson(resume)).action(async (flags) => (await building()).start("resume", flags));
 withSettings(command("chat", "talk with the lead: shape a plan, start it, ask about a run"))
   .option("--continue", "go on with the latest conversation")
   .action(async (flags) => (await import("./commands/chat.ts")).converse(flags));
@@ -119,38 +131,10 @@ command("runs", "list this repository's runs")
   .action(async (flags) => (await statuses()).showRuns(flags));
 
 program.commandsGroup("Steer:");
-onRun("tell <agent> <text>", "write to the lead or to a feature's worker").action(async (agent, text, flags) =>
-  (await steering()).give("tell", agent, text, flags),
-);
-onRun("add <feature>", "add a feature, in words")
-  .option("--check <command>", "what shows that it works (default: the lead decides)")
-  .action(async (text, flags) => (await steering()).give("add", "", text, flags));
-onRun("stop", "pause the live run, with all work saved").action(async (flags) =>
-  (await steering()).give("stop", "", "", flags),
-);
-onRun("answer <id> <text>", "answer one of the lead's questions").action(async (id, text, flags) =>
-  (await steering()).give("answer", id, text, flags),
-);
-onRun("approve <feature>", "allow a held change to your tests")
-  .option("--change <id>", "only this change (default: the one that was last shown)")
-  .action(async (id, flags) => (await steering()).give("approve", id, "", flags));
-onRun("retry <feature> [advice]", "give a failed feature back to its worker").action(async (id, text, flags) =>
-  (await steering()).give("retry", id, text ?? "", flags),
-);
-onRun("revise <feature> <comment>", "ask for changes to a feature that has landed").action(async (id, text, flags) =>
-  (await steering()).give("revise", id, text, flags),
-);
-onRun("drop <feature>", "rebuild the result without it and its dependants").action(async (id, flags) =>
-  (await steering()).give("drop", id, "", flags),
-);
+addOrders();
 
 program.commandsGroup("Ship:");
-onRun("accept", "merge the result into the branch that you are on").action(async (flags) =>
-  (await steering()).give("accept", "", "", flags),
-);
-onRun("update", "move the run onto the commit that you are on").action(async (flags) =>
-  (await steering()).give("update", "", "", flags),
-);
+addOrders("ship");
 onRun("pr", "push the result and open pull requests through gh")
   .option("--stack", "one for each feature, each based on the one before")
   .option("--remote <name>", "default: origin")

@@ -12,23 +12,22 @@ import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { z } from "zod";
 import type { ResumeOptions } from "../orchestrator/lifecycle/request.ts";
-import { resume } from "../orchestrator/lifecycle/run.ts";
-import { giveOrder, ORDER_NAMES } from "../orchestrator/orders/named-orders.ts";
+import orders from "../orchestrator/orders/definitions.ts";
+import { giveConfirmedOrder } from "../orchestrator/orders/give.ts";
 import { RunReader } from "../orchestrator/report/reader.ts";
 import { messageOf, Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
+import type { RunStatus } from "../protocols/report/status.ts";
+import { buttonsAt } from "./buttons.ts";
 import { pageDocument } from "./document.ts";
 
 const MAX_BODY_BYTES = 200_000;
 const REFUSAL_MS = 3000;
 const orderSchema = z.object({
-  name: z.enum([...ORDER_NAMES, "resume"]),
+  name: z.enum([...orders.keys()]),
   target: z.string().default(""),
   text: z.string().default(""),
-  shown: z
-    .object({ change: z.string(), dependants: z.array(z.string()), tip: z.string(), into: z.string() })
-    .partial()
-    .optional(),
+  shown: z.record(z.string(), z.union([z.string(), z.array(z.string())])).optional(),
 });
 
 export interface ReviewPage {
@@ -71,15 +70,14 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
   let breakage: string | undefined;
 
   /** Waits a moment, so that a refusal reaches the person who asked. */
-  function goOn(): Promise<{ message: string }> {
+  function keep(resumed: Promise<RunStatus>): Promise<string> {
     breakage = undefined;
-    const resumed = track(resume(options));
-    resumed.catch((error) => {
+    track(resumed).catch((error) => {
       breakage = messageOf(error);
     });
     return Promise.race([
-      resumed.then(({ state, reason }) => ({ message: reason ?? `The run is ${state}.` })),
-      sleep(REFUSAL_MS, { message: "The run goes on for as long as `coppice review` does." }, { ref: false }),
+      resumed.then(({ state, reason }) => reason ?? `The run is ${state}.`),
+      sleep(REFUSAL_MS, "The run goes on for as long as `coppice review` does.", { ref: false }),
     ]);
   }
 
@@ -91,18 +89,27 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
       const version = `${(await reader.refresh()).version}${breakage ? "-broken" : ""}`;
       if (version === context.req.query("version")) return context.body(null, 204);
       const overview = await reader.overview();
-      return context.json({ ...overview, version, ...(overview.state === "interrupted" && { reason: breakage }) });
+      const buttons = [
+        ...buttonsAt("header", overview),
+        ...buttonsAt("overview", overview),
+        ...overview.questions.flatMap((question) => buttonsAt("question", question)),
+      ];
+      return context.json({
+        ...overview,
+        version,
+        buttons,
+        ...(overview.state === "interrupted" && { reason: breakage }),
+      });
     })
-    .get("/api/feature", async (context) => context.json(await reader.feature(context.req.query("id") ?? "")))
+    .get("/api/feature", async (context) => {
+      const feature = await reader.feature(context.req.query("id") ?? "");
+      return context.json({ ...feature, buttons: buttonsAt("feature", feature) });
+    })
     .get("/api/transcript", (context) => context.json(reader.transcript(context.req.query("id") ?? "").said))
     .get("/api/log", (context) => context.json(reader.log(context.req.query("id") ?? "")))
     .post("/api/order", bodyLimit({ maxSize: MAX_BODY_BYTES }), async (context) => {
-      const { name, target, text, shown } = parse(
-        orderSchema,
-        await context.req.json().catch(() => undefined),
-        "The order",
-      );
-      return context.json(await (name === "resume" ? goOn() : track(giveOrder(name, target, text, options, shown))));
+      const order = parse(orderSchema, await context.req.json().catch(() => undefined), "The order");
+      return context.json(await track(giveConfirmedOrder(order, options, keep)));
     })
     .onError((error, context) => context.text(messageOf(error), error instanceof Refusal ? 400 : 500));
 }

@@ -1,6 +1,7 @@
 import { NEEDS_A_MODEL } from "../../orchestrator/decide/index.ts";
 import type { ResumeOptions } from "../../orchestrator/lifecycle/request.ts";
-import { giveOrder, type OrderName } from "../../orchestrator/orders/named-orders.ts";
+import { giveOrder } from "../../orchestrator/orders/give.ts";
+import type { OrderDefinition } from "../../orchestrator/orders/types.ts";
 import { openPullRequests, type PullRequestOptions } from "../../orchestrator/ship/pull-requests.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { Shown } from "../../protocols/report/account.ts";
@@ -22,18 +23,9 @@ function narrated(): Pick<ResumeOptions, "onEvent"> {
   };
 }
 
-export async function give(
-  name: OrderName,
-  target: string,
-  text: string,
-  { change, ...flags }: ResumeOptions & Pick<Shown, "change">,
-): Promise<void> {
-  const shown = { change: change ?? (name === "approve" ? await lastShownChange(target, flags.run) : undefined) };
-  const {
-    message,
-    needsResume,
-    run = flags.run,
-  } = await giveOrder(name, target, text, { ...flags, ...narrated() }, shown);
+export async function give(order: OrderDefinition, args: string[], flags: ResumeOptions & Shown): Promise<void> {
+  if (order.shownOptions?.includes("change")) flags.change ??= await lastShownChange(args[0] ?? "", flags.run);
+  const { message, needsResume, run = flags.run } = await giveOrder(order, args, { ...flags, ...narrated() });
   say(needsResume ? `${message}\nGo on with: coppice resume${run ? ` --run ${run}` : ""}` : message);
 }
 

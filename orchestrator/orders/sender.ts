@@ -3,13 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openRepository } from "../../host/git/repository.ts";
 import { readLines } from "../../host/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Action, Entry, Order } from "../../protocols/journal/events.ts";
+import type { Action, Entry } from "../../protocols/journal/events.ts";
 import { list } from "../../protocols/text/format.ts";
 import { Inboxes } from "../../state/inbox.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { reduce } from "../../state/reduce/index.ts";
 import { act } from "../../state/reduce/plan.ts";
-import type { RunState } from "../../state/run-state.ts";
+import { findFeature, type RunState } from "../../state/run-state.ts";
 import { runsInPlay } from "../../state/runs/choose.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import { liveOwner } from "../../state/runs/owner.ts";
@@ -21,6 +21,7 @@ import { objectionToDrop } from "../ship/shipped.ts";
 import { unreadActions } from "./unread.ts";
 
 const PATIENCE_MS = 5000;
+const STOP_WAIT_MS = 60_000;
 const LOOK_MS = 50;
 
 export interface Receipt {
@@ -78,17 +79,21 @@ export class OrderSender {
     );
   }
 
-  /** Whether an owner would be one with agents at work, and not one that ships or only runs the gate. */
-  get isBuilding(): boolean {
-    return !this.#journalled.outcome && !this.#journalled.limits.gateOnly;
+  objectionTo(action: Action): string | undefined {
+    return objection(this.state, action);
   }
 
-  async isLive(): Promise<boolean> {
-    return (await liveOwner(this.folder)) !== undefined;
-  }
-
-  receipt(state: Receipt["state"]): Receipt {
-    return this.#isOneOfSeveral ? { state, run: this.folder.id } : { state };
+  objectionToTelling(agent: string): string | undefined {
+    const { state } = this;
+    const { phase } = findFeature(state, agent) ?? {};
+    const known = [...(state.project ? [] : ["initializer"]), "lead", ...state.features.map(({ spec }) => spec.id)];
+    if (!known.includes(agent)) return `There is no agent "${agent}". Known: ${list(known, 30)}.`;
+    if (phase === "passed")
+      return `${agent} has landed, and reads no more mail. To reopen it: coppice revise ${agent} "<comment>"`;
+    if (phase === "submitted" || phase === "suspect")
+      return `${agent} is with the gate, so no worker is on it. Once it has landed: coppice revise ${agent} "<comment>"`;
+    if (phase !== "failed" && phase !== "held" && phase !== "dropped") return undefined;
+    return `${agent} is ${phase}, so no worker is on it. To start one: coppice retry ${agent} "<advice>"`;
   }
 
   async write(to: string, content: string, kind: "note" | "order" = "note"): Promise<string> {
@@ -96,25 +101,51 @@ export class OrderSender {
     return message?.request_id ?? "";
   }
 
-  send(order: Order): Promise<string> {
-    return this.write("orchestrator", JSON.stringify(order), "order");
+  /** A message to the lead also wakes it. */
+  async tell(agent: string, text: string): Promise<Receipt> {
+    const id = await this.write(agent, text);
+    if (agent === "lead") return this.order({ type: "asked", from: "human", to: "lead", id, question: text });
+    return this.#receipt(this.#isBuilding && (await this.#isLive()) ? "live" : "waiting");
+  }
+
+  async stop(): Promise<Receipt> {
+    if (!(await this.#isLive()))
+      throw new Refusal(`The run ${this.folder.id} is not live, so there is nothing to stop.`);
+    await this.write("orchestrator", JSON.stringify({ type: "stop" }), "order");
+    for (const end = Date.now() + STOP_WAIT_MS; Date.now() < end; await sleep(LOOK_MS)) {
+      if (!(await this.#isLive())) return this.#receipt("done");
+    }
+    return this.#receipt("live");
   }
 
   /** Waits for the run's answer. With no owner to give one, as much is done at once as needs no model. */
   async order(action: Action): Promise<Receipt> {
-    const problem = objection(this.state, action) ?? (await this.#objectionFromGit(action));
+    const problem = this.objectionTo(action) ?? (await this.#objectionFromGit(action));
     if (problem) throw new Refusal(problem);
-    const id = await this.send(action);
+    const id = await this.write("orchestrator", JSON.stringify(action), "order");
     for (const end = Date.now() + PATIENCE_MS; ; await sleep(LOOK_MS)) {
-      const isLive = await this.isLive();
+      const isLive = await this.#isLive();
       const isTaken = this.#hasTaken(id);
       if (!isLive && ((isTaken && this.#journalled.outcome) || (await this.#takeOver(id)))) break;
-      if (isLive && ((isTaken && this.isBuilding) || Date.now() > end))
-        return this.receipt(this.isBuilding ? "live" : "queued");
+      if (isLive && ((isTaken && this.#isBuilding) || Date.now() > end))
+        return this.#receipt(this.#isBuilding ? "live" : "queued");
     }
     const { failedDrop, outcome } = this.#journalled;
     if (action.type === "dropped" && failedDrop) throw new Refusal(failedDrop.summary);
-    return this.receipt(outcome?.state === "finished" ? "done" : "waiting");
+    return this.#receipt(outcome?.state === "finished" ? "done" : "waiting");
+  }
+
+  /** Whether an owner would be one with agents at work, and not one that ships or only runs the gate. */
+  get #isBuilding(): boolean {
+    return !this.#journalled.outcome && !this.#journalled.limits.gateOnly;
+  }
+
+  async #isLive(): Promise<boolean> {
+    return (await liveOwner(this.folder)) !== undefined;
+  }
+
+  #receipt(state: Receipt["state"]): Receipt {
+    return this.#isOneOfSeveral ? { state, run: this.folder.id } : { state };
   }
 
   async #objectionFromGit(action: Action): Promise<string | undefined> {
@@ -141,7 +172,7 @@ export class OrderSender {
     try {
       await runGateOnly({ ...this.#options, run: this.folder.id });
     } catch (error) {
-      const isLive = await this.isLive();
+      const isLive = await this.#isLive();
       const isThrough = this.#hasTaken(id) && this.#journalled.outcome?.state === "finished";
       if (error instanceof Refusal && (isLive || isThrough)) return false;
       throw error;

@@ -42,6 +42,26 @@ export interface Shown {
   into?: string;
 }
 
+/** An order as the page offers it: a button, and the dialog that it opens. */
+export interface Button {
+  name: string;
+  place: "header" | "overview" | "feature" | "question";
+  target?: string;
+  label: string;
+  /** What will happen, shown before it does. */
+  explanation: string;
+  /** As it was when the dialog opened. */
+  shown?: Record<string, string | string[] | undefined>;
+  /** The label of a text that goes with it. */
+  field?: string;
+  isTextOptional: boolean;
+  tone?: "primary" | "danger";
+  shortcut?: string;
+}
+
+/** The server adds the buttons. A report can change nothing, so it has none. */
+export type WithButtons<T> = T & { buttons?: Button[] };
+
 export interface Change {
   commit: string;
   hasLanded: boolean;

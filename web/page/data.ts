@@ -1,13 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../protocols/errors.ts";
-import type { Account, FeatureDetail, Overview, Said, Shown } from "../../protocols/report/account.ts";
+import type { Account, Button, FeatureDetail, Overview, Said } from "../../protocols/report/account.ts";
 
 const POLL_MS = 1000;
 
-const embedded = document.getElementById("account")?.textContent;
+export const embedded = <T>(id: string): T | null => JSON.parse(document.getElementById(id)?.textContent ?? "null");
+
 /** Set when this is a report, which has no server and can change nothing. */
-const account: Account | undefined = embedded ? JSON.parse(embedded) : undefined;
-export const canAct = !account;
+const account = embedded<Account>("account");
 
 async function request<T>(path: string, init?: RequestInit): Promise<T> {
   const headers = { authorization: `Bearer ${new URLSearchParams(location.search).get("token")}` };
@@ -30,12 +30,8 @@ export const loadTranscript = (id: string): Promise<Said[]> =>
   load("transcript", id, ({ transcripts }) => transcripts?.[id]);
 export const loadLog = (path: string): Promise<string> => load("log", path, ({ logs }) => logs?.[path]);
 
-export const sendOrder = (order: {
-  name: string;
-  target?: string;
-  text?: string;
-  shown?: Shown;
-}): Promise<{ message: string }> => request("order", { method: "POST", body: JSON.stringify(order) });
+export const sendOrder = ({ name, target, shown }: Button, text: string): Promise<{ message: string }> =>
+  request("order", { method: "POST", body: JSON.stringify({ name, target, text, shown }) });
 
 export interface Loaded<T> {
   value?: T;

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import type { FeatureSummary, Overview } from "../../protocols/report/account.ts";
-import { dollars, duration, list, tally } from "../../protocols/text/format.ts";
-import { OrderButton } from "./orders.tsx";
+import { dollars, duration, tally } from "../../protocols/text/format.ts";
+import { embedded } from "./data.ts";
+import { OrderButtons } from "./orders.tsx";
 import { linkTo, Mark, Pill } from "./parts.tsx";
 
 const KEYS = [
@@ -11,12 +12,7 @@ const KEYS = [
   ["o", "overview"],
   ["/", "filter"],
   ["1–4", "tabs"],
-  ["c", "comment"],
-  ["y", "approve"],
-  ["r", "retry"],
-  ["d", "drop"],
-  ["a", "accept"],
-  ["u", "update"],
+  ...(embedded<string[][]>("shortcuts") ?? []),
   ["t", "theme"],
 ];
 
@@ -27,12 +23,7 @@ function switchTheme(): void {
 }
 
 export function Header({ overview }: { overview: Overview }): VNode {
-  const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto, tip, checkedOut, hasMoved } =
-    overview;
-  const yours = checkedOut ?? "the branch that you are on";
-  const hasResult = features.some(({ passes }) => passes);
-  const unfinished = features.flatMap((each) => (each.passes || each.state === "dropped" ? [] : each.id));
-  const warning = unfinished.length > 0 ? `\n\nNot finished: ${list(unfinished)}. Only what has landed is merged.` : "";
+  const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto } = overview;
   return (
     <header>
       <a href="#/" class="brand">
@@ -46,36 +37,7 @@ export function Header({ overview }: { overview: Overview }): VNode {
       </span>
       <div class="buttons">
         {acceptedInto && <Pill state={`merged into ${acceptedInto}`} />}
-        {state === "running" && (
-          <OrderButton name="stop" label="Stop" explanation="The run pauses with all work saved, and can be resumed." />
-        )}
-        {["paused", "interrupted", "planned"].includes(state) && (
-          <OrderButton
-            name="resume"
-            label="Resume"
-            tone="primary"
-            explanation={`Agents go on working. That spends money, up to the budget of ${dollars(budgetUsd)}.`}
-          />
-        )}
-        {state !== "running" && hasResult && !acceptedInto && hasMoved && (
-          <OrderButton
-            name="update"
-            shown={{ into: checkedOut }}
-            label="Update"
-            shortcut="u"
-            explanation={`Moves the run onto ${yours} as it is now. What still applies and passes lands again, with no model. The rest goes to its workers when you resume.`}
-          />
-        )}
-        {state !== "running" && hasResult && !acceptedInto && (
-          <OrderButton
-            name="accept"
-            shown={{ tip, into: checkedOut }}
-            label="Accept"
-            tone={state === "finished" ? "primary" : undefined}
-            shortcut="a"
-            explanation={`Merges ${branch} into ${yours}. If that has moved, the merge is tested first. Uncommitted work is left alone.${warning}`}
-          />
-        )}
+        <OrderButtons of={overview} place="header" />
         <button type="button" aria-label="Switch between light and dark" aria-keyshortcuts="t" onClick={switchTheme}>
           ◑
         </button>

@@ -5,11 +5,11 @@ import "./styles/content.css";
 import "./styles/diff.css";
 import { render, type VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { Overview } from "../../protocols/report/account.ts";
+import type { Button, Overview } from "../../protocols/report/account.ts";
 import { tally } from "../../protocols/text/format.ts";
 import { useOverview } from "./data.ts";
 import { Header, Sidebar } from "./frame.tsx";
-import { type Order, OrderDialog, ProposeOrder } from "./orders.tsx";
+import { OrderDialog, ProposeOrder } from "./orders.tsx";
 import { Await, linkTo, Prose } from "./parts.tsx";
 import { Feature, TABS } from "./views/feature.tsx";
 import { Summary } from "./views/overview.tsx";
@@ -47,7 +47,7 @@ function useKeys(steps: Record<string, [ids: readonly string[], by: number]>): v
 function Review({ overview, problem }: { overview: Overview; problem?: string }): VNode {
   const [id, tabName] = useRoute();
   const [filter, setFilter] = useState("");
-  const [order, setOrder] = useState<Order>();
+  const [order, setOrder] = useState<Button>();
   const [toast, setToast] = useState<string>();
   const shown = useMemo(
     () =>
@@ -71,7 +71,7 @@ function Review({ overview, problem }: { overview: Overview; problem?: string })
   }, [toast]);
 
   // The last order's receipt must not pass for the next one's.
-  function show(next?: Order, message?: string): void {
+  function show(next?: Button, message?: string): void {
     setOrder(next);
     setToast(message);
   }

@@ -1,37 +1,31 @@
 import { createContext, type VNode } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../protocols/errors.ts";
-import type { Shown } from "../../protocols/report/account.ts";
-import { canAct, sendOrder } from "./data.ts";
+import type { Button, WithButtons } from "../../protocols/report/account.ts";
+import { sendOrder } from "./data.ts";
 
-export interface Order {
-  name: string;
-  target?: string;
-  label: string;
-  /** What will happen, shown before it does. */
-  explanation: string;
-  /** As it was when the dialog opened. */
-  shown?: Shown;
-  /** The label of a text that goes with it. */
-  field?: string;
-  isTextOptional?: boolean;
-  tone?: "primary" | "danger";
-  shortcut?: string;
-}
+export const ProposeOrder = createContext<(order: Button) => void>(() => {});
 
-export const ProposeOrder = createContext<(order: Order) => void>(() => {});
+type ButtonsProps = { of: WithButtons<object> } & Pick<Button, "place" | "target">;
 
-export function OrderButton(order: Order): VNode | null {
+export function OrderButtons({ of: { buttons = [] }, place, target }: ButtonsProps): VNode[] {
   const propose = useContext(ProposeOrder);
-  if (!canAct) return null;
-  return (
-    <button type="button" class={order.tone} aria-keyshortcuts={order.shortcut} onClick={() => propose(order)}>
-      {order.label}
-    </button>
-  );
+  return buttons
+    .filter((each) => each.place === place && (!target || each.target === target))
+    .map((each) => (
+      <button
+        key={each.name}
+        type="button"
+        class={each.tone}
+        aria-keyshortcuts={each.shortcut}
+        onClick={() => propose(each)}
+      >
+        {each.label}
+      </button>
+    ));
 }
 
-export function OrderDialog({ order, onClose }: { order: Order; onClose: (message?: string) => void }): VNode {
+export function OrderDialog({ order, onClose }: { order: Button; onClose: (message?: string) => void }): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const [text, setText] = useState("");
   const [progress, setProgress] = useState<{ isBusy?: boolean; error?: string }>({});
@@ -42,7 +36,7 @@ export function OrderDialog({ order, onClose }: { order: Order; onClose: (messag
     if (progress.isBusy) return;
     setProgress({ isBusy: true });
     try {
-      onClose((await sendOrder({ name: order.name, target: order.target, text, shown: order.shown })).message);
+      onClose((await sendOrder(order, text)).message);
     } catch (error) {
       setProgress({ error: messageOf(error) });
     }

@@ -32,26 +32,3 @@ export const startRun = defineTool({
     "Starts building the saved plan, or a goal that the initializer plans. To add to a run, use act. Example: {}",
   input: z.object({ goal: z.string().trim().min(1).max(4000).optional() }),
 });
-
-export const act = defineTool({
-  name: "act",
-  description:
-    'Acts on the latest run, only as the person wishes. With a feature as target: tell (its worker), retry, revise (after it has landed), approve (a held test change), drop. With a question\'s id: answer. With none: add (a feature, in words), stop, resume, accept (merges into their branch), update (moves the run onto their branch as it is now). Example: {"action":"retry","target":"f003","text":"Parse dates as UTC"}',
-  input: z.object({
-    action: z.enum([
-      "tell",
-      "retry",
-      "revise",
-      "approve",
-      "drop",
-      "answer",
-      "add",
-      "stop",
-      "resume",
-      "accept",
-      "update",
-    ]),
-    target: z.string().default(""),
-    text: z.string().max(4000).default(""),
-  }),
-});

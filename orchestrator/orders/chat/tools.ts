@@ -6,17 +6,17 @@ import { Refusal } from "../../../protocols/errors.ts";
 import { parsePlan } from "../../../protocols/plan/plan.ts";
 import { bothEnds, count, dollars, oneLine, paragraphs } from "../../../protocols/text/format.ts";
 import { status } from "../../../state/runs/read-status.ts";
-import { act, savePlan, showStatus, startRun } from "../../../workers/roles/director.ts";
+import { savePlan, showStatus, startRun } from "../../../workers/roles/director.ts";
 import { asData } from "../../../workers/roles/prompt.ts";
 import { commitSource } from "../../../workers/tools/files/commit-source.ts";
 import { type FileSource, readingTools } from "../../../workers/tools/files/reading.ts";
 import { type Tool, ToolError } from "../../../workers/tools/tool.ts";
 import { type ResumeOptions, type RunOptions, readRequest } from "../../lifecycle/request.ts";
-import { resume, run } from "../../lifecycle/run.ts";
+import { run } from "../../lifecycle/run.ts";
 import { featureMarkdown, runMarkdown } from "../../report/markdown.ts";
 import { RunReader } from "../../report/reader.ts";
-import { giveOrder } from "../named-orders.ts";
-import { proposeOrder } from "../proposed-order.ts";
+import { giveConfirmedOrder } from "../give.ts";
+import { act, proposeOrder } from "./act.ts";
 
 const MAX_SHOWN = 30_000;
 
@@ -97,15 +97,14 @@ export function directorTools(chat: ChatToolOptions): Tool[] {
       return chat.keep(run({ ...options, ...source }));
     }),
     act(async ({ action, target, text }) => {
-      const { run: id, about, shown } = await proposeOrder(action, target, options.cwd);
+      const { run: id, inChat = "", shown } = await proposeOrder(action, target, options.cwd);
       await requireYes(
-        `On the run ${id}: coppice ${[action, target, text && JSON.stringify(text)].filter(Boolean).join(" ")}\n${about}`,
+        `On the run ${id}: coppice ${[action, target, text && JSON.stringify(text)].filter(Boolean).join(" ")}\n${inChat}`,
       );
       // The run keeps the settings that it was started with.
       const { cwd, connection, queue, signal, onEvent, ignoreUntrusted, settingsFiles } = options;
       const on = { cwd, connection, queue, signal, onEvent, ignoreUntrusted, settingsFiles, run: id };
-      if (action === "resume") return chat.keep(resume(on));
-      const { message, needsResume } = await giveOrder(action, target, text, on, shown);
+      const { message, needsResume } = await giveConfirmedOrder({ name: action, target, text, shown }, on, chat.keep);
       return needsResume ? `${message} Use resume for that.` : message;
     }),
   ].map(explaining);

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import type { FeatureDetail, FeatureSummary, Overview, Said } from "../../../protocols/report/account.ts";
 import { count, dollars, oneLine, short } from "../../../protocols/text/format.ts";
-import { Actions } from "../actions.tsx";
 import { loadFeature, loadTranscript, useLoaded } from "../data.ts";
+import { OrderButtons } from "../orders.tsx";
 import { Await, Fold, linkTo, Pill, Prose, Some } from "../parts.tsx";
 import { Diff } from "./diff.tsx";
 import { Evidence } from "./evidence.tsx";
@@ -73,7 +73,9 @@ export function Feature({ summary, tab, overview }: { summary: FeatureSummary; t
         <article>
           <div class="heading">
             <h1>{title}</h1>
-            <Actions feature={feature} />
+            <div class="buttons">
+              <OrderButtons of={feature} place="feature" />
+            </div>
           </div>
           <p class="facts">
             <Pill state={state} />

@@ -2,18 +2,18 @@ import type { VNode } from "preact";
 import type { Overview } from "../../../protocols/report/account.ts";
 import type { Attention } from "../../../protocols/report/attention.ts";
 import { clip } from "../../../protocols/text/format.ts";
-import { OrderButton } from "../orders.tsx";
+import { OrderButtons } from "../orders.tsx";
 import { Fold, linkTo, Prose, Some } from "../parts.tsx";
 import { Graph } from "./graph.tsx";
 import { Timeline } from "./timeline.tsx";
 
-function Concerns({
-  group: { kind, title, concerns },
-  titles,
-}: {
+interface ConcernsProps {
   group: Attention;
+  overview: Overview;
   titles: ReadonlyMap<string, string>;
-}): VNode {
+}
+
+function Concerns({ group: { kind, title, concerns }, overview, titles }: ConcernsProps): VNode {
   const label = (
     <>
       <h3>{title}</h3>
@@ -31,9 +31,7 @@ function Concerns({
               <div key={i} class="concern">
                 {feature && <a href={linkTo(feature)}>{titles.get(feature) ?? feature}</a>}
                 <Prose text={text} />
-                {question && (
-                  <OrderButton name="answer" target={question} label="Answer" field="Your answer" explanation={text} />
-                )}
+                {question && <OrderButtons of={overview} place="question" target={question} />}
               </div>
             )}
           </Some>
@@ -43,11 +41,8 @@ function Concerns({
   );
 }
 
-export function Summary({
-  overview: { goal, reason, attention, leadNote, features, timeline, state },
-}: {
-  overview: Overview;
-}): VNode {
+export function Summary({ overview }: { overview: Overview }): VNode {
+  const { goal, reason, attention, leadNote, features, timeline, state } = overview;
   const [headline = "", ...rest] = goal.replace(/^#+ */, "").split("\n");
   const titles = new Map(features.map(({ id, title }) => [id, title]));
   return (
@@ -55,19 +50,7 @@ export function Summary({
       <div class="heading">
         <h1>{clip(headline, 200)}</h1>
         <div class="buttons">
-          <OrderButton
-            name="add"
-            label="Add a feature"
-            field="What to build"
-            explanation="The lead turns this into features with checks."
-          />
-          <OrderButton
-            name="tell"
-            target="lead"
-            label="Tell the lead"
-            field="Message"
-            explanation="This wakes the lead."
-          />
+          <OrderButtons of={overview} place="overview" />
         </div>
       </div>
       {(rest.length > 0 || headline.length > 200) && <Fold label="The whole goal">{() => <pre>{goal}</pre>}</Fold>}
@@ -75,7 +58,7 @@ export function Summary({
       <h2>Needs your eyes</h2>
       {attention.length === 0 && <p class="quiet">{state === "finished" ? "Nothing." : "Nothing so far."}</p>}
       {attention.map((group) => (
-        <Concerns key={group.kind} group={group} titles={titles} />
+        <Concerns key={group.kind} group={group} overview={overview} titles={titles} />
       ))}
       {leadNote && (
         <>

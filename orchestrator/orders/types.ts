@@ -1,0 +1,47 @@
+import type { Button, FeatureDetail, Overview } from "../../protocols/report/account.ts";
+import type { ResumeOptions } from "../lifecycle/request.ts";
+
+/** What an order's button can stand beside on the page. A feature or a question is then its first argument. */
+export interface Places {
+  header: Overview;
+  overview: Overview;
+  feature: FeatureDetail;
+  question: Overview["questions"][number];
+}
+
+export interface Offer extends Omit<Button, "name" | "place" | "shortcut" | "isTextOptional"> {
+  /** False hides the button. */
+  when?: boolean;
+  isLast?: boolean;
+  /** Lines that tell a person in the chat what `shown` holds. */
+  inChat?: string;
+}
+
+export interface Reply {
+  message: string;
+  needsResume?: boolean;
+  /** The run that got the order, if several were in play. */
+  run?: string;
+}
+
+type ArgumentsOf<Usage> = Usage extends `${string} ${infer Rest}` ? [string, ...ArgumentsOf<Rest>] : [];
+
+export interface OrderDefinition<Usage extends string = string, Result = unknown> {
+  /** Its name and arguments, as `--help` shows them. The arguments are a target, a text, both or neither. */
+  usage: Usage;
+  summary: string;
+  /** Without one it steers a run, live or not. These two must own the run, and have their own headings in `--help`. */
+  kind?: "build" | "ship";
+  flags?: Record<string, string>;
+  /** What the chat's model should know beside the name. */
+  hint?: string;
+  /** Its key on the page, and the word for that in the legend. */
+  shortcut?: [key: string, word: string];
+  offers: { [Place in keyof Places]?: (subject: Places[Place]) => Offer };
+  /** The options of `carryOut` that an offer's `shown` may set. */
+  shownOptions?: string[];
+  /** The library's function. */
+  carryOut(...args: [...ArgumentsOf<Usage>, ResumeOptions]): Promise<Result>;
+  /** For a result that is more than a receipt. */
+  reply?(result: Result, options: ResumeOptions): Reply | Promise<Reply | undefined>;
+}
