@@ -2,19 +2,11 @@ import { expect, test } from "vitest";
 import { kappa, mean, passAllK, passAtK, percentile, sum, upTo } from "../../evals/stats/estimators.ts";
 import { exactTest } from "../../evals/stats/exact-test.ts";
 import { boundedEstimate, criticalT, unboundedEstimate } from "../../evals/stats/intervals.ts";
+import { seededRandom } from "../support/random.ts";
 
 const ROUNDS = 1000;
 const LEAST_COVERAGE = 0.95;
 
-/** Mulberry32. */
-function seeded(seed) {
-  return () => {
-    seed = (seed + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(seed ^ (seed >>> 15), 1 | seed);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
-}
 const successes = (random, trials, rate) => upTo(trials).filter(() => random() < rate).length;
 const pick = (random, kinds) => kinds[Math.floor(random() * kinds.length)];
 const oneIn = (size, rare, usual) => [rare, ...Array(size - 1).fill(usual)];
@@ -86,7 +78,7 @@ test.each([
   ["a few impossible tasks", oneIn(7, 0, 1)],
   ["a rare possible task", oneIn(25, 1, 0)],
 ])("a rate's interval covers the truth: %s", (_, rates) => {
-  const random = seeded(1);
+  const random = seededRandom(1);
   for (const [tasks, trials] of SHAPES) {
     const observe = (i) => ({ family: String(i), value: successes(random, trials, pick(random, rates)) / trials });
     expect(coverage(mean(rates), () => boundedEstimate(upTo(tasks).map(observe), 0))).toBeGreaterThan(LEAST_COVERAGE);
@@ -121,7 +113,7 @@ test.each([
   ],
   ["nearly all break", oneIn(12, [1, 1], [1, 0])],
 ])("a difference's interval covers the truth, with two variants of each task: %s", (_, kinds) => {
-  const random = seeded(2);
+  const random = seededRandom(2);
   for (const [tasks, trials] of SHAPES) {
     const observe = (i) => {
       const [a, b] = pick(random, kinds);
@@ -145,7 +137,7 @@ test("intervals are no wider than they need be when there are many tasks", () =>
 });
 
 test("the verdict seldom cries wolf, and mostly finds a drop of 30 points on 20 tasks", () => {
-  const random = seeded(3);
+  const random = seededRandom(3);
   const alarms = (drop) =>
     mean(
       upTo(ROUNDS).map(() => {

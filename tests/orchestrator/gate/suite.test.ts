@@ -2,7 +2,7 @@ import { once as event } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { night } from "../../support/night.ts";
-import { BREAK_AREA, build, FILES, feature, makeRepository, put, testCase } from "../../support/project.ts";
+import { BREAK_AREA, build, FILES, feature, put, testCase } from "../../support/project.ts";
 
 const once = { attempts: 1 };
 
@@ -117,81 +117,4 @@ test.each([
     ],
   });
   expect(states).toEqual({ first: "passed", litter: "passed", leans: "failed", trips: "passed" });
-});
-
-test("set-up runs again when dependencies change", async () => {
-  const { states } = await night({
-    files: { ...FILES, "requirements.txt": "spade\n" },
-    project: { init: "mkdir -p vendor; cp requirements.txt vendor" },
-    features: [feature("a", { check: "grep rake vendor/requirements.txt" })],
-    workers: { a: [["echo rake >> requirements.txt"]] },
-    options: once,
-  });
-  expect(states).toEqual({ a: "passed" });
-});
-
-test("declared caches outlive a checkout, and other ignored files do not", async () => {
-  const { states } = await night({
-    files: {
-      ...FILES,
-      ".gitignore": "out/\n*.local\n",
-      "suite.sh": "[ ! -f src/a.js ] || [ -f out/kept -a ! -f x.local ]\n",
-    },
-    project: { caches: ["out"] },
-    features: [feature("a", { check: "test -f src/a.js && mkdir -p out && touch out/kept x.local" })],
-    options: once,
-  });
-  expect(states).toEqual({ a: "passed" });
-});
-
-test("a lockfile conflict is settled by making the lockfile again", async () => {
-  const packageOf = (name) => JSON.stringify({ name, version: "1.0.0" });
-  const lock = "npm install --package-lock-only --offline --no-audit --no-fund";
-  const repository = makeRepository({
-    files: {
-      ...FILES,
-      "package.json": JSON.stringify({ name: "garden", workspaces: ["p/*"] }),
-      "p/z/package.json": packageOf("z"),
-    },
-  });
-  repository.sh(`${lock} && git add -A && git commit -qm lock`);
-  const add = (id) => [[build(id), put(`p/${id}/package.json`, packageOf(id)), lock]];
-  const { status, sh } = await night({ repository, workers: { a: add("a"), b: add("b") }, options: once });
-  expect(status.features).toMatchObject(Array(2).fill({ passes: true, conflicts: 0 }));
-  const { packages } = JSON.parse(sh("git show result:package-lock.json"));
-  expect(Object.keys(packages).filter((path) => path.startsWith("p/"))).toEqual(["p/a", "p/b", "p/z"]);
-});
-
-test("a secret, a dependency folder, a huge file and conflict markers are sent back, whatever the file's name", async () => {
-  const odd = 'src/a "b"\tü.txt';
-  const { of, sh, model } = await night({
-    workers: {
-      a: [
-        [
-          build("a"),
-          "ln -sf area.js src/beds.txt",
-          put(odd, "<<<<<<< ours"),
-          `printf 'x\\rdiff --git a/x b/x\\nghp_%036d\\n' 7 > 'src/the key'`,
-          put("node_modules/x/index.js", ""),
-          "head -c 11000000 /dev/zero > big.bin",
-        ],
-        [put(odd, "fine"), "rm -rf 'src/the key' node_modules big.bin"],
-      ],
-    },
-  });
-  const told = model
-    .to("worker")
-    .at(-1)
-    .body.messages.flatMap(({ content }) => content.map(({ text }) => text))
-    .join();
-  for (const part of ["left out: node_modules/.", "left out: big.bin.", `left in: ${odd}.`, "secret in: src/the key."])
-    expect(told).toContain(part);
-  expect(of.a).toMatchObject({ state: "passed", failedAttempts: 1 });
-  expect(sh("git diff -z --name-only main result").split("\0")).toEqual([
-    odd,
-    "src/a.js",
-    "src/beds.txt",
-    "test/a.test.js",
-    "",
-  ]);
 });

@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { accept, approve, drop, requestChanges, status, update } from "../../../index.ts";
 import { scaleArea, until } from "../../support/held.ts";
 import { call } from "../../support/model.ts";
@@ -19,18 +19,6 @@ import {
 
 const MOVE_ON = "echo y > y.txt; git add y.txt; git commit -qm later";
 const statesAt = async (at) => Object.fromEntries((await status(at)).features.map(({ id, state }) => [id, state]));
-
-test("an order whose set-up has stopped working says so, and does not wait it out", async () => {
-  vi.stubEnv("REGISTRY_TOKEN", "set");
-  const project = { init: '[ -n "$REGISTRY_TOKEN" ] || { echo 401 Unauthorized; exit 1; }' };
-  const features = [feature("a"), feature("b")];
-  const { root, subjects } = await night({ features, project, options: { setupEnv: ["REGISTRY_TOKEN"] } });
-  vi.stubEnv("REGISTRY_TOKEN", undefined);
-  // Either may land first. Without the last, the result may be a commit that has been tested, which needs no set-up.
-  const first = subjects()[1].replace("Add ", "");
-  const { stdout, stderr } = await cli(root, ["drop", first]);
-  expect(stdout + stderr).toMatch(/401 Unauthorized/);
-});
 
 test("what still applies lands again with no model, and what conflicts or fails goes to its worker", async () => {
   const { root, at, sh, model, again, subjects } = await night({

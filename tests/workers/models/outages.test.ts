@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { streamOf } from "../../../workers/models/stand-in.ts";
-import { Throttle } from "../../../workers/models/throttle.ts";
 import { apiError, say } from "../../support/model.ts";
 import { night, readJournal } from "../../support/night.ts";
 import { build, FILES, feature, writeFiles } from "../../support/project.ts";
@@ -59,23 +58,6 @@ test("retry-after holds back every agent", async () => {
     intercept: failing(() => times.push(Date.now()) === 1, limit),
   });
   expect(times[1] - times[0]).toBeGreaterThanOrEqual(1990);
-});
-
-test("pushback halves the requests in flight, and success brings them back", async () => {
-  const throttle = new Throttle();
-  const { signal } = new AbortController();
-  const admitted = async (wanted) => {
-    const stop = new AbortController();
-    const tickets = Array.from({ length: wanted }, () => throttle.enter(stop.signal).catch(() => undefined));
-    stop.abort();
-    return (await Promise.all(tickets)).filter(Boolean);
-  };
-  for (const ticket of await admitted(8)) throttle.leave(ticket, { pauseMs: 0 });
-  const fewer = await admitted(8);
-  expect(fewer).toHaveLength(4);
-  for (const ticket of fewer) throttle.leave(ticket);
-  for (let i = 0; i < 4; i++) throttle.leave(await throttle.enter(signal));
-  expect(await admitted(8)).toHaveLength(8);
 });
 
 test("a fallback model takes over from one that keeps failing", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { approve } from "../../../index.ts";
-import { night } from "../../support/night.ts";
-import { BREAK_AREA, build, cli, FILES, feature, put, testCase } from "../../support/project.ts";
+import { approve } from "../../../../index.ts";
+import { night } from "../../../support/night.ts";
+import { BREAK_AREA, build, cli, FILES, feature, put, testCase } from "../../../support/project.ts";
 
 const once = { attempts: 1 };
 const rewrite = (path, from, to) => `sed 's|${from}|${to}|' ${path} > edited && mv edited ${path}`;

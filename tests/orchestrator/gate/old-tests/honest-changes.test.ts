@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
-import { call } from "../../support/model.ts";
-import { night } from "../../support/night.ts";
-import { BREAK_AREA, build, FILES, feature, put, testCase } from "../../support/project.ts";
+import { call } from "../../../support/model.ts";
+import { night } from "../../../support/night.ts";
+import { BREAK_AREA, build, FILES, feature, put, testCase } from "../../../support/project.ts";
 
 const once = { attempts: 1 };
 const has = (program) => spawnSync(program, ["--version"]).status === 0;

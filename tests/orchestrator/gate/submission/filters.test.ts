@@ -2,10 +2,10 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { accept, drop, retry, update } from "../../../index.ts";
-import { scratchFolder } from "../../support/environment.ts";
-import { night } from "../../support/night.ts";
-import { build, FILES, makeRepository, put } from "../../support/project.ts";
+import { accept, drop, retry, update } from "../../../../index.ts";
+import { scratchFolder } from "../../../support/environment.ts";
+import { night } from "../../../support/night.ts";
+import { build, FILES, makeRepository, put } from "../../../support/project.ts";
 
 const hasGitCrypt = spawnSync("git-crypt", ["--version"]).status === 0;
 const ROT13 = "for way in clean smudge; do git config filter.$name.$way 'tr A-Za-z N-ZA-Mn-za-m'; done";

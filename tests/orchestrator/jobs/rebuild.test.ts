@@ -1,0 +1,15 @@
+import { expect, test, vi } from "vitest";
+import { night } from "../../support/night.ts";
+import { cli, feature } from "../../support/project.ts";
+
+test("an order whose set-up has stopped working says so, and does not wait it out", async () => {
+  vi.stubEnv("REGISTRY_TOKEN", "set");
+  const project = { init: '[ -n "$REGISTRY_TOKEN" ] || { echo 401 Unauthorized; exit 1; }' };
+  const features = [feature("a"), feature("b")];
+  const { root, subjects } = await night({ features, project, options: { setupEnv: ["REGISTRY_TOKEN"] } });
+  vi.stubEnv("REGISTRY_TOKEN", undefined);
+  // Either may land first. Without the last, the result may be a commit that has been tested, which needs no set-up.
+  const first = subjects()[1].replace("Add ", "");
+  const { stdout, stderr } = await cli(root, ["drop", first]);
+  expect(stdout + stderr).toMatch(/401 Unauthorized/);
+});
