@@ -9,7 +9,7 @@ import { modelFor, night } from "../../support/night.ts";
 import { build, FILES, feature, makeRepository, planOf, writeFiles } from "../../support/project.ts";
 
 // What each role is sent in a real run is kept in snapshots/, so that a change to it is seen in review.
-// After a change that you meant: npm test -- tests/workers/roles --update
+// After a change that you meant: npm run test:quick -- --update
 
 /** A repository that fills every layer of the prompt: instructions, a skill, lessons and a playbook. */
 function guidedRepository() {
