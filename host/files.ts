@@ -44,7 +44,10 @@ export function plainPath(root: string, relative: string): string | undefined {
   return realPath(dirname(path)) === dirname(path) ? path : undefined;
 }
 
-/** Removes a folder that an agent's commands wrote, even where they took permissions away. */
+/**
+ * Removes a folder that an agent's commands wrote, even where they took permissions away. Unlike Node's own `rm`,
+ * this copes with any depth, and follows no link that is swapped in meanwhile.
+ */
 export const removalScript = (path: string): string =>
   `rm -rf ${quote(path)} 2>/dev/null || { chmod -R u+rwX ${quote(path)}; rm -rf ${quote(path)}; }`;
 

@@ -2,42 +2,18 @@ import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { Pause } from "../../protocols/errors.ts";
 import { bothEnds, clip, quote } from "../../protocols/text/format.ts";
+import { afterAwake } from "../clock.ts";
 import { requireDiskSpace, unlessMissing } from "../files.ts";
-import { Shell, ShellEnded } from "../processes/shell.ts";
+import { usablePath } from "../processes/search-path.ts";
+import { Shell, ShellEnded, WATCHDOG } from "../processes/shell.ts";
+import { gitEnvironment } from "./environment.ts";
 
 const TIMEOUT_MS = 20 * 60_000;
-
-/** Nothing that a repository or a worktree names may run, and nothing may be assumed about its files. */
-const CONFIG = {
-  "core.hooksPath": "/dev/null",
-  "core.fsmonitor": "false",
-  "core.untrackedCache": "false",
-  "core.splitIndex": "false",
-  "core.sparseCheckout": "false",
-  "core.ignoreStat": "false",
-  "core.trustCtime": "true",
-  "core.checkStat": "default",
-  "core.quotePath": "false",
-  "core.safecrlf": "false",
-  // The journal names commits and branches, so they must be on the disk first. Git's default leaves them to chance.
-  "core.fsync": "objects,reference",
-  "core.fsyncMethod": "batch",
-  // The user's own git, such as a `git gc`, may hold a ref for a moment.
-  "core.filesRefLockTimeout": "10000",
-  "core.packedRefsTimeout": "10000",
-  // LFS files come from the user's store or stay pointers. A download would go wherever a worktree's .lfsconfig says.
-  "lfs.url": "file:///dev/null",
-  "lfs.skipDownloadErrors": "true",
-  "commit.gpgSign": "false",
-  "i18n.commitEncoding": "UTF-8",
-  "submodule.recurse": "false",
-  "merge.conflictStyle": "merge",
-  "merge.default": "text",
-  "merge.directoryRenames": "conflict",
-  "merge.renormalize": "false",
-  "gc.auto": "0",
-  "maintenance.auto": "false",
-};
+/**
+ * A shell starts git several times faster than Node does, but reads its source a byte at a time. So it gets only
+ * commands whose arguments and text are shorter than this together. All others, and all bytes, go through execa.
+ */
+const MAX_SHELL_CHARACTERS = 4096;
 
 /** The user's settings describe their checkout's disk. Elsewhere they would make a commit differ from its files. */
 export const AS_WRITTEN = [
@@ -47,14 +23,6 @@ export const AS_WRITTEN = [
   "eol=lf",
   "precomposeUnicode=false",
 ].flatMap((setting) => ["-c", `core.${setting}`]);
-
-/** Variables such as GIT_DIR, set when Coppice is called from a hook, would aim git somewhere else. */
-const isInherited = (name: string): boolean =>
-  name !== "BASH_ENV" &&
-  (!name.startsWith("GIT_") ||
-    /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES|SS[HL].*|(AUTHOR|COMMITTER)_(NAME|EMAIL))$/.test(
-      name,
-    ));
 
 /** Git may say one of these and still exit as if it had an answer, such as "no match" or "conflict". */
 const DAMAGE =
@@ -87,20 +55,56 @@ export const RESTORE_OBJECTS =
 export class GitError extends Pause {
   readonly stderr: string;
 
-  constructor(args: readonly string[], stderr: string, isDamage = DAMAGE.test(stderr)) {
-    const command = args.filter((arg, i) => arg !== "-c" && args[i - 1] !== "-c").join(" ");
+  /** `failed` is git's arguments, or a script. */
+  constructor(failed: readonly string[] | string, stderr: string, isDamage = DAMAGE.test(stderr)) {
+    const command =
+      typeof failed === "string"
+        ? failed
+        : ["git", ...failed.filter((arg, i) => arg !== "-c" && failed[i - 1] !== "-c")].join(" ");
     const step = isDamage ? RESTORE_OBJECTS : "Mend that, then run the same command again.";
-    super(`git ${clip(command, 200)} failed: ${bothEnds(stderr, 2000) || "it gave no reason"}\n${step}`);
+    super(`${clip(command, 200)} failed: ${bothEnds(stderr, 2000) || "it gave no reason"}\n${step}`);
     this.stderr = stderr;
   }
 }
 
-function printing(input: NonNullable<GitOptions["stdin"]>): string {
-  if (Buffer.isBuffer(input)) return `printf %s ${input.toString("base64")} | base64 --decode`;
-  return `printf '${typeof input === "string" ? "%s" : "%s\\0"}' ${[input].flat().map(quote).join(" ")}`;
+/** Runs a command to its end, and passes its standard output on as it comes. */
+type Start = (onOutput: (chunk: Buffer) => void) => Promise<{ status: number; stderr: Buffer | string }>;
+
+function commandLine(argv: readonly string[], env: Record<string, string>, input: string): string {
+  const feed = input && `printf %b ${quote(input.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000"))} | `;
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `);
+  return `${feed}${variables.join("")}exec git ${argv.map(quote).join(" ")}`;
 }
 
-/** The one way in which Coppice runs git. Close it when done. */
+/** Like git in a shell, it is out of reach of Ctrl-C, and ends with its filters when it is stopped or Coppice is killed. */
+function oneOff(argv: readonly string[], env: NodeJS.ProcessEnv, input: string | Buffer, signal?: AbortSignal): Start {
+  return async (onOutput) => {
+    const { execa } = await import("execa");
+    signal?.throwIfAborted();
+    const git = execa("bash", ["--norc", "-c", `${WATCHDOG}; trap 'kill $!' EXIT; git "$@"`, "git", ...argv], {
+      cwd: "/",
+      env: { ...env, PATH: usablePath(env.PATH) },
+      extendEnv: false,
+      input,
+      stdio: ["pipe", "pipe", "pipe", "pipe"],
+      buffer: { stdout: false },
+      detached: true,
+      reject: false,
+    });
+    git.stdout.on("data", onOutput);
+    const stop = (): void => void git.stdio[3].destroy();
+    const cancelTimeout = afterAwake(TIMEOUT_MS, stop);
+    signal?.addEventListener("abort", stop);
+    const { exitCode, stderr, originalMessage } = await git;
+    signal?.removeEventListener("abort", stop);
+    cancelTimeout();
+    return exitCode === undefined
+      ? { status: -1, stderr: originalMessage || "it was stopped" }
+      : { status: exitCode, stderr };
+  };
+}
+
+/** Runs Coppice's own git, with none of the user's hooks. A failure throws, unless it is allowed. Close it when done. */
 export class Git {
   readonly #cwd: string;
   readonly #config: Record<string, string>;
@@ -112,16 +116,18 @@ export class Git {
 
   constructor(cwd: string, config: Record<string, string> = {}) {
     this.#cwd = cwd;
-    this.#config = { ...CONFIG, ...config };
+    this.#config = config;
   }
 
   async run(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
-    const { cwd = this.#cwd, env = {}, stdin = "", allow = [], maxBytes, signal } = options;
-    const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `);
-    const feed = stdin.length > 0 ? `${printing(stdin)} | ` : "";
-    const script = `${feed}${variables.join("")}exec git ${["-C", cwd, ...args].map(quote).join(" ")}`;
-    const result = await this.script(script, maxBytes, signal);
-    signal?.throwIfAborted();
+    const { cwd = this.#cwd, env = {}, stdin = "", allow = [], signal } = options;
+    const argv = ["-C", cwd, ...args];
+    const input = typeof stdin === "string" || Buffer.isBuffer(stdin) ? stdin : [...stdin, ""].join("\0");
+    const isSmall = !Buffer.isBuffer(input) && argv.join(" ").length + input.length < MAX_SHELL_CHARACTERS;
+    const start = isSmall
+      ? this.#inShell(commandLine(argv, env, input), signal)
+      : oneOff(argv, { ...gitEnvironment(this.#config), ...env }, input, signal);
+    const result = await this.#collect(start, options);
     // Even with status 0 a search has skipped what it could not read. Elsewhere git found a second copy.
     const isDamaged = DAMAGE.test(result.stderr) && (result.status !== 0 || allow.length > 0);
     if (result.status === 0 && !isDamaged) return result;
@@ -131,25 +137,12 @@ export class Git {
     return result;
   }
 
-  /** Runs a line of Coppice's own in one of git's shells. */
-  script(script: string, maxBytes = Number.POSITIVE_INFINITY, signal?: AbortSignal): Promise<GitResult> {
-    return this.#limit(async () => {
-      const chunks: Buffer[] = [];
-      let size = 0;
-      const onOutput = (chunk: Buffer): void => {
-        if (size < maxBytes) chunks.push(chunk);
-        size += chunk.length;
-      };
-      const shell = this.#idle.pop() ?? this.#open();
-      const { status, stderr } = await shell.run(script, { onOutput, signal, timeoutMs: TIMEOUT_MS }).catch((error) => {
-        if (!(error instanceof ShellEnded)) throw error;
-        return { status: -1, stderr: error.message || "it was stopped" };
-      });
-      if (this.#isClosed || !shell.isAlive || signal?.aborted) await shell.close();
-      else this.#idle.push(shell);
-      const bytes = Buffer.concat(chunks);
-      return { status, stdout: bytes.toString(), bytes, stderr: stderr.toString().trim() };
-    });
+  /** Runs a short script of Coppice's own in one of git's shells. An error calls it `name`. */
+  async script(script: string, options: Pick<GitOptions, "allow"> & { name?: string } = {}): Promise<GitResult> {
+    const { allow = [], name = script } = options;
+    const result = await this.#collect(this.#inShell(script));
+    if (result.status !== 0 && !allow.includes(result.status)) throw new GitError(name, result.stderr);
+    return result;
   }
 
   /** Standard output without its last newline. */
@@ -167,21 +160,31 @@ export class Git {
     await Promise.all(this.#idle.splice(0).map((shell) => shell.close()));
   }
 
-  #open(): Shell {
-    const config = Object.entries(this.#config);
-    const env = {
-      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => isInherited(name))),
-      ...Object.fromEntries(
-        config.flatMap(([key, value], i) => [
-          [`GIT_CONFIG_KEY_${i}`, key],
-          [`GIT_CONFIG_VALUE_${i}`, value],
-        ]),
-      ),
-      GIT_CONFIG_COUNT: String(config.length),
-      GIT_TERMINAL_PROMPT: "0",
-      GIT_OPTIONAL_LOCKS: "0",
-      LC_ALL: "C",
+  #collect(start: Start, { maxBytes = Number.POSITIVE_INFINITY, signal }: GitOptions = {}): Promise<GitResult> {
+    return this.#limit(async () => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      const { status, stderr } = await start((chunk) => {
+        if (size < maxBytes) chunks.push(chunk);
+        size += chunk.length;
+      });
+      signal?.throwIfAborted();
+      const bytes = Buffer.concat(chunks);
+      return { status, stdout: bytes.toString(), bytes, stderr: stderr.toString().trim() };
+    });
+  }
+
+  #inShell(script: string, signal?: AbortSignal): Start {
+    return async (onOutput) => {
+      const shell =
+        this.#idle.pop() ?? new Shell({ argv: ["bash", "--norc"], env: gitEnvironment(this.#config), isTrusted: true });
+      const result = await shell.run(script, { onOutput, signal, timeoutMs: TIMEOUT_MS }).catch((error) => {
+        if (!(error instanceof ShellEnded)) throw error;
+        return { status: -1, stderr: error.message || "it was stopped" };
+      });
+      if (this.#isClosed || !shell.isAlive || signal?.aborted) await shell.close();
+      else this.#idle.push(shell);
+      return result;
     };
-    return new Shell({ argv: ["bash", "--norc"], env, isTrusted: true });
   }
 }

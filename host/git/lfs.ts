@@ -1,5 +1,4 @@
 import { quote } from "../../protocols/text/format.ts";
-import { GitError } from "./git.ts";
 import type { Repository } from "./repository.ts";
 
 /** Git LFS writes to the repository's config whenever it runs, so `command` gets a copy of the settings that it needs. */
@@ -15,8 +14,7 @@ export function lfsScript(config: Repository["config"], command: string): string
 
 /** The LFS files of `commit` that are not in the local store. */
 export async function missingFromLfs({ git, root, config }: Repository, commit: string): Promise<string[]> {
-  const args = ["lfs", "ls-files", "--debug", commit];
-  const { status, stdout, stderr } = await git.script(lfsScript(config, `git -C ${quote(root)} ${args.join(" ")}`));
-  if (status !== 0) throw new GitError(args, stderr);
+  const command = `git -C ${quote(root)} lfs ls-files --debug ${commit}`;
+  const { stdout } = await git.script(lfsScript(config, command), { name: "git lfs ls-files" });
   return stdout.match(/(?<=^filepath: ).*(?=\n.*\n.*\ndownload: false$)/gm) ?? [];
 }

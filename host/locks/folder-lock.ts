@@ -14,7 +14,7 @@ const BSD_FLAGS = { shared: 0x10, exclusive: 0x20 };
 
 /** Node has no `flock`. A lock that the program takes on our open file stays with that file. */
 async function flock(file: number, kind: Kind, path: string): Promise<boolean> {
-  // Detached, so that Ctrl-Z cannot stop it with a lock in its hands.
+  // Detached, so that Ctrl-Z cannot stop it with a lock in its hands. Not execa, which `coppice status` must not load.
   const child = spawn("flock", ["-n", kind === "shared" ? "-s" : "-x", "0"], {
     env: { PATH: `/usr/bin:/bin:${usablePath()}` },
     stdio: [file, "ignore", "pipe"],

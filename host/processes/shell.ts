@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import type { Readable } from "node:stream";
+import type { Duplex, Readable } from "node:stream";
 import { quote } from "../../protocols/text/format.ts";
 import { afterAwake } from "../clock.ts";
 import { readIfPresent } from "../files.ts";
@@ -28,11 +28,12 @@ _coppice_run() {
 }
 `;
 
-// Coppice's own scripts need no such care, which saves a fork each. The shell is busy while one runs, so a
-// watchdog ends the whole group when its pipe closes: that is, when the shell is closed or Coppice is killed.
+/** Ends the whole process group when the pipe on descriptor 3 closes, as it does when Coppice is killed. */
+export const WATCHDOG = "( read -r <&3; kill 0 ) </dev/null >/dev/null 2>&1 & exec 3<&-";
+
+// Coppice's own scripts need no supervision, which saves a fork each. The shell is busy while one runs.
 const DIRECT = `
-( read -r <&3; kill 0 ) </dev/null >/dev/null 2>&1 &
-exec 3<&-
+${WATCHDOG}
 _coppice_check() { :; }
 _coppice_run() {
   ( eval "$1" ) </dev/null
@@ -53,6 +54,8 @@ export interface ShellOptions {
 }
 
 export interface ScriptOptions {
+  /** Its standard input. Not for a trusted shell, whose spare pipe is the watchdog's. */
+  input?: string;
   /** Takes standard output as it comes, in place of collecting it. */
   onOutput?: (chunk: Buffer) => void;
   /** Ends the script's process group. `run` then returns as usual. */
@@ -103,6 +106,7 @@ function readUntil(stream: Readable, marker: Buffer, onData: (chunk: Buffer) => 
  */
 export class Shell {
   readonly #child: ChildProcessWithoutNullStreams;
+  readonly #sparePipe: Duplex;
   readonly #exited: Promise<void>;
   readonly #isTrusted: boolean;
   #isAlive = true;
@@ -115,21 +119,22 @@ export class Shell {
       env: { ...env, PATH: usablePath(env.PATH) },
       cwd: "/",
       detached: true,
-      stdio: Array(isTrusted ? 4 : 3).fill("pipe"),
+      stdio: ["pipe", "pipe", "pipe", "pipe"],
     });
     const { stdin, stdout, stderr } = this.#child;
+    this.#sparePipe = this.#child.stdio[3] as Duplex;
     this.#exited = new Promise((resolve) => {
       const onEnd = (cause: unknown): void => {
         if (cause instanceof Error) this.#startError = cause.message;
         this.#isAlive = false;
-        this.#child.stdio[3]?.destroy();
+        this.#sparePipe.destroy();
         // A stray process may hold the pipes open for ever.
         setTimeout(() => [stdin, stdout, stderr].map((pipe) => pipe.destroy()), 100).unref();
         resolve();
       };
       this.#child.on("exit", onEnd).on("error", onEnd);
     });
-    stdin.on("error", () => {}); // `run` reports that the shell has ended.
+    for (const pipe of [stdin, this.#sparePipe]) pipe.on("error", () => {}); // `run` reports that the shell has ended.
     stdout.resume();
     stdin.write(`${isTrusted ? DIRECT : SUPERVISED}${prelude}\n`);
   }
@@ -152,7 +157,21 @@ export class Shell {
     );
   }
 
-  async run(script: string, { onOutput, signal, timeoutMs }: ScriptOptions): Promise<ShellResult> {
+  /** Bash reads its source a byte at a time, so input goes through a pipe of its own. */
+  async run(script: string, { input, ...options }: ScriptOptions): Promise<ShellResult> {
+    if (!input) return this.#run(script, options);
+    this.#sparePipe.write(input);
+    const result = await this.#run(`set -o pipefail; head -c ${Buffer.byteLength(input)} <&3 | (${script}\n)`, options);
+    if (result.status === 0) return result;
+    // What is left unread would be taken for the start of the next input.
+    const marker = randomUUID();
+    this.#sparePipe.write(`\n${marker}\n`);
+    const drained = await this.#run(`LC_ALL=C grep -qaF ${marker} <&3`, { timeoutMs: PATIENCE_MS });
+    if (drained.status !== 0) await this.close();
+    return result;
+  }
+
+  async #run(script: string, { onOutput, signal, timeoutMs }: ScriptOptions): Promise<ShellResult> {
     if (script.includes("\0")) throw new Error("A command cannot hold a NUL character.");
     const marker = Buffer.from(`::${randomUUID()}::`);
     const out: Buffer[] = [];

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Progress } from "../../protocols/journal/events.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
-import { quote } from "../../protocols/text/format.ts";
+import { oneLine, quote } from "../../protocols/text/format.ts";
 import { awakeMs } from "../clock.ts";
 import { familyOf } from "../processes/process-tree.ts";
 import { Shell, ShellEnded, type ShellOptions } from "../processes/shell.ts";
@@ -58,6 +58,12 @@ export interface ExecOptions {
   /** Shell text of Coppice's own, which runs first in the command's shell. */
   prelude?: string;
   watch?: Watch;
+}
+
+export interface HelperOptions<Fallback> {
+  input?: string;
+  /** Gives the answer when the script fails. Without it, a failure throws. */
+  onFailure?: (output: string, status: number) => Fallback;
 }
 
 export interface Execution {
@@ -132,14 +138,18 @@ export class Runner {
    * Runs a script of Coppice's own inside the sandbox, where no symbolic link can lead out. Its output
    * comes back on standard error, which background processes do not hold. It is not redacted.
    */
-  async helper(script: string): Promise<{ ok: boolean; bytes: Buffer }> {
+  async helper<Fallback = never>(script: string, options: HelperOptions<Fallback> = {}): Promise<Buffer | Fallback> {
     const { shell, limiter } = await this.#start();
     const { status, stderr } = await shell.run(`exec >&2; cd ${quote(this.cwd)} && ${script}`, {
+      input: options.input,
       timeoutMs: HELPER_MS,
       onOutput: () => {},
     });
     limiter.keepWhatIsThere();
-    return { ok: status === 0, bytes: stderr };
+    if (status === 0) return stderr;
+    if (options.onFailure) return options.onFailure(stderr.toString(), status);
+    const output = this.#options.secrets.redact(stderr.toString());
+    throw new Error(`In the sandbox, \`${oneLine(script)}\` exited with ${status}: ${oneLine(output)}`);
   }
 
   /** Whether no command has left a process behind, which could change files while git reads them. */

@@ -2,7 +2,6 @@ import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { quote } from "../../protocols/text/format.ts";
 import { readIfPresent, replaceFile } from "../files.ts";
-import { GitError } from "../git/git.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "./worktree.ts";
 
@@ -141,8 +140,7 @@ export class HistoryCopy {
 
   async #run(script: string): Promise<void> {
     const { git, root } = this.#repository;
-    const { status, stderr } = await git.script(`set -o pipefail; cd ${quote(root)} && { ${script}; }`);
-    if (status !== 0) throw new GitError(["pack-objects"], stderr);
+    await git.script(`set -o pipefail; cd ${quote(root)} && { ${script}; }`, { name: "git pack-objects" });
   }
 }
 

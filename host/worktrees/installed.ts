@@ -14,6 +14,7 @@ export interface Installed {
   caches: readonly string[];
 }
 
+// `find` looks at a large dependency folder far faster than Node does, and does not hold up its one thread.
 function find({ folder, roots, caches }: Installed, test: string): string {
   const pruned = caches.map((cache) => `-path ${quote(escapeGlob(`./${cache}`))} -prune -o`).join(" ");
   return `cd ${quote(folder)} && find ${roots.map((root) => quote(`./${root}`)).join(" ")} ${pruned} ${test} -print0`;
@@ -22,8 +23,10 @@ function find({ folder, roots, caches }: Installed, test: string): string {
 const stamp = ({ folder }: Installed): void => writeFileSync(join(folder, ".stamp"), "stamp\n");
 
 export async function recordInstalled(git: Git, installed: Installed): Promise<void> {
-  await git.script(`${find(installed, "")} > .manifest`);
-  stamp(installed);
+  const { status } = await git.script(`${find(installed, "")} > .manifest`, { allow: [1] });
+  // Without a stamp, what could not be listed in full is never taken for intact.
+  if (status === 0) stamp(installed);
+  else rmSync(join(installed.folder, ".stamp"), { force: true });
 }
 
 /**
@@ -33,7 +36,7 @@ export async function recordInstalled(git: Git, installed: Installed): Promise<v
 export async function restoreInstalled(git: Git, installed: Installed): Promise<boolean> {
   const { folder, roots } = installed;
   if (roots.some((root) => !plainPath(folder, root))) return false;
-  const { status, stdout } = await git.script(find(installed, "-cnewer .stamp"));
+  const { status, stdout } = await git.script(find(installed, "-cnewer .stamp"), { allow: [1] });
   if (status !== 0) return false;
   if (stdout === "") return true;
 

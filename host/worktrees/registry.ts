@@ -1,10 +1,8 @@
-import { spawn } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../protocols/errors.ts";
-import { quote } from "../../protocols/text/format.ts";
 import { isWithin, readIfPresent, realPath, removalScript, unlessMissing } from "../files.ts";
 import type { Repository } from "../git/repository.ts";
 
@@ -41,16 +39,15 @@ export function adminFolders({ commonDir }: Repository, folder: string): string[
     .filter((admin) => isWithin(resolve(admin, readIfPresent(join(admin, "gitdir"))?.trim() ?? ""), folder));
 }
 
-const forgetWorktrees = (repository: Repository, folder: string): Promise<unknown> =>
-  repository.git.exclusively(() =>
-    repository.git.script(`rm -rf -- ${adminFolders(repository, folder).map(quote).join(" ")}`),
-  );
+const forgetWorktrees = (repository: Repository, folder: string): Promise<void> =>
+  repository.git.exclusively(() => {
+    for (const admin of adminFolders(repository, folder)) rmSync(admin, { recursive: true, force: true });
+  });
 
 /** Removes a folder that Coppice made, and git's record of the worktrees in it. The user's own are not pruned. */
 export async function removeWorktrees(repository: Repository, folder: string): Promise<void> {
   await forgetWorktrees(repository, folder);
-  const { status, stderr } = await repository.git.script(removalScript(folder));
-  if (status !== 0) throw new Error(`Could not remove ${folder}: ${stderr}`);
+  await repository.git.script(removalScript(folder), { name: `Removing ${folder}` });
 }
 
 /** Registers an empty worktree at `path`, and returns git's folder for it. */
@@ -70,7 +67,12 @@ export async function giveBackWorktrees(repository: Repository, folder: string):
   if (!existsSync(folder)) return;
   mkdirSync(dirname(trash), { recursive: true });
   renameSync(folder, trash);
-  spawn("bash", ["--norc", "-c", removalScript(trash)], { cwd: "/", detached: true, stdio: "ignore" })
-    .on("error", () => {})
-    .unref();
+  const { execa } = await import("execa");
+  // `coppice clean` removes what this leaves, and says if it cannot.
+  execa("bash", ["--norc", "-c", removalScript(trash)], {
+    cwd: "/",
+    detached: true,
+    stdio: "ignore",
+    reject: false,
+  }).unref();
 }

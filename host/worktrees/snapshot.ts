@@ -54,7 +54,8 @@ async function addAllBut(worktree: Worktree, excluded: readonly string[]): Promi
   const args = ["add", "--all", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"];
   const add = (): ReturnType<Worktree["git"]> => worktree.git(args, { stdin, allow: [1, 128] });
   if ((await add()).status === 0) return undefined;
-  await worktree.repository.git.script(`chmod -R u+rwX ${quote(worktree.path)}`);
+  // Node has no recursive chmod. Git then names any file for which this failed.
+  await worktree.repository.git.script(`chmod -R u+rwX ${quote(worktree.path)}`, { allow: [1] });
   const { status, stderr } = await add();
   if (status === 0) return undefined;
   if (!ABOUT_A_FILE.test(stderr) || ABOUT_THE_STORE.test(stderr)) throw new GitError(args, stderr);

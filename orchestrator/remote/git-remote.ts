@@ -22,7 +22,10 @@ const FETCH = [
 export const workRef = (namespace: string, claim: string, worker: string): string =>
   `${namespace}/work/${claim}/${worker}`;
 
-/** The remote that commits travel through. Once it has worked, a failure is an outage and is waited out. */
+/**
+ * The remote that commits travel through. Once it has worked, a failure is an outage and is waited out.
+ * This is Coppice's own git, since none of the user's hooks or prompts may hold up a job.
+ */
 export class GitRemote {
   readonly repository: Repository;
   readonly url: string;

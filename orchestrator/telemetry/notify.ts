@@ -1,5 +1,3 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { awakeTimeout } from "../../host/clock.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
@@ -47,17 +45,22 @@ async function post(url: string, notification: Notification): Promise<void> {
 
 /** The text travels in variables, so none of it is ever parsed as a command. */
 async function call(command: string, { event, run, branch, text }: Notification): Promise<void> {
+  const { execa } = await import("execa");
   const env = {
-    ...process.env,
     COPPICE_EVENT: event,
     COPPICE_RUN: run,
     COPPICE_BRANCH: branch,
     COPPICE_TEXT: text.replaceAll("\0", ""),
   };
-  const signal = awakeTimeout(TIMEOUT_MS);
-  const running = promisify(execFile)("bash", ["-c", command], { env, signal });
-  signal.addEventListener("abort", () => running.child.kill("SIGKILL"));
-  running.child.stdin?.end();
+  const cancelSignal = awakeTimeout(TIMEOUT_MS);
+  const running = execa("bash", ["-c", command], {
+    env,
+    stdio: ["ignore", "ignore", "pipe"],
+    cancelSignal,
+    killSignal: "SIGKILL",
+  });
+  // Otherwise execa waits for any process that the command has left behind.
+  cancelSignal.addEventListener("abort", () => running.stderr.destroy());
   await running;
 }
 

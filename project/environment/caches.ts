@@ -49,10 +49,10 @@ const markOf = ({ folder }: Worktree): string => join(folder, ".has-own-cache");
 
 export const hasOwnCache = (worktree: Worktree): boolean => existsSync(markOf(worktree));
 
-export const dropOwnCache = (worktree: Worktree): Promise<unknown> =>
-  worktree.repository.git.script(
-    `{ ${removalScript(cacheFolders(worktree).worktree)}; } && rm ${quote(markOf(worktree))}`,
-  );
+export async function dropOwnCache(worktree: Worktree): Promise<void> {
+  await worktree.repository.git.script(removalScript(cacheFolders(worktree).worktree));
+  rmSync(markOf(worktree), { force: true });
+}
 
 /** Leads to the cache of the latest set-up, so that a sandbox that is running sees what `run_setup` fetched. */
 const linkOf = (worktree: Worktree): string => join(cacheFolders(worktree).worktree, "current");

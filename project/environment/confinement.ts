@@ -1,5 +1,3 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { usablePath } from "../../host/processes/search-path.ts";
 import { bubblewrap } from "../../host/sandbox/bubblewrap.ts";
 import { BASH, type Confinement, type Policy } from "../../host/sandbox/policy.ts";
@@ -50,9 +48,9 @@ export async function chooseConfinement({ sandbox }: Settings): Promise<Confinem
     bridges: [],
   };
   const [file = "", ...args] = confinement.argv(policy);
-  const probe = promisify(execFile)(file, args, { env: { PATH: usablePath() } });
-  probe.child.stdin?.on("error", () => {}).end(confinement.isolates ? "socat -V" : "");
-  await probe.catch((error) => {
+  const { execa } = await import("execa");
+  const input = confinement.isolates ? "socat -V" : "";
+  await execa(file, args, { env: { PATH: usablePath() }, extendEnv: false, input }).catch((error) => {
     const cause = error.code === "ENOENT" ? `${file} is not installed` : oneLine(error.stderr || error.message);
     const fix = /namespace|uid map|not permitted|Permission denied/i.test(cause)
       ? "It needs unprivileged user namespaces: see docs/security.md."

@@ -1,4 +1,3 @@
-import { execFile } from "node:child_process";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { realPath, unlessUnreadable } from "../../host/files.ts";
@@ -42,7 +41,7 @@ export const offLimits = (root: string, { hidePaths = [] }: Settings): string[] 
  * What in the system's folders is not for everyone, by its mode or its name. A sandbox has the user's rights to
  * files whatever name it goes by, which for root is all of them.
  */
-export function restrictedPaths(skipped: readonly string[], folders = SYSTEM_FOLDERS): Promise<string[]> {
+export async function restrictedPaths(skipped: readonly string[], folders = SYSTEM_FOLDERS): Promise<string[]> {
   const pruned = (globs: string[]): string[] => globs.flatMap((glob) => ["-path", glob, "-prune", "-o"]);
   const named = SECRET_FILES.flatMap((name) => ["-o", "-name", name]);
   const closed = ["(", "!", "-perm", "-o=r", "-o", "-type", "d", "!", "-perm", "-o=x", ...named, ")"];
@@ -50,16 +49,18 @@ export function restrictedPaths(skipped: readonly string[], folders = SYSTEM_FOL
     ...[...folders, ...pruned(skipped.map(escapeGlob))],
     ...["!", "-type", "l", ...closed, "-prune", "-print0", "-o", ...pruned(PACKAGES), "-true"],
   ];
-  return new Promise((done, fail) => {
-    // It exits with 1 for a folder that is missing.
-    execFile("find", args, { env: { PATH: usablePath() }, maxBuffer: Number.POSITIVE_INFINITY }, (error, stdout) => {
-      if (error && error.code !== 1) return fail(error);
-      const paths = stdout.split("\0").slice(0, -1);
-      const counts = new Map<string, number>();
-      for (const path of paths) counts.set(dirname(path), (counts.get(dirname(path)) ?? 0) + 1);
-      const isCrowded = (folder: string): boolean =>
-        (counts.get(folder) ?? 0) > MAX_IN_FOLDER && !folders.includes(folder);
-      done([...new Set(paths.map((path) => (isCrowded(dirname(path)) ? dirname(path) : path)))]);
-    });
+  const { execa } = await import("execa");
+  const found = await execa("find", args, {
+    env: { PATH: usablePath() },
+    extendEnv: false,
+    stdin: "ignore",
+    reject: false,
   });
+  // It exits with 1 for a folder that is missing.
+  if (found.failed && found.exitCode !== 1) throw found;
+  const paths = found.stdout.split("\0").slice(0, -1);
+  const counts = new Map<string, number>();
+  for (const path of paths) counts.set(dirname(path), (counts.get(dirname(path)) ?? 0) + 1);
+  const isCrowded = (folder: string): boolean => (counts.get(folder) ?? 0) > MAX_IN_FOLDER && !folders.includes(folder);
+  return [...new Set(paths.map((path) => (isCrowded(dirname(path)) ? dirname(path) : path)))];
 }

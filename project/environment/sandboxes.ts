@@ -139,7 +139,7 @@ export class Sandboxes {
     const hidden = await shown.hidden;
     const temporary = join(worktree.folder, isSetUp ? ".tmp-setup" : ".tmp");
     // A sandbox that was killed leaves its folder behind.
-    if (!isolates) await git.script(`${removalScript(temporary)}; mkdir ${quote(temporary)}`);
+    if (!isolates) await git.script(removalScript(temporary)).then(() => mkdirSync(temporary));
     const caches = cacheFolders(worktree);
     for (const folder of Object.values(caches)) mkdirSync(folder, { recursive: true });
     const network = await openNetwork(this.#reach(isSetUp), isolates);
@@ -194,7 +194,8 @@ export class Sandboxes {
       },
       async close(): Promise<void> {
         network?.close();
-        if (!isolates) await git.script(removalScript(temporary));
+        // A dying process may still write there. The next start removes the rest.
+        if (!isolates) await git.script(removalScript(temporary), { allow: [1] });
       },
     };
   }

@@ -1,19 +1,8 @@
+import type { ExecOptions, Execution, Runner } from "../../host/sandbox/runner.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
 import { mergeReports, readReports } from "./merge.ts";
 import { readPrinted } from "./readers/printed.ts";
-import { afterScript, beforeScript, installScript, MAX_BYTES, prelude, splitReports } from "./shims.ts";
-
-interface Listening {
-  onLine?: (line: string) => void;
-  prelude?: string;
-}
-
-/** The part of a `Runner` that is needed here. */
-interface Sandbox<Options, Execution> {
-  readonly cwd: string;
-  exec(command: string, options: Options): Promise<Execution>;
-  helper(script: string): Promise<{ ok: boolean; bytes: Buffer }>;
-}
+import { afterScript, beforeScript, INSTALL, kitFiles, MAX_BYTES, prelude, splitReports } from "./shims.ts";
 
 export interface TestOptions {
   /** A JUnit file, or a folder of them, that the command writes. */
@@ -28,24 +17,24 @@ interface Kit {
   root: string;
 }
 
-const kits = new WeakMap<object, Kit>();
+const kits = new WeakMap<Runner, Kit>();
 
-async function prepare(runner: Sandbox<never, unknown>, { keepGoing, junit }: TestOptions): Promise<Kit> {
+async function prepare(runner: Runner, { keepGoing, junit }: TestOptions): Promise<Kit> {
   const known = kits.get(runner);
-  if (known && (await runner.helper(beforeScript(known.path, keepGoing, junit))).ok) return known;
-  const { ok, bytes } = await runner.helper(installScript());
-  if (!ok) throw new Error(`Could not prepare the sandbox to collect test results: ${bytes}`);
-  const [path = "", root = ""] = bytes.toString().split("\0");
+  if (known && (await runner.helper(beforeScript(known.path, keepGoing, junit), { onFailure: () => false })))
+    return known;
+  const printed = await runner.helper(INSTALL, { input: kitFiles() });
+  const [path = "", root = ""] = printed.toString().split("\0");
   await runner.helper(beforeScript(path, keepGoing, junit));
   kits.set(runner, { path, root });
   return { path, root };
 }
 
 /** Runs `command` as it is, and learns each test's outcome from the runners that it starts. */
-export async function runTests<Options extends Listening, Execution>(
-  runner: Sandbox<Options, Execution>,
+export async function runTests(
+  runner: Runner,
   command: string,
-  options: NoInfer<Options>,
+  options: ExecOptions,
   testOptions: TestOptions = {},
 ): Promise<Execution & { results?: TestResults }> {
   const kit = await prepare(runner, testOptions);
@@ -56,7 +45,8 @@ export async function runTests<Options extends Listening, Execution>(
     if (printed < MAX_BYTES) lines.push(line);
     options.onLine?.(line);
   };
-  const collect = async (): Promise<Buffer> => (await runner.helper(afterScript(kit.path, testOptions.junit))).bytes;
+  const collect = (): Promise<Buffer | string> =>
+    runner.helper(afterScript(kit.path, testOptions.junit), { onFailure: (partial) => partial });
   const execution = await runner
     .exec(command, { ...options, onLine, prelude: [options.prelude, prelude(kit.path)].filter(Boolean).join("\n") })
     .catch(async (error) => {
@@ -64,12 +54,13 @@ export async function runTests<Options extends Listening, Execution>(
       await collect().catch(() => {});
       throw error;
     });
-  const bytes = await collect();
-  const reports = await readReports(splitReports(kit.path, bytes.toString()));
+  const collected = await collect();
+  const reports = await readReports(splitReports(kit.path, collected.toString()));
   if (reports.length === 0)
     for (const [name, report] of await readPrinted(lines.join("\n")))
       reports.push({ ...report, runner: name, cwd: "." });
   const results = mergeReports(reports, [kit.root, runner.cwd]);
-  if (results && bytes.length >= MAX_BYTES) results.isCut = true;
+  const isWhole = Buffer.isBuffer(collected) && collected.length < MAX_BYTES;
+  if (results && !isWhole) results.isCut = true;
   return { ...execution, results };
 }

@@ -55,23 +55,31 @@ finish() {
 const fromTable = (part: "environment" | "before" | "after"): string[] =>
   RUNNERS.flatMap((runner) => runner[part] ?? []);
 
-/** Prints the kit's path and the checkout's real path. */
-export function installScript(): string {
-  const write = (path: string, text: string): string => `printf %s ${quote(text)} >"$kit/${path}"`;
-  const shims = RUNNERS.flatMap(({ shims = {} }) => Object.entries(shims)).map(
-    ([name, body]) =>
-      `if type -P ${name} >/dev/null; then shim ${quote(`${body}\nexec "$real" "$@"`)} >"$kit/bin/${name}"; fi`,
-  );
-  return `set -e
+/** The input of `INSTALL`: each file's path and text, ended with NUL. */
+export const kitFiles = (): string =>
+  [
+    ...RUNNERS.flatMap(({ shims = {} }) => Object.entries(shims)).map(([name, body]) => [
+      `bin/${name}`,
+      `${SHIM_START}\n${body}\nexec "$real" "$@"\n`,
+    ]),
+    ...PROBES.map((path) => [path, readFileSync(new URL(path, BUILT), "utf8")]),
+  ]
+    .map(([path, text]) => `${path}\0${text}\0`)
+    .join("");
+
+/** Prints the kit's path and the checkout's real path. A program that is not installed gets no shim. */
+export const INSTALL = `set -e
 kit=$(mktemp -d "\${TMPDIR:-/tmp}/coppice-results-XXXXXX")
 mkdir "$kit"/{bin,out,python}
-shim() { printf '#!%s\\nkit=%q%s\\n%s\\n' "$BASH" "$kit" ${quote(SHIM_START)} "$1"; }
-${shims.join("\n")}
+# From a pipe, bash would read a byte at a time.
+cat >"$kit/files"
+while IFS= read -rd '' path && IFS= read -rd '' text; do
+  if [[ $path != bin/* ]]; then printf %s "$text" >"$kit/$path"
+  elif type -P "\${path#bin/}" >/dev/null; then printf '#!%s\\nkit=%q%s' "$BASH" "$kit" "$text" >"$kit/$path"; fi
+done <"$kit/files"
 printf '#!%s\\nexec %q -o pipefail "$@"\\n' "$BASH" "$BASH" >"$kit/bin/bash-pipefail"
 chmod +x "$kit"/bin/*
-${PROBES.map((path) => write(path, readFileSync(new URL(path, BUILT), "utf8"))).join("\n")}
 printf '%s\\0%s' "$kit" "$(pwd -P)"`;
-}
 
 const declared = (path: string): string => `find ${quote(`./${path}`)} -type f -name '*.xml'`;
 

@@ -10,7 +10,8 @@ import { liveOwner } from "./owner.ts";
 
 export { chooseRun } from "./choose.ts";
 
-// `coppice status` is often polled, so this file loads next to nothing unless the journal must be replayed.
+// `coppice status` is often polled, so this file loads next to nothing, not even execa or simple-git,
+// unless the journal must be replayed.
 
 export interface RunChoice {
   /** Any folder in the repository. The default is the current one. */

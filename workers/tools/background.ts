@@ -62,15 +62,14 @@ export class Background {
   async #endingOf({ stem, deadline }: Running): Promise<string | undefined> {
     const { runner } = this.#shell;
     const pid = `$(cat ${stem}.pid)`;
-    const { ok: isAlive, bytes } = await runner.helper(
-      `{ kill -0 ${pid}; alive=$?; head -c 3 ${stem}.exit; exit $alive; } 2>/dev/null`,
-    );
-    const status = Number.parseInt(bytes.toString(), 10);
+    const look = `{ kill -0 ${pid} || gone=gone; head -c 3 ${stem}.exit; echo " $gone"; } 2>/dev/null`;
+    const seen = String(await runner.helper(look, { onFailure: () => "" }));
+    const status = Number.parseInt(seen, 10);
     if (!Number.isNaN(status)) return `exited with ${status}`;
-    if (!isAlive) return "was ended";
+    if (seen.includes("gone")) return "was ended";
     if (awakeMs() < deadline) return undefined;
-    await runner.helper(`kill -KILL -- -${pid}`);
-    return "was stopped at its timeout";
+    const killed = await runner.helper(`kill -KILL -- -${pid}`, { onFailure: () => undefined });
+    return killed ? "was stopped at its timeout" : "passed its timeout";
   }
 
   #exec(script: string): ReturnType<ShellContext["runner"]["exec"]> {

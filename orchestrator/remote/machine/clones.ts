@@ -1,10 +1,9 @@
-import { copyFileSync, mkdirSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { digestOf } from "../../../host/digest.ts";
 import { Git } from "../../../host/git/git.ts";
 import { openRepository, type Repository } from "../../../host/git/repository.ts";
 import { plainName, removeWorktrees } from "../../../host/worktrees/registry.ts";
-import { quote } from "../../../protocols/text/format.ts";
 import { GitRemote } from "../git-remote.ts";
 import type { JobPayload } from "../job-payload.ts";
 import { replicasFolder } from "./run-replica.ts";
@@ -56,9 +55,16 @@ export class Clones {
     const repository = await openRepository(root);
     // What a killed process left: worktrees, and branches whose work is with the coordinator.
     await removeWorktrees(repository, replicasFolder(repository));
-    await repository.git.script(
-      `cd ${quote(repository.commonDir)} && rm -rf {logs/,}refs/heads/coppice-work && find refs -name '*.lock' -delete`,
+    const { commonDir } = repository;
+    const locks = readdirSync(join(commonDir, "refs"), { recursive: true, encoding: "utf8" }).filter((name) =>
+      name.endsWith(".lock"),
     );
+    for (const path of [
+      ...locks.map((name) => `refs/${name}`),
+      "refs/heads/coppice-work",
+      "logs/refs/heads/coppice-work",
+    ])
+      rmSync(join(commonDir, path), { recursive: true, force: true });
     return repository;
   }
 }

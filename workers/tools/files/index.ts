@@ -42,13 +42,17 @@ function asText(path: string, bytes: Buffer): string {
   );
 }
 
+function cutShort(status: number): never {
+  throw new ToolError("cut_short", `Reading was stopped, with exit status ${status}.`, "Try again.");
+}
+
 /** Read, search, write and edit in a worktree. `readable` names what else may be read. */
 export function fileTools(runner: Runner, readable: readonly string[], secrets: Secrets): Tool[] {
   const { cwd, places } = runner;
   const root = pathOutside(cwd, places);
   const seen = new Seen();
 
-  /** Links are followed on the host. The result is a path for commands. */
+  /** Links are followed on the host. One can be swapped at any time, so only a script in the sandbox opens the result. */
   function locate(path: string, allowed: readonly string[]): string {
     let real: string;
     try {
@@ -62,37 +66,38 @@ export function fileTools(runner: Runner, readable: readonly string[], secrets: 
   }
 
   async function load(file: string): Promise<Buffer | undefined> {
-    const { ok, bytes } = await runner.helper(`[ -f ${quote(file)} ] && head -c ${MAX_FILE_BYTES + 1} ${quote(file)}`);
-    if (bytes.length > MAX_FILE_BYTES)
+    const bytes = await runner.helper(`[ -f ${quote(file)} ] && head -c ${MAX_FILE_BYTES + 1} ${quote(file)}`, {
+      onFailure: (_, status) => (status === 1 ? undefined : cutShort(status)),
+    });
+    if (bytes && bytes.length > MAX_FILE_BYTES)
       throw new ToolError("too_large", "The file is over 8 MB.", "Use bash with head, grep or sed.");
-    return ok ? bytes : undefined;
+    return bytes;
   }
 
   async function save(file: string, old: Buffer | undefined, content: string): Promise<void> {
     seen.requireNoCopiedPlaceholder(content, old?.toString());
+    const [target, folder] = [file, dirname(file)].map(quote);
     // A link to a file that does not exist yet has no real path to judge.
-    const script = `[ ! -L ${quote(file)} ] && mkdir -p ${quote(dirname(file))} && printf %s ${quote(content)} > ${quote(file)}`;
-    const { ok, bytes } = await runner.helper(script);
-    if (!ok)
-      throw new ToolError(
-        "not_writable",
-        bytes.toString().trim() || "It is a broken link.",
-        "Check the path with ls -l.",
-      );
+    await runner.helper(`[ ! -L ${target} ] && { [ -d ${folder} ] || mkdir -p ${folder}; } && cat > ${target}`, {
+      input: content,
+      onFailure(output): never {
+        throw new ToolError("not_writable", output.trim() || "It is a broken link.", "Check the path with ls -l.");
+      },
+    });
   }
 
   const source: FileSource = {
     async read(path: string): Promise<string> {
       const file = locate(path, [root, ...readable]);
-      const content = await load(file);
-      if (content) return content.toString();
-      const { ok, bytes } = await runner.helper(`cd ${quote(file)} && ls -Ap`);
-      if (!ok) throw notFound(path);
-      return bytes.toString();
+      const content =
+        (await load(file)) ?? (await runner.helper(`cd ${quote(file)} && ls -Ap`, { onFailure: () => undefined }));
+      if (!content) throw notFound(path);
+      return content.toString();
     },
     async grep(options: string[], paths: string[]): Promise<string> {
       const args = ["grep", "--untracked", ...options, "--", ...paths].map(quote).join(" ");
-      return (await runner.helper(`git ${args} | head -c ${MAX_SEARCH_BYTES}`)).bytes.toString();
+      const search = `git ${args} | head -c ${MAX_SEARCH_BYTES}`;
+      return (await runner.helper(search, { onFailure: (_, status) => cutShort(status) })).toString();
     },
     onShown: (path, reading) => seen.note(locate(path, [root, ...readable]), reading),
   };
