@@ -3,7 +3,7 @@ import { Secrets } from "../host/secrets.ts";
 import { connect } from "../orchestrator/agents/models.ts";
 import { runToFinish } from "../orchestrator/agents/open.ts";
 import { chooseConfinement } from "../project/environment/confinement.ts";
-import { launcher } from "../project/environment/programs.ts";
+import { launcher } from "../project/environment/outside-programs.ts";
 import type { Event } from "../protocols/journal/events.ts";
 import { Transcript } from "../state/transcript.ts";
 import { askModel } from "../workers/agent/conversation.ts";

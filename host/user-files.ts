@@ -3,6 +3,8 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { codeOf, messageOf, Refusal } from "../protocols/errors.ts";
 
+export const MAX_PLAN_BYTES = 50_000_000;
+
 /** A path as a person wrote it: from `folder`, or from their home. */
 export const userPath = (folder: string, path: string): string => resolve(folder, path.replace(/^~(?=\/)/, homedir()));
 

@@ -1,4 +1,4 @@
-import type { Launcher } from "../../project/environment/programs.ts";
+import type { Launcher } from "../../project/environment/outside-programs.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import { AGENT, type Settings } from "../../protocols/settings/settings.ts";
 import { dollars, list } from "../../protocols/text/format.ts";

@@ -1,4 +1,4 @@
-import { differencesFromShell } from "../../project/environment/differences.ts";
+import { differencesFromShell } from "../../project/environment/differences-from-shell.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import { list, paragraphs } from "../../protocols/text/format.ts";
 import { bullets } from "../../workers/roles/prompt.ts";

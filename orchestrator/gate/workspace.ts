@@ -6,7 +6,7 @@ import type { Execution, Runner } from "../../host/sandbox/runner.ts";
 import { escapeGlob } from "../../host/worktrees/installed.ts";
 import type { Slot } from "../../host/worktrees/pool.ts";
 import { HOME_CACHES } from "../../host/worktrees/worktree.ts";
-import { runTests } from "../../project/results/index.ts";
+import { runTests } from "../../project/test-results/index.ts";
 import type { CommandRecord, Failure } from "../../protocols/journal/evidence.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
 import type { TestResults } from "../../protocols/test-results.ts";

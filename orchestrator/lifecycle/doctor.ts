@@ -5,7 +5,7 @@ import type { Confinement } from "../../host/sandbox/policy.ts";
 import { Secrets } from "../../host/secrets.ts";
 import { usualCommands } from "../../project/ecosystems/index.ts";
 import { chooseConfinement } from "../../project/environment/confinement.ts";
-import { launcher } from "../../project/environment/programs.ts";
+import { launcher } from "../../project/environment/outside-programs.ts";
 import { untrustedRefusal } from "../../project/settings/consent.ts";
 import { projectFile } from "../../project/settings/files.ts";
 import { loadSettings } from "../../project/settings/load.ts";

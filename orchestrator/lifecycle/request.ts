@@ -1,7 +1,7 @@
 import { basename, dirname, resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
 import { realPath } from "../../host/files.ts";
-import { readUserJson, readUserText } from "../../host/user-files.ts";
+import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-files.ts";
 import { goOnWithout, untrustedIn } from "../../project/settings/consent.ts";
 import { planDemands } from "../../project/settings/demands.ts";
 import { readUserFile } from "../../project/settings/files.ts";
@@ -15,7 +15,6 @@ import type { Task, TaskFile } from "../../protocols/plan/tasks.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import { type SettingsInput, settingsInputSchema, withoutUndefined } from "../../protocols/settings/settings.ts";
 import { bothEnds, paragraphs } from "../../protocols/text/format.ts";
-import { MAX_PLAN_BYTES } from "../../state/runs/plan-files.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import type { Connection } from "../../workers/models/anthropic.ts";
 

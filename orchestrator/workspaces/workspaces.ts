@@ -10,7 +10,7 @@ import { Pool, type Slot } from "../../host/worktrees/pool.ts";
 import { Provenance } from "../../host/worktrees/provenance.ts";
 import type { Submodule } from "../../host/worktrees/submodules.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";
-import { type CacheChoice, dropOwnCache, hasOwnCache, openCache } from "../../project/environment/caches.ts";
+import { type CacheChoice, dropOwnCache, hasOwnCache, openCache } from "../../project/environment/packages/caches.ts";
 import type { Sandboxes, SandboxOptions } from "../../project/environment/sandboxes.ts";
 import { Pause } from "../../protocols/errors.ts";
 import type { Progress } from "../../protocols/journal/events.ts";

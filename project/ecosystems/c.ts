@@ -1,14 +1,4 @@
-import { readJUnit } from "../results/readers/junit.ts";
 import type { Ecosystem } from "./ecosystem.ts";
-
-// It has written JUnit since 3.21, and older ones pass over options that they do not know.
-const CTEST = `if [[ ! " $* " =~ \\ (-N|--show-only.*|--version|--help.*|--output-junit|--build-and-test|-S)\\  ]]; then
-  keeps_going && without '^--stop-on-failure$' "$@" && set -- "\${args[@]}"
-  report ctest
-  "$real" "$@" --output-junit "$xml"; status=$?
-  [[ $status != 0 || -e $xml ]] || echo '<testsuite/>' >"$xml"
-  finish $status '<failure|Unable to find executable'
-fi`;
 
 export const c: Ecosystem = {
   usual: [
@@ -24,12 +14,4 @@ export const c: Ecosystem = {
   failingTest: { "{c,cc,cpp,cxx}": "int main(void) { return 1; }" },
   flags:
     /^(CC|CXX|(C|CXX|CPP|LD)FLAGS|PKG_CONFIG_PATH|CMAKE_(GENERATOR|BUILD_TYPE|PREFIX_PATH)|SDKROOT|DEVELOPER_DIR)$/,
-  runners: [
-    {
-      name: "ctest",
-      shims: { ctest: CTEST },
-      read: (xml) => readJUnit(xml, ({ name = "" }) => ({ name })),
-      isIsolated: true,
-    },
-  ],
 };

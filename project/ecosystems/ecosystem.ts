@@ -1,38 +1,3 @@
-import type { Report } from "../results/report.ts";
-
-/**
- * How one test runner is made to name its tests. All scripts are bash, in which `$kit` is the folder that
- * `results/kit.ts` describes.
- */
-export interface TestRunner {
-  name: string;
-  /**
-   * By program, what runs in its place. Unless it exits, `$real` is then started with `"$@"`. It may call:
-   * - `keeps_going`;
-   * - `without <pattern> <words>`, which leaves the words that do not match in `args`;
-   * - `report <runner>`, which creates the report `$out`, and names a file `$xml` for the runner to write;
-   * - `copying <file> <command>`, which also adds the command's output to the file;
-   * - `finish <status> <pattern of a named failure>`, which adds `$xml` to the report and exits.
-   */
-  shims?: Record<string, string>;
-  /** Runs in the command's own shell. */
-  environment?: string;
-  /**
-   * These run at the root of the checkout around every command, so they must be quick. Paths that `after`
-   * pipes to `xml <runner>` become reports.
-   */
-  before?: string;
-  after?: string;
-  /** Reads one report. Without it, the report is a probe's. */
-  read?: (text: string) => Report | Promise<Report>;
-  /** The words that run only `files`, in the runner's folder. `argv` is from its report. */
-  forFiles?: (files: string[], argv: string[]) => string[] | undefined;
-  /** Its test files, if its results do not name them. */
-  unnamedFiles?: RegExp;
-  /** It runs each file in a process or a context of its own. */
-  isIsolated?: boolean;
-}
-
 /** The commands that a project mostly has when one of `markers` is at its root. */
 export interface UsualCommands {
   markers: string[];
@@ -43,11 +8,10 @@ export interface UsualCommands {
   run?: string;
 }
 
-/** All that Coppice knows about one language and its tools. Globs match in any folder. */
+/** What Coppice knows about one language and its tools, apart from its test runners. Globs match in any folder. */
 export interface Ecosystem {
   /** The first entry that fits is taken. */
   usual: UsualCommands[];
-  runners?: TestRunner[];
   /** Files of test cases. */
   tests?: string[];
   /** Code that a runner loads beside the tests, which can decide their outcome as much as they do. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { readIfPresent } from "../../host/files.ts";
 import { parseManifest } from "../source/manifests.ts";
 import { c } from "./c.ts";
-import type { Ecosystem, TestRunner, UsualCommands } from "./ecosystem.ts";
+import type { Ecosystem, UsualCommands } from "./ecosystem.ts";
 import { go } from "./go.ts";
 import { javascript } from "./javascript.ts";
 import { jvm } from "./jvm.ts";
@@ -13,8 +13,6 @@ import { python } from "./python.ts";
 import { rust } from "./rust.ts";
 
 export const ECOSYSTEMS: readonly Ecosystem[] = [javascript, rust, go, python, jvm, c, perl, other];
-
-export const RUNNERS: readonly TestRunner[] = ECOSYSTEMS.flatMap(({ runners = [] }) => runners);
 
 export function usualCommands(root: string): { init?: string; build?: string; test?: string } {
   const fits = ({ markers }: UsualCommands): boolean => markers.some((name) => existsSync(join(root, name)));

@@ -1,5 +1,3 @@
-import { readBun, readDeno } from "../results/readers/runtimes.ts";
-import { readTapOfFiles } from "../results/readers/tap.ts";
 import type { Ecosystem } from "./ecosystem.ts";
 
 const CODE = "{js,cjs,mjs,jsx,ts,cts,mts,tsx}";
@@ -8,35 +6,6 @@ const NPM_LOCK = {
   update: "npm install --package-lock-only --ignore-scripts --no-audit --no-fund",
 };
 const BUN_LOCK = { manifest: "package.json", update: "bun install --lockfile-only" };
-
-const PROBE = `[[ $NODE_OPTIONS == *"$kit/probe.cjs"* ]] || export NODE_OPTIONS="$NODE_OPTIONS --require \\"$kit/probe.cjs\\""`;
-// Under its permission model, Node would refuse to load the probe.
-const NODE = `${PROBE}
-[[ " $* " != *-permission\\ * ]] || NODE_OPTIONS=\${NODE_OPTIONS//" --require \\"$kit/probe.cjs\\""}`;
-
-// A task runner's cache would replay a run, and a package script's pipe would hide a failure.
-const TASKS = `export TURBO_FORCE=true NX_SKIP_NX_CACHE=true NX_DAEMON=false
-[ -n "$npm_config_script_shell" ] || grep -qsi '^script-\\?shell' .npmrc ~/.npmrc pnpm-workspace.yaml ||
-  export {,p}npm_config_script_shell="$kit/bin/bash-pipefail"`;
-
-// Bun has one reporter, so a command that names its own is left to the plan's JUnit file.
-const BUN = `if [[ $1 == test && $* != *--reporter-outfile* ]]; then
-  keeps_going && without '^--bail' "$@" && set -- "\${args[@]}"
-  report bun
-  "$real" test --reporter=junit --reporter-outfile="$xml" "\${@:2}"
-  finish $? '<failure'
-fi`;
-
-const DENO = `if [[ $1 == test && $* != *--junit-path* ]]; then
-  keeps_going && without '^--fail-fast' "$@" && set -- "\${args[@]}"
-  report deno
-  "$real" test --junit-path="$xml" "\${@:2}"
-  finish $? '<(failure|error)'
-fi`;
-
-const withFiles =
-  (...words: string[]) =>
-  (files: string[], argv: string[]): string[] => [...argv, ...words, ...files];
 
 export const javascript: Ecosystem = {
   usual: [
@@ -81,39 +50,4 @@ export const javascript: Ecosystem = {
     ...["binaries.prisma.sh", "googlechromelabs.github.io", "www.electronjs.org", "artifacts.electronjs.org"],
   ],
   proxy: ({ origin }) => ({ YARN_HTTP_PROXY: origin, YARN_HTTPS_PROXY: origin, NODE_USE_ENV_PROXY: "1" }),
-  runners: [
-    {
-      name: "node:test",
-      // These serve every runner on Node. Each has a probe in results/probe.
-      shims: { node: NODE },
-      environment: `${PROBE}; ${TASKS}`,
-      forFiles: withFiles("--test"),
-      isIsolated: true,
-    },
-    { name: "vitest", forFiles: withFiles("run"), isIsolated: true },
-    { name: "jest", forFiles: withFiles("--coverage=false", "--runTestsByPath"), isIsolated: true },
-    { name: "mocha", forFiles: withFiles("--exit") },
-    { name: "ava", forFiles: withFiles(), isIsolated: true },
-    { name: "playwright", forFiles: withFiles("test") },
-    { name: "tape" },
-    {
-      name: "node-tap",
-      read: readTapOfFiles,
-      forFiles: withFiles("npx", "--no", "--", "tap", "--allow-incomplete-coverage", "--allow-empty-coverage"),
-      isIsolated: true,
-    },
-    {
-      name: "bun",
-      shims: { bun: BUN },
-      read: readBun,
-      forFiles: (files) => ["bun", "test", ...files.map((file) => `./${file}`)],
-    },
-    {
-      name: "deno",
-      shims: { deno: DENO },
-      read: readDeno,
-      forFiles: withFiles("deno", "test", "--allow-all"),
-      isIsolated: true,
-    },
-  ],
 };

@@ -2,14 +2,6 @@ import type { Ecosystem } from "./ecosystem.ts";
 
 const inVenv = (packages: string): string => `python3 -m venv .venv && .venv/bin/pip install ${packages} pytest`;
 
-const PROBE = `[[ :$PYTHONPATH: == *":$kit/python:"* ]] || export PYTHONPATH="$kit/python\${PYTHONPATH:+:$PYTHONPATH}"`;
-
-// A virtual environment's programs are called by their paths, past the shims, and often with PYTHONPATH replaced.
-const SITES = "{.venv,venv,.tox/*,.nox/*}/lib/python*/site-packages";
-const ADD_PTH = `for site in ${SITES}; do
-  echo "import os; p = '$kit/python/sitecustomize.py'; os.path.exists(p) and exec(open(p).read(), {'__file__': p, '__name__': 'coppice'})" >"$site/coppice.pth"
-done`;
-
 export const python: Ecosystem = {
   usual: [
     { markers: ["uv.lock"], init: "uv sync", test: "uv run --no-sync pytest" },
@@ -44,17 +36,5 @@ export const python: Ecosystem = {
   hosts: [
     ...["pypi.org", "pypi.python.org", "files.pythonhosted.org", "www.python.org", "bootstrap.pypa.io"],
     ...["releases.astral.sh", "download.pytorch.org", "conda.anaconda.org", "repo.anaconda.com"],
-  ],
-  runners: [
-    {
-      name: "pytest",
-      // These serve unittest too: see results/python.
-      shims: { python: PROBE, python3: PROBE, pytest: PROBE, uv: PROBE, poetry: PROBE },
-      environment: PROBE,
-      before: ADD_PTH,
-      after: `for file in ${SITES}/coppice.pth; do rm -f "$file"; done`,
-      forFiles: (files, argv) => [...argv, "-m", "pytest", ...files],
-    },
-    { name: "unittest", forFiles: (files, argv) => [...argv, "-m", "unittest", ...files] },
   ],
 };

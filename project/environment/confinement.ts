@@ -4,7 +4,7 @@ import { BASH, type Confinement, type Policy } from "../../host/sandbox/policy.t
 import { Refusal } from "../../protocols/errors.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { oneLine } from "../../protocols/text/format.ts";
-import { findToolchains } from "./toolchains.ts";
+import { findToolchains } from "./paths/toolchains.ts";
 
 const UNCONFINED: Confinement = { isolates: false, argv: () => BASH };
 const WITHOUT = "Or let agents' commands run with your own rights: --no-sandbox";

@@ -15,14 +15,14 @@ import type { Progress } from "../../protocols/journal/events.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { list, quote } from "../../protocols/text/format.ts";
-import { cacheFolders, cacheVariables } from "./caches.ts";
 import { shellCommand } from "./confinement.ts";
-import { copyPackageSettings, writeGitIdentity } from "./home.ts";
+import { copyPackageSettings, writeGitIdentity } from "./home-folder.ts";
 import { bridgeScript, closedPorts, freePort, type Network, openNetwork, type Reach } from "./network.ts";
-import { type Launcher, launcher } from "./programs.ts";
-import { scriptsNamed } from "./toolchains.ts";
+import { type Launcher, launcher } from "./outside-programs.ts";
+import { cacheFolders, cacheVariables } from "./packages/caches.ts";
+import { scriptsNamed } from "./paths/toolchains.ts";
+import { standIns, type VisiblePaths, visiblePaths } from "./paths/visible.ts";
 import { certificatePaths, PROXIES, userVariables } from "./variables.ts";
-import { standIns, type VisiblePaths, visiblePaths } from "./visible-paths.ts";
 
 /** Without isolation there is no git folder to throw away, so installers of git hooks are pointed elsewhere. */
 const divertHooks = (folder: string): Record<string, string> => ({

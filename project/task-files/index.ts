@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { parse as parseYaml } from "yaml";
-import { readUserJson, readUserText } from "../../host/user-files.ts";
+import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-files.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import { isPlan } from "../../protocols/plan/plan.ts";
 import type { TaskFile } from "../../protocols/plan/tasks.ts";
 import { oneLine } from "../../protocols/text/format.ts";
-import { MAX_PLAN_BYTES } from "../../state/runs/plan-files.ts";
 import { fromData } from "./data.ts";
 import { finish } from "./finish.ts";
 import { fromMarkdown } from "./markdown.ts";

@@ -1,6 +1,6 @@
 import { digestOf } from "../../host/digest.ts";
 import { readIfPresent, replaceFile, sizeOf } from "../../host/files.ts";
-import { readUserJson, readUserText } from "../../host/user-files.ts";
+import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-files.ts";
 import { type Plan, parsePlan } from "../../protocols/plan/plan.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import type { RunningCommand, RunStatus } from "../../protocols/report/status.ts";
@@ -9,8 +9,6 @@ import type { RunState } from "../run-state.ts";
 import { statusOf } from "../status.ts";
 import type { RunFolder } from "./folder.ts";
 import type { StatusSnapshot } from "./read-status.ts";
-
-export const MAX_PLAN_BYTES = 50_000_000;
 
 export const planOf = ({ project, features }: RunState): Plan | undefined =>
   project && { ...project, features: features.map(({ spec }) => spec) };

@@ -4,7 +4,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import type { CallToolResult, Tool } from "@modelcontextprotocol/sdk/types.js";
 import { afterAwake, LONGEST_TIMER_MS } from "../../host/clock.ts";
 import type { Secrets } from "../../host/secrets.ts";
-import type { Launcher, Program } from "../../project/environment/programs.ts";
+import type { Launcher, Program } from "../../project/environment/outside-programs.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { McpServerSetting } from "../../protocols/settings/settings.ts";
 import { oneLine, quote } from "../../protocols/text/format.ts";

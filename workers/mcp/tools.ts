@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-import { shortFolder } from "../../project/environment/programs.ts";
+import { shortFolder } from "../../project/environment/outside-programs.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import { clip, count, list, quote } from "../../protocols/text/format.ts";

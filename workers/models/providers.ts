@@ -1,5 +1,5 @@
 import { loadOptional } from "../../host/optional-packages.ts";
-import type { Launcher } from "../../project/environment/programs.ts";
+import type { Launcher } from "../../project/environment/outside-programs.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import type { Connection } from "./anthropic.ts";
 import type { Provider } from "./provider.ts";

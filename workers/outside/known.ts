@@ -1,4 +1,4 @@
-import type { ProgramSpec } from "../../project/environment/programs.ts";
+import type { ProgramSpec } from "../../project/environment/outside-programs.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 
 const KNOWN = new Map([

@@ -1,6 +1,6 @@
 import { RequestError } from "@agentclientprotocol/sdk";
 import { afterAwake } from "../../host/clock.ts";
-import type { Launcher } from "../../project/environment/programs.ts";
+import type { Launcher } from "../../project/environment/outside-programs.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import { AGENT, type Settings } from "../../protocols/settings/settings.ts";
 import { bothEnds, paragraphs } from "../../protocols/text/format.ts";

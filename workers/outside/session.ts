@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import type { Program } from "../../project/environment/programs.ts";
+import type { Program } from "../../project/environment/outside-programs.ts";
 import { type Block, type ToolSpec, textBlock } from "../../protocols/transcript.ts";
 import { SERVER_NAME, serveTools } from "./tool-server.ts";
 

@@ -1,8 +1,8 @@
 import { basename, parse } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { ABSENT } from "../../../host/git/commits.ts";
-import { commandForFiles } from "../../../project/results/index.ts";
 import { isDependencyFile, isTestCase, isTestSupport } from "../../../project/source/file-kinds.ts";
+import { commandForFiles } from "../../../project/test-results/index.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
 import type { TestResult } from "../../../protocols/test-results.ts";
 import { list, quote } from "../../../protocols/text/format.ts";

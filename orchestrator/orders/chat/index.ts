@@ -6,7 +6,7 @@ import { resolveRef } from "../../../host/git/commits.ts";
 import { openRepository, type Repository } from "../../../host/git/repository.ts";
 import { replayLog } from "../../../host/jsonl.ts";
 import { chooseConfinement } from "../../../project/environment/confinement.ts";
-import { launcher } from "../../../project/environment/programs.ts";
+import { launcher } from "../../../project/environment/outside-programs.ts";
 import { projectFile } from "../../../project/settings/files.ts";
 import { type LoadedSettings, loadSettings } from "../../../project/settings/load.ts";
 import { messageOf, Pause, Refusal } from "../../../protocols/errors.ts";

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openNetwork } from "../../../project/environment/network.ts";
-import { mirrorHosts } from "../../../project/environment/package-settings.ts";
+import { mirrorHosts } from "../../../project/environment/packages/settings.ts";
 import { isolates, scratchFolder } from "../../support/environment.ts";
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";

@@ -1,8 +1,8 @@
 import { chmodSync, copyFileSync, mkdirSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { differencesFromShell } from "../../../project/environment/differences.ts";
-import { restrictedPaths } from "../../../project/environment/private-paths.ts";
+import { differencesFromShell } from "../../../project/environment/differences-from-shell.ts";
+import { restrictedPaths } from "../../../project/environment/paths/hidden.ts";
 import { resolveSettings } from "../../../protocols/settings/settings.ts";
 import { hasSandbox, isolates, scratchFolder } from "../../support/environment.ts";
 import { turnOf } from "../../support/model.ts";

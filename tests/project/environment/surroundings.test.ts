@@ -1,7 +1,7 @@
 import { chmodSync, chownSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { differencesFromShell } from "../../../project/environment/differences.ts";
+import { differencesFromShell } from "../../../project/environment/differences-from-shell.ts";
 import { resolveSettings } from "../../../protocols/settings/settings.ts";
 import { hasSandbox, isolates, scratchFolder } from "../../support/environment.ts";
 import { call } from "../../support/model.ts";

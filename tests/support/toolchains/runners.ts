@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { Runner } from "../../../host/sandbox/runner.ts";
 import { Secrets } from "../../../host/secrets.ts";
-import { commandForFiles, runTests } from "../../../project/results/index.ts";
+import { commandForFiles, runTests } from "../../../project/test-results/index.ts";
 import { scratchFolder } from "../environment.ts";
 import { plainShell } from "../sandboxes.ts";
 import { findProgram } from "./installed.ts";

@@ -1,0 +1,3 @@
+export { looksMissing } from "./causes.ts";
+export { commandForFiles } from "./chosen-files.ts";
+export { runTests } from "./run-tests.ts";
