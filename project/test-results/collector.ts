@@ -78,7 +78,7 @@ mkdir "$collector"/{bin,out,python}
 cat >"$collector/files"
 while IFS= read -rd '' path && IFS= read -rd '' text; do
   if [[ $path != bin/* ]]; then printf %s "$text" >"$collector/$path"
-  elif type -P "\${path#bin/}" >/dev/null; then printf '#!%s\\nkit=%q%s' "$BASH" "$collector" "$text" >"$collector/$path"; fi
+  elif type -P "\${path#bin/}" >/dev/null; then printf '#!%s\\ncollector=%q%s' "$BASH" "$collector" "$text" >"$collector/$path"; fi
 done <"$collector/files"
 printf '#!%s\\nexec %q -o pipefail "$@"\\n' "$BASH" "$BASH" >"$collector/bin/bash-pipefail"
 chmod +x "$collector"/bin/*
