@@ -1,17 +1,17 @@
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { closeSync, existsSync, mkdirSync, openSync, readSync, renameSync, rmSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAwake } from "../host/clock.ts";
-import type { RunOptions } from "../orchestrator/lifecycle/request.ts";
 import { messageOf, Refusal } from "../protocols/errors.ts";
 import type { RunEvent } from "../protocols/journal/events.ts";
 import type { RunStatus } from "../protocols/report/status.ts";
 import { commonDirOf } from "../state/runs/read-status.ts";
-import { EXIT } from "./exit.ts";
-import { say } from "./view/say.ts";
-import { untilSignalled } from "./watch.ts";
+import { EXIT } from "./exit-status.ts";
+import { untilSignalled } from "./signals.ts";
+import { printJson, say } from "./view/print.ts";
+import type { Start } from "./view/show-run.ts";
 
 // `--detach` runs the same command again in a session of its own, and stays until that can no longer be refused.
 
@@ -21,8 +21,6 @@ const RELAY_MS = 100;
 /** A server turns down a key or a model at once. A reply can take minutes. */
 const TURN_DOWN_MS = 5000;
 
-type Hooks = Pick<RunOptions, "signal" | "onEvent">;
-type Start = (hooks: Hooks) => Promise<RunStatus>;
 type UnderWay = { run: string; pid: number; output: string };
 type Word = UnderWay | { refusal: string };
 
@@ -38,21 +36,16 @@ function openOutput(path: string): number {
 /** Returns the way to print the whole lines that the file has gained. */
 function relayOf(file: number): () => void {
   let offset = 0;
-  let rest = Buffer.alloc(0);
-  const chunk = Buffer.alloc(1 << 16);
   return () => {
-    for (let size = 1; size > 0; offset += size) {
-      size = readSync(file, chunk, 0, chunk.length, offset);
-      rest = Buffer.concat([rest, chunk.subarray(0, size)]);
-    }
-    const end = rest.lastIndexOf("\n") + 1;
-    process.stdout.write(rest.subarray(0, end));
-    rest = rest.subarray(end);
+    const gained = Buffer.alloc(Math.max(0, fstatSync(file).size - offset));
+    const end = gained.subarray(0, readSync(file, gained, 0, gained.length, offset)).lastIndexOf("\n") + 1;
+    process.stdout.write(gained.subarray(0, end));
+    offset += end;
   };
 }
 
 function announce({ run, pid, output }: UnderWay, json: boolean | undefined): void {
-  if (json) process.stdout.write(`${JSON.stringify({ type: "detached", run, pid, output })}\n`);
+  if (json) printJson({ type: "detached", run, pid, output });
   else
     say(
       `\nThe run goes on in process ${pid}. Its output is in ${output}\nWatch it with: coppice watch --run ${run}\nPause it with: coppice stop --run ${run}`,

@@ -2,7 +2,7 @@
 import { CommanderError } from "commander";
 import { Pause, Refusal } from "../protocols/errors.ts";
 import { printable } from "../protocols/text/format.ts";
-import { EXIT } from "./exit.ts";
+import { EXIT } from "./exit-status.ts";
 import { program } from "./program.ts";
 
 // A closed pipe or terminal must not end the night.

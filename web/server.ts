@@ -90,9 +90,9 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
       if (version === context.req.query("version")) return context.body(null, 204);
       const overview = await reader.overview();
       const buttons = [
-        ...buttonsAt("header", overview),
-        ...buttonsAt("overview", overview),
-        ...overview.questions.flatMap((question) => buttonsAt("question", question)),
+        ...buttonsAt("inHeader", overview),
+        ...buttonsAt("onOverview", overview),
+        ...overview.questions.flatMap((question) => buttonsAt("onQuestion", question)),
       ];
       return context.json({
         ...overview,
@@ -103,7 +103,7 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
     })
     .get("/api/feature", async (context) => {
       const feature = await reader.feature(context.req.query("id") ?? "");
-      return context.json({ ...feature, buttons: buttonsAt("feature", feature) });
+      return context.json({ ...feature, buttons: buttonsAt("onFeature", feature) });
     })
     .get("/api/transcript", (context) => context.json(reader.transcript(context.req.query("id") ?? "").said))
     .get("/api/log", (context) => context.json(reader.log(context.req.query("id") ?? "")))

@@ -3,12 +3,12 @@ import { Pause } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import { dollars, printable } from "../../protocols/text/format.ts";
-import { EXIT } from "../exit.ts";
-import { createNarrator } from "../view/lines.ts";
-import { say } from "../view/say.ts";
+import { EXIT } from "../exit-status.ts";
+import { untilSignalled } from "../signals.ts";
+import { openInput } from "../view/input.ts";
+import { createNarrator } from "../view/narrator.ts";
+import { say } from "../view/print.ts";
 import { summary } from "../view/summary.ts";
-import { openTyping } from "../view/typing.ts";
-import { untilSignalled } from "../watch.ts";
 
 /** The rest of a run's news is there for the asking. */
 const NEWS = ["notice", "landed", "send_back", "asked"];
@@ -17,8 +17,8 @@ type Flags = Omit<ChatOptions, "confirm">;
 
 export const converse = (flags: Flags): Promise<void> => untilSignalled((signal) => talk(flags, signal));
 
-async function talk({ sandbox, ...flags }: Flags, signal: AbortSignal): Promise<void> {
-  const terminal = openTyping(signal);
+async function talk(flags: Flags, signal: AbortSignal): Promise<void> {
+  const terminal = openInput(signal);
   const narrate = createNarrator();
   let isLive = false;
   let isPaused = false;
@@ -34,7 +34,7 @@ async function talk({ sandbox, ...flags }: Flags, signal: AbortSignal): Promise<
     return /^y(es)?$/i.test((await terminal.answer("Go ahead? [y/N] "))?.trim() ?? "");
   }
 
-  const options = { ...flags, sandbox: sandbox ? undefined : false, signal, confirm, onEvent };
+  const options = { ...flags, signal, confirm, onEvent };
   const conversation = await chat({ ...options, onNotice: (text) => say(`  ${text}`) }).catch((error) => {
     terminal.close();
     throw error;

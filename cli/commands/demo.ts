@@ -13,7 +13,7 @@ import { resolveSettings } from "../../protocols/settings/settings.ts";
 import { paragraphs, printable, quote } from "../../protocols/text/format.ts";
 import { type Block, textBlock } from "../../protocols/transcript.ts";
 import { type Answer, type Asked, serveStandIn } from "../../workers/models/stand-in.ts";
-import { watch } from "../watch.ts";
+import { showOwnRun } from "../view/show-run.ts";
 
 const MODEL = "recording";
 const BRANCH = "coppice/demo";
@@ -104,7 +104,7 @@ function ending({ state, features }: RunStatus, root: string, sentBack: readonly
 }
 
 /** The real orchestrator builds the example project, with a recording in place of the model. */
-export async function demo(json: boolean | undefined): Promise<void> {
+export async function demo({ json }: { json?: boolean }): Promise<void> {
   const tell = (text: string): void => void (json ? process.stderr : process.stdout).write(`${printable(text)}\n`);
   // The SDK would add the user's tokens and headers to its requests.
   for (const name of Object.keys(process.env)) if (name.startsWith("ANTHROPIC_")) delete process.env[name];
@@ -117,7 +117,7 @@ export async function demo(json: boolean | undefined): Promise<void> {
   const player = createPlayer(process.stdout.isTTY && !json ? REPLY_MS : 0);
   const server = await serveStandIn(player.answer);
   const sentBack: string[] = [];
-  const status = await watch(json, ({ signal, onEvent }) =>
+  const status = await showOwnRun(json, ({ signal, onEvent }) =>
     run({
       goal: GOAL,
       cwd: root,

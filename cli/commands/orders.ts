@@ -1,13 +1,13 @@
 import { NEEDS_A_MODEL } from "../../orchestrator/decide/index.ts";
 import type { ResumeOptions } from "../../orchestrator/lifecycle/request.ts";
 import { giveOrder } from "../../orchestrator/orders/give.ts";
-import type { OrderDefinition } from "../../orchestrator/orders/types.ts";
+import type { Order } from "../../orchestrator/orders/types.ts";
 import { openPullRequests, type PullRequestOptions } from "../../orchestrator/ship/pull-requests.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { Shown } from "../../protocols/report/account.ts";
-import { lastShownChange } from "../shown.ts";
-import { createNarrator } from "../view/lines.ts";
-import { say } from "../view/say.ts";
+import { lastShownChange } from "../shown-changes.ts";
+import { createNarrator } from "../view/narrator.ts";
+import { say } from "../view/print.ts";
 
 /** Some orders run the gate, which takes a while. */
 function narrated(): Pick<ResumeOptions, "onEvent"> {
@@ -23,7 +23,7 @@ function narrated(): Pick<ResumeOptions, "onEvent"> {
   };
 }
 
-export async function give(order: OrderDefinition, args: string[], flags: ResumeOptions & Shown): Promise<void> {
+export async function give(order: Order, args: string[], flags: ResumeOptions & Shown): Promise<void> {
   if (order.shownOptions?.includes("change")) flags.change ??= await lastShownChange(args[0] ?? "", flags.run);
   const { message, needsResume, run = flags.run } = await giveOrder(order, args, { ...flags, ...narrated() });
   say(needsResume ? `${message}\nGo on with: coppice resume${run ? ` --run ${run}` : ""}` : message);

@@ -1,8 +1,8 @@
 import { dollars, list, oneLine, tally } from "../../protocols/text/format.ts";
 import { runsInPlay } from "../../state/runs/choose.ts";
 import { commonDirOf, type RunChoice, runs, status } from "../../state/runs/read-status.ts";
-import { noteShown } from "../shown.ts";
-import { say } from "../view/say.ts";
+import { noteShown } from "../shown-changes.ts";
+import { printJson, say } from "../view/print.ts";
 import { summary } from "../view/summary.ts";
 
 export async function showStatus({ json, run }: RunChoice & { json?: boolean }): Promise<void> {
@@ -20,7 +20,7 @@ export async function nameRunsInPlay(shown: string): Promise<void> {
 
 export async function showRuns({ json }: { json?: boolean }): Promise<void> {
   const all = await runs();
-  if (json) return void process.stdout.write(`${JSON.stringify(all)}\n`);
+  if (json) return printJson(all);
   for (const { run, state, features, spendUsd, branch, goal } of all) {
     say(`${run}  ${state} · ${tally(features)} · ${dollars(spendUsd)} · ${branch}\n    ${oneLine(goal, 100)}`);
   }

@@ -1,13 +1,9 @@
 import { serveQueue, type WorkerOptions } from "../../orchestrator/remote/machine/serve.ts";
-import { say } from "../view/say.ts";
-import { untilSignalled } from "../watch.ts";
+import { untilSignalled } from "../signals.ts";
+import { stamped } from "../view/narrator.ts";
+import { say } from "../view/print.ts";
 
-export const serve = ({ sandbox, ...flags }: Omit<WorkerOptions, "signal">): Promise<void> =>
-  untilSignalled((signal) =>
-    serveQueue({
-      ...flags,
-      signal,
-      sandbox: sandbox ? undefined : false,
-      onNotice: (text) => say(`${new Date().toTimeString().slice(0, 8)} ${text}`),
-    }),
-  );
+const onNotice = (text: string): void => say(stamped({ at: Date.now() }, text));
+
+export const serve = (flags: Omit<WorkerOptions, "signal">): Promise<void> =>
+  untilSignalled((signal) => serveQueue({ ...flags, signal, onNotice }));

@@ -1,35 +1,24 @@
 import { Listr, ListrDefaultRendererLogLevels } from "listr2";
 import type { RunEvent } from "../../protocols/journal/events.ts";
-import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
+import type { RunStatus } from "../../protocols/report/status.ts";
 import { clip, oneLine } from "../../protocols/text/format.ts";
-import { createNarrator } from "./lines.ts";
-import { runningLine } from "./running.ts";
-import { say } from "./say.ts";
+import { createNarrator } from "./narrator.ts";
+import { say, table } from "./print.ts";
+import { runningLine } from "./progress.ts";
+import { printEnding, type View } from "./show-run.ts";
 import { headline, MARKS } from "./summary.ts";
-import { printEnding, type View } from "./view.ts";
 
 const REFRESH_MS = 250;
 const RECENT_LINES = 6;
 const MAX_RUNNING = 4;
 const MAX_LISTED = 20;
 const MAX_UNREAD_BYTES = 4_000_000;
-/** What is happening comes first, then what needs a person. */
-const ORDER: FeatureStatus["state"][] = [
-  "working",
-  "testing",
-  "held",
-  "failed",
-  "waiting",
-  "blocked",
-  "passed",
-  "satisfied",
-  "dropped",
-];
+const ORDER = Object.keys(MARKS);
 
 function board({ features }: RunStatus, doing: ReadonlyMap<string, string>, rows: number, columns: number): string[] {
   const sorted = features.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
   const shown = sorted.length > rows ? sorted.slice(0, rows - 1) : sorted;
-  const table = [
+  const cells = [
     ...["initializer", "lead"].flatMap((role) => (doing.has(role) ? [[`▸ ${role}`, "", doing.get(role) ?? ""]] : [])),
     ...shown.map(({ id, title, state }) => [
       `${MARKS[state]} ${id}`,
@@ -37,10 +26,7 @@ function board({ features }: RunStatus, doing: ReadonlyMap<string, string>, rows
       (state === "working" && doing.get(id)) || state,
     ]),
   ];
-  const widthOf = (column: number): number => Math.max(...table.map((row) => row[column]?.length ?? 0));
-  const lines = table.map((row) =>
-    row.map((cell, column) => (column < 2 ? cell.padEnd(widthOf(column)) : cell)).join("  "),
-  );
+  const lines = table(cells, "padEnd");
   return shown.length < sorted.length ? [...lines, `… and ${sorted.length - shown.length} more`] : lines;
 }
 

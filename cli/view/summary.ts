@@ -1,18 +1,29 @@
 import { describeHold, describeWait, warningsAbout } from "../../protocols/report/attention.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
-import { dollars, duration, list, oneLine, printable, quote, short, tally } from "../../protocols/text/format.ts";
-import { runningLine } from "./running.ts";
+import {
+  dollars,
+  duration,
+  list,
+  oneLine,
+  paragraphs,
+  printable,
+  quote,
+  short,
+  tally,
+} from "../../protocols/text/format.ts";
+import { runningLine } from "./progress.ts";
 
+/** In the live view's order: what is happening comes first, then what needs a person. */
 export const MARKS: Record<FeatureStatus["state"], string> = {
-  waiting: "·",
   working: "▸",
   testing: "▸",
-  passed: "✔",
-  satisfied: "✔",
   held: "?",
   failed: "✖",
+  waiting: "·",
   blocked: "-",
+  passed: "✔",
+  satisfied: "✔",
   dropped: "-",
 };
 
@@ -79,10 +90,5 @@ export function summary(status: RunStatus, onlyOpen = false): string {
     leadNote ? [`The lead says: ${leadNote}`] : [],
     [headline(status), ...nextSteps(status)],
   ];
-  return `${printable(
-    sections
-      .filter((lines) => lines.length > 0)
-      .map((lines) => lines.join("\n"))
-      .join("\n\n"),
-  )}\n`;
+  return `${printable(paragraphs(...sections.map((lines) => lines.join("\n"))))}\n`;
 }

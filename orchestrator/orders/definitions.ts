@@ -10,16 +10,19 @@ import { dollars, list, oneLine, short } from "../../protocols/text/format.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import type { OrderSender, Receipt } from "./sender.ts";
-import type { OrderDefinition } from "./types.ts";
+import type { CarryOut, Order, OrderDefinition } from "./types.ts";
 
 const MAX_WORDS = 20_000;
 
 /** By name. `export *` leaves a default out, so this is no part of the library. */
-const orders = new Map<string, OrderDefinition>();
+const orders = new Map<string, Order>();
 export default orders;
 
-function define<Usage extends string, Result>(order: OrderDefinition<Usage, Result>): void {
-  orders.set(order.usage.replace(/ .*/, ""), order as OrderDefinition);
+function define<Usage extends string, Result>(
+  carryOut: CarryOut<Usage, Result>,
+  order: OrderDefinition<Usage, Result>,
+): void {
+  orders.set(order.usage.replace(/ .*/, ""), { ...order, carryOut } as Order);
 }
 
 const findRun: typeof OrderSender.find = async (...args) => (await import("./sender.ts")).OrderSender.find(...args);
@@ -45,27 +48,24 @@ export async function tell(agent: string, text: string, options: RunChoice = {})
   const content = words(text, "The message");
   return (await findRun(options, (each) => each.objectionToTelling(agent), { prefersLive: true })).tell(agent, content);
 }
-define({
+define(tell, {
   usage: "tell <agent> <text>",
   summary: "write to the lead or to a feature's worker",
   hint: "its worker",
   shortcut: ["c", "comment"],
-  carryOut: tell,
-  offers: {
-    feature: ({ state }) => ({
-      when: ["waiting", "working", "testing"].includes(state),
-      label: "Tell its worker",
-      field: "Message",
-      explanation: "It reads this before its next model call.",
-    }),
-    overview: () => ({
-      target: "lead",
-      label: "Tell the lead",
-      field: "Message",
-      explanation: "This wakes the lead.",
-      isLast: true,
-    }),
-  },
+  onFeature: ({ state }) => ({
+    when: ["waiting", "working", "testing"].includes(state),
+    label: "Tell its worker",
+    field: "Message",
+    explanation: "It reads this before its next model call.",
+  }),
+  onOverview: () => ({
+    target: "lead",
+    label: "Tell the lead",
+    field: "Message",
+    explanation: "This wakes the lead.",
+    isLast: true,
+  }),
 });
 
 /** Adds a feature to the run. Without a check, the lead plans it. */
@@ -85,36 +85,30 @@ export async function add(
   const feature = parse(featureSchema, { id, title: oneLine(text, 72), description: text, check }, "The feature");
   return sender.order({ type: "added", by: "human", features: [feature] });
 }
-define({
+define(add, {
   usage: "add <feature>",
   summary: "add a feature, in words",
   flags: { "--check <command>": "what shows that it works (default: the lead decides)" },
   hint: "a feature, in words",
-  carryOut: add,
-  offers: {
-    overview: () => ({
-      label: "Add a feature",
-      field: "What to build",
-      explanation: "The lead turns this into features with checks.",
-    }),
-  },
+  onOverview: () => ({
+    label: "Add a feature",
+    field: "What to build",
+    explanation: "The lead turns this into features with checks.",
+  }),
 });
 
 /** Pauses a live run with all work saved, and resolves once it has stopped. */
 export async function stop(options: RunChoice = {}): Promise<Receipt> {
   return (await findRun(options, () => undefined, { prefersLive: true })).stop();
 }
-define({
+define(stop, {
   usage: "stop",
   summary: "pause the live run, with all work saved",
-  carryOut: stop,
-  offers: {
-    header: ({ state }) => ({
-      when: state === "running",
-      label: "Stop",
-      explanation: "The run pauses with all work saved, and can be resumed.",
-    }),
-  },
+  inHeader: ({ state }) => ({
+    when: state === "running",
+    label: "Stop",
+    explanation: "The run pauses with all work saved, and can be resumed.",
+  }),
   async reply({ state, run }, options) {
     if (state !== "done") return undefined;
     const { status } = await import("../../state/runs/read-status.ts");
@@ -135,11 +129,10 @@ export async function answer(id: string, text: string, options: ResumeOptions = 
   await sender.write("lead", `You asked "${oneLine(question, 300)}". ${action.answer}`);
   return sender.order(action);
 }
-define({
+define(answer, {
   usage: "answer <id> <text>",
   summary: "answer one of the lead's questions",
-  carryOut: answer,
-  offers: { question: ({ question }) => ({ label: "Answer", field: "Your answer", explanation: question }) },
+  onQuestion: ({ question }) => ({ label: "Answer", field: "Your answer", explanation: question }),
 });
 
 /** Says yes to a held feature's change to existing tests. It then goes through the gate again. */
@@ -158,62 +151,53 @@ export async function approve(
     };
   });
 }
-define({
+define(approve, {
   usage: "approve <feature>",
   summary: "allow a held change to your tests",
   flags: { "--change <id>": "only this change (default: the one that was last shown)" },
   hint: "a held test change",
   shortcut: ["y", "approve"],
-  carryOut: approve,
   shownOptions: ["change"],
-  offers: {
-    feature: ({ id, state, failure, change, changes }) => ({
-      when: state === "held",
-      label: "Approve test change",
-      tone: "primary",
-      explanation: `${id} may change what these expect: ${list(failure?.files ?? [], 30)}. It then goes through the gate again.`,
-      inChat: change && `${describeHold(failure)}\nSee: git show ${short(changes.at(-1)?.commit ?? "")}\n`,
-      // With nothing held now, a yes must not fall to what is held by the time that it is given.
-      shown: { change: change ?? "" },
-    }),
-  },
+  onFeature: ({ id, state, failure, change, changes }) => ({
+    when: state === "held",
+    label: "Approve test change",
+    tone: "primary",
+    explanation: `${id} may change what these expect: ${list(failure?.files ?? [], 30)}. It then goes through the gate again.`,
+    inChat: change && `${describeHold(failure)}\nSee: git show ${short(changes.at(-1)?.commit ?? "")}\n`,
+    // With nothing held now, a yes must not fall to what is held by the time that it is given.
+    shown: { change: change ?? "" },
+  }),
 });
 
 /** Gives a failed, held or dropped feature back to its worker, with two more attempts. */
 export const retry = async (feature: string, advice = "", options: ResumeOptions = {}): Promise<Receipt> =>
   send(options, () => ({ type: "retried", by: "human", feature, advice: advice && words(advice, "The advice") }));
-define({
+define(retry, {
   usage: "retry <feature> [advice]",
   summary: "give a failed feature back to its worker",
   shortcut: ["r", "retry"],
-  carryOut: retry,
-  offers: {
-    feature: ({ state }) => ({
-      when: ["failed", "held", "dropped"].includes(state),
-      label: "Retry",
-      field: "Advice (optional)",
-      explanation: "Its worker goes on in the same conversation, with two more attempts.",
-    }),
-  },
+  onFeature: ({ state }) => ({
+    when: ["failed", "held", "dropped"].includes(state),
+    label: "Retry",
+    field: "Advice (optional)",
+    explanation: "Its worker goes on in the same conversation, with two more attempts.",
+  }),
 });
 
 /** Reopens a feature that has landed. Its worker gets the comment, and the change lands as a further commit. */
 export const requestChanges = async (feature: string, comment: string, options: ResumeOptions = {}): Promise<Receipt> =>
   send(options, () => ({ type: "reopened", feature, comment: words(comment, "The comment") }));
-define({
+define(requestChanges, {
   usage: "revise <feature> <comment>",
   summary: "ask for changes to a feature that has landed",
   hint: "after it has landed",
   shortcut: ["c", "comment"],
-  carryOut: requestChanges,
-  offers: {
-    feature: ({ state }) => ({
-      when: ["passed", "satisfied"].includes(state),
-      label: "Request changes",
-      field: "Comment",
-      explanation: "Its worker gets your comment. The change goes through the gate, and lands as a further commit.",
-    }),
-  },
+  onFeature: ({ state }) => ({
+    when: ["passed", "satisfied"].includes(state),
+    label: "Request changes",
+    field: "Comment",
+    explanation: "Its worker gets your comment. The change goes through the gate, and lands as a further commit.",
+  }),
 });
 
 /** Rebuilds the result without a feature and its dependants, and moves the branch once that has passed the gate. */
@@ -228,39 +212,33 @@ export async function drop(
     dependants: dependants ?? dependantsOf(state, feature),
   }));
 }
-define({
+define(drop, {
   usage: "drop <feature>",
   summary: "rebuild the result without it and its dependants",
   shortcut: ["d", "drop"],
-  carryOut: drop,
   shownOptions: ["dependants"],
-  offers: {
-    feature: ({ id, state, dependants }) => ({
-      when: state !== "dropped",
-      label: "Drop",
-      tone: "danger",
-      explanation: `The result is rebuilt without ${id}${naming(dependants, " and what depends on it (", ")")}, and tested again. If that fails, nothing changes. The work stays on its own branch.`,
-      inChat: naming(dependants, "These go with it: ", "\n", 30),
-      shown: { dependants },
-    }),
-  },
+  onFeature: ({ id, state, dependants }) => ({
+    when: state !== "dropped",
+    label: "Drop",
+    tone: "danger",
+    explanation: `The result is rebuilt without ${id}${naming(dependants, " and what depends on it (", ")")}, and tested again. If that fails, nothing changes. The work stays on its own branch.`,
+    inChat: naming(dependants, "These go with it: ", "\n", 30),
+    shown: { dependants },
+  }),
 });
 
 // The functions of the next three are whole jobs, which live in lifecycle/ and ship/.
 
-define({
+define(async (options) => (await import("../lifecycle/run.ts")).resume(options), {
   usage: "resume",
   summary: "go on with a run",
   kind: "build",
-  carryOut: async (options) => (await import("../lifecycle/run.ts")).resume(options),
-  offers: {
-    header: ({ state, budgetUsd }) => ({
-      when: ["paused", "interrupted", "planned"].includes(state),
-      label: "Resume",
-      tone: "primary",
-      explanation: `Agents go on working. That spends money, up to the budget of ${dollars(budgetUsd)}.`,
-    }),
-  },
+  inHeader: ({ state, budgetUsd }) => ({
+    when: ["paused", "interrupted", "planned"].includes(state),
+    label: "Resume",
+    tone: "primary",
+    explanation: `Agents go on working. That spends money, up to the budget of ${dollars(budgetUsd)}.`,
+  }),
 });
 
 const canShip = ({ state, features, acceptedInto }: Overview): boolean =>
@@ -271,47 +249,41 @@ const whereYouAre = ({ tip, checkedOut }: Overview): string =>
 const unfinishedIn = ({ features }: Overview): string[] =>
   features.flatMap(({ id, passes, state }) => (passes || state === "dropped" ? [] : id));
 
-define({
+define(async (options) => (await import("../ship/accept.ts")).accept(options), {
   usage: "accept",
   summary: "merge the result into the branch that you are on",
   kind: "ship",
   hint: "merges into their branch",
   shortcut: ["a", "accept"],
-  carryOut: async (options) => (await import("../ship/accept.ts")).accept(options),
   shownOptions: ["tip", "into"],
-  offers: {
-    header: (run) => ({
-      when: canShip(run),
-      label: "Accept",
-      tone: run.state === "finished" ? "primary" : undefined,
-      isLast: true,
-      explanation: `Merges ${run.branch} into ${yourBranch(run)}. If that has moved, the merge is tested first. Uncommitted work is left alone.${naming(unfinishedIn(run), "\n\nNot finished: ", ". Only what has landed is merged.")}`,
-      inChat: whereYouAre(run),
-      shown: { tip: run.tip, into: run.checkedOut },
-    }),
-  },
+  inHeader: (run) => ({
+    when: canShip(run),
+    label: "Accept",
+    tone: run.state === "finished" ? "primary" : undefined,
+    isLast: true,
+    explanation: `Merges ${run.branch} into ${yourBranch(run)}. If that has moved, the merge is tested first. Uncommitted work is left alone.${naming(unfinishedIn(run), "\n\nNot finished: ", ". Only what has landed is merged.")}`,
+    inChat: whereYouAre(run),
+    shown: { tip: run.tip, into: run.checkedOut },
+  }),
   reply: ({ into, commit, wasRetested, unfinished }) => ({
     message: `${into} holds the result, at ${short(commit)}.${wasRetested ? " The merge passed the tests first." : ""}${naming(unfinished, " Not finished: ", ".")}`,
   }),
 });
 
-define({
+define(async (options) => (await import("../ship/update.ts")).update(options), {
   usage: "update",
   summary: "move the run onto the commit that you are on",
   kind: "ship",
   hint: "moves the run onto their branch as it is now",
   shortcut: ["u", "update"],
-  carryOut: async (options) => (await import("../ship/update.ts")).update(options),
   shownOptions: ["into"],
-  offers: {
-    header: (run) => ({
-      when: canShip(run) && run.hasMoved,
-      label: "Update",
-      explanation: `Moves the run onto ${yourBranch(run)} as it is now. What still applies and passes lands again, with no model. The rest goes to its workers when you resume.`,
-      inChat: whereYouAre(run),
-      shown: { into: run.checkedOut },
-    }),
-  },
+  inHeader: (run) => ({
+    when: canShip(run) && run.hasMoved,
+    label: "Update",
+    explanation: `Moves the run onto ${yourBranch(run)} as it is now. What still applies and passes lands again, with no model. The rest goes to its workers when you resume.`,
+    inChat: whereYouAre(run),
+    shown: { into: run.checkedOut },
+  }),
   reply({ onto, commit, unfinished, state }) {
     const needsResume = state === "waiting";
     const next = needsResume ? "The rest waits until the run is resumed." : "Take it with: coppice accept";

@@ -2,7 +2,7 @@ import type { RunStatus } from "../../protocols/report/status.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import orders from "./definitions.ts";
 import type { Receipt } from "./sender.ts";
-import type { OrderDefinition, Reply } from "./types.ts";
+import type { Order, Reply } from "./types.ts";
 
 const RECEIPTS: Record<Receipt["state"], string> = {
   live: "The live run has it.",
@@ -17,19 +17,15 @@ const replyTo = ({ state, run }: Receipt): Reply => ({
   run,
 });
 
-export const targetOf = ({ offers }: OrderDefinition): "feature" | "question" | undefined =>
-  offers.feature ? "feature" : offers.question && "question";
+export const targetOf = (order: Order): "feature" | "question" | undefined =>
+  order.onFeature ? "feature" : order.onQuestion && "question";
 
-export const takesText = (order: OrderDefinition): boolean => order.usage.split(" ").length > (targetOf(order) ? 2 : 1);
+export const takesText = (order: Order): boolean => order.usage.split(" ").length > (targetOf(order) ? 2 : 1);
 
 /** Carries an order out, and puts the result into words. */
-export async function giveOrder(
-  order: OrderDefinition,
-  args: readonly string[],
-  options: ResumeOptions,
-): Promise<Reply> {
-  const result = await Reflect.apply(order.carryOut, undefined, [...args, options]);
-  const reply = (await order.reply?.(result, options)) ?? replyTo(result);
+export async function giveOrder(order: Order, args: readonly string[], options: ResumeOptions): Promise<Reply> {
+  const result = await order.carryOut(...args, options);
+  const reply = (await order.reply?.(result, options)) ?? replyTo(result as Receipt);
   return reply.run ? { ...reply, message: `On ${reply.run}: ${reply.message}` } : reply;
 }
 
@@ -39,7 +35,7 @@ export async function giveConfirmedOrder(
   options: ResumeOptions,
   keep: (running: Promise<RunStatus>) => Promise<string>,
 ): Promise<Reply> {
-  const order = orders.get(name) as OrderDefinition;
+  const order = orders.get(name) as Order;
   if (order.kind === "build") return { message: await keep(order.carryOut(options) as Promise<RunStatus>) };
   const args = [...(targetOf(order) ? [target] : []), ...(takesText(order) ? [text] : [])];
   const allowed = Object.entries(shown).filter(([option]) => order.shownOptions?.includes(option));

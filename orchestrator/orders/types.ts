@@ -3,10 +3,10 @@ import type { ResumeOptions } from "../lifecycle/request.ts";
 
 /** What an order's button can stand beside on the page. A feature or a question is then its first argument. */
 export interface Places {
-  header: Overview;
-  overview: Overview;
-  feature: FeatureDetail;
-  question: Overview["questions"][number];
+  inHeader: Overview;
+  onOverview: Overview;
+  onFeature: FeatureDetail;
+  onQuestion: Overview["questions"][number];
 }
 
 export interface Offer extends Omit<Button, "name" | "place" | "shortcut" | "isTextOptional"> {
@@ -26,7 +26,11 @@ export interface Reply {
 
 type ArgumentsOf<Usage> = Usage extends `${string} ${infer Rest}` ? [string, ...ArgumentsOf<Rest>] : [];
 
-export interface OrderDefinition<Usage extends string = string, Result = unknown> {
+export type CarryOut<Usage, Result> = (...args: [...ArgumentsOf<Usage>, ResumeOptions]) => Promise<Result>;
+
+export type Offers = { [Place in keyof Places]?: (subject: Places[Place]) => Offer };
+
+export interface OrderDefinition<Usage = string, Result = unknown> extends Offers {
   /** Its name and arguments, as `--help` shows them. The arguments are a target, a text, both or neither. */
   usage: Usage;
   summary: string;
@@ -37,11 +41,10 @@ export interface OrderDefinition<Usage extends string = string, Result = unknown
   hint?: string;
   /** Its key on the page, and the word for that in the legend. */
   shortcut?: [key: string, word: string];
-  offers: { [Place in keyof Places]?: (subject: Places[Place]) => Offer };
-  /** The options of `carryOut` that an offer's `shown` may set. */
+  /** The options of its function that an offer's `shown` may set. */
   shownOptions?: string[];
-  /** The library's function. */
-  carryOut(...args: [...ArgumentsOf<Usage>, ResumeOptions]): Promise<Result>;
   /** For a result that is more than a receipt. */
   reply?(result: Result, options: ResumeOptions): Reply | Promise<Reply | undefined>;
 }
+
+export type Order = OrderDefinition & { carryOut(...args: unknown[]): Promise<unknown> };

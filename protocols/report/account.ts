@@ -45,7 +45,7 @@ export interface Shown {
 /** An order as the page offers it: a button, and the dialog that it opens. */
 export interface Button {
   name: string;
-  place: "header" | "overview" | "feature" | "question";
+  place: "inHeader" | "onOverview" | "onFeature" | "onQuestion";
   target?: string;
   label: string;
   /** What will happen, shown before it does. */

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { createProgressNarrator } from "../../cli/view/running.ts";
+import { createProgressNarrator } from "../../cli/view/progress.ts";
 import { summary } from "../../cli/view/summary.ts";
 import { doctor, status } from "../../index.ts";
 import { hasSandbox, scratchFolder } from "../support/environment.ts";

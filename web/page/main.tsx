@@ -7,12 +7,13 @@ import { render, type VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Button, Overview } from "../../protocols/report/account.ts";
 import { tally } from "../../protocols/text/format.ts";
-import { useOverview } from "./data.ts";
-import { Header, Sidebar } from "./frame.tsx";
+import { useOverview } from "./api.ts";
+import { Await, linkTo, Prose } from "./components.tsx";
 import { OrderDialog, ProposeOrder } from "./orders.tsx";
-import { Await, linkTo, Prose } from "./parts.tsx";
 import { Feature, TABS } from "./views/feature.tsx";
+import { Header } from "./views/header.tsx";
 import { Summary } from "./views/overview.tsx";
+import { Sidebar } from "./views/sidebar.tsx";
 
 const TOAST_MS = 8000;
 

@@ -2,7 +2,7 @@ import { createContext, type VNode } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Button, WithButtons } from "../../protocols/report/account.ts";
-import { sendOrder } from "./data.ts";
+import { sendOrder } from "./api.ts";
 
 export const ProposeOrder = createContext<(order: Button) => void>(() => {});
 

@@ -5,7 +5,7 @@ import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Change } from "../../../protocols/report/account.ts";
 import { short } from "../../../protocols/text/format.ts";
-import { Fold, Some } from "../parts.tsx";
+import { Fold, Some } from "../components.tsx";
 
 const PIECE_LINES = 200;
 const LINE_PIXELS = 20;
@@ -73,13 +73,8 @@ function FileDiff({ file }: { file: DiffFile }): VNode {
   );
 }
 
-export function Diff({
-  change: { commit, diff, hasLanded, isCut, problem },
-  first = [],
-}: {
-  change: Change;
-  first?: readonly string[];
-}): VNode {
+export function Diff({ change, first = [] }: { change: Change; first?: readonly string[] }): VNode {
+  const { commit, diff, hasLanded, isCut, problem } = change;
   const isFirst = ({ oldName, newName }: DiffFile): number =>
     Number(first.includes(oldName) || first.includes(newName));
   const files = useMemo(() => parse(diff).sort((a, b) => isFirst(b) - isFirst(a)), [commit]);

@@ -3,31 +3,21 @@ import type { CommandRecord } from "../../../protocols/journal/evidence.ts";
 import type { FeatureDetail } from "../../../protocols/report/account.ts";
 import { notesOn, weaknessOf } from "../../../protocols/report/attention.ts";
 import { describeEvidence } from "../../../protocols/report/describe.ts";
-import { Fold, Log, Prose } from "../parts.tsx";
+import { Fold, Log, Prose, TitledProse } from "../components.tsx";
 
-function Run({
-  label,
-  record: { command, exitCode, tests, ms, log },
-  isBefore,
-}: {
-  label: string;
-  record: CommandRecord;
-  isBefore?: boolean;
-}): VNode {
-  const counts = tests
-    ? [
-        `${tests.passed} passed`,
-        tests.failed > 0 && `${tests.failed} failed`,
-        tests.skipped > 0 && `${tests.skipped} skipped`,
-      ]
-        .filter(Boolean)
-        .join(", ")
-    : `exit ${exitCode}`;
+function countsOf({ tests, exitCode }: CommandRecord): string {
+  if (!tests) return `exit ${exitCode}`;
+  const kinds = (["passed", "failed", "skipped"] as const).filter((kind) => kind === "passed" || tests[kind] > 0);
+  return kinds.map((kind) => `${tests[kind]} ${kind}`).join(", ");
+}
+
+function Run({ label, record, isBefore }: { label: string; record: CommandRecord; isBefore?: boolean }): VNode {
+  const { command, exitCode, ms, log } = record;
   const summary = (
     <>
       <span class="step">{label}</span>
       <code>{command}</code>
-      <span class={isBefore ? "quiet" : exitCode === 0 ? "added" : "removed"}>{counts}</span>
+      <span class={isBefore ? "quiet" : exitCode === 0 ? "added" : "removed"}>{countsOf(record)}</span>
       <span class="quiet time">{(ms / 1000).toFixed(1)} s</span>
     </>
   );
@@ -54,12 +44,7 @@ export function Evidence({ feature }: { feature: FeatureDetail }): VNode {
             <h2>What the gate told its worker</h2>
             <Prose text={failure.summary} />
             {failure.log && <Fold label="Log">{() => <Log path={failure.log ?? ""} />}</Fold>}
-            {feature.reason && (
-              <>
-                <h2>Its worker's reason, unchecked</h2>
-                <Prose text={feature.reason} />
-              </>
-            )}
+            <TitledProse title="Its worker's reason, unchecked" text={feature.reason} />
           </section>
         )}
       </>
@@ -80,12 +65,7 @@ export function Evidence({ feature }: { feature: FeatureDetail }): VNode {
         ))}
       </div>
       {notes}
-      {summary && (
-        <>
-          <h2>The worker's summary</h2>
-          <Prose text={summary} />
-        </>
-      )}
+      <TitledProse title="The worker's summary" text={summary} />
     </section>
   );
 }

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import type { FeatureDetail, FeatureSummary, Overview, Said } from "../../../protocols/report/account.ts";
 import { count, dollars, oneLine, short } from "../../../protocols/text/format.ts";
-import { loadFeature, loadTranscript, useLoaded } from "../data.ts";
+import { loadFeature, loadTranscript, useLoaded } from "../api.ts";
+import { Await, Fold, linkTo, Pill, Prose, Some } from "../components.tsx";
 import { OrderButtons } from "../orders.tsx";
-import { Await, Fold, linkTo, Pill, Prose, Some } from "../parts.tsx";
 import { Diff } from "./diff.tsx";
 import { Evidence } from "./evidence.tsx";
 
@@ -74,7 +74,7 @@ export function Feature({ summary, tab, overview }: { summary: FeatureSummary; t
           <div class="heading">
             <h1>{title}</h1>
             <div class="buttons">
-              <OrderButtons of={feature} place="feature" />
+              <OrderButtons of={feature} place="onFeature" />
             </div>
           </div>
           <p class="facts">

@@ -2,8 +2,8 @@ import type { VNode } from "preact";
 import type { Overview } from "../../../protocols/report/account.ts";
 import type { Attention } from "../../../protocols/report/attention.ts";
 import { clip } from "../../../protocols/text/format.ts";
+import { Fold, linkTo, Prose, Some, TitledProse } from "../components.tsx";
 import { OrderButtons } from "../orders.tsx";
-import { Fold, linkTo, Prose, Some } from "../parts.tsx";
 import { Graph } from "./graph.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -31,7 +31,7 @@ function Concerns({ group: { kind, title, concerns }, overview, titles }: Concer
               <div key={i} class="concern">
                 {feature && <a href={linkTo(feature)}>{titles.get(feature) ?? feature}</a>}
                 <Prose text={text} />
-                {question && <OrderButtons of={overview} place="question" target={question} />}
+                {question && <OrderButtons of={overview} place="onQuestion" target={question} />}
               </div>
             )}
           </Some>
@@ -50,7 +50,7 @@ export function Summary({ overview }: { overview: Overview }): VNode {
       <div class="heading">
         <h1>{clip(headline, 200)}</h1>
         <div class="buttons">
-          <OrderButtons of={overview} place="overview" />
+          <OrderButtons of={overview} place="onOverview" />
         </div>
       </div>
       {(rest.length > 0 || headline.length > 200) && <Fold label="The whole goal">{() => <pre>{goal}</pre>}</Fold>}
@@ -60,12 +60,7 @@ export function Summary({ overview }: { overview: Overview }): VNode {
       {attention.map((group) => (
         <Concerns key={group.kind} group={group} overview={overview} titles={titles} />
       ))}
-      {leadNote && (
-        <>
-          <h2>The lead says</h2>
-          <Prose class="card" text={leadNote} />
-        </>
-      )}
+      <TitledProse title="The lead says" class="card" text={leadNote} />
       <h2>Dependencies</h2>
       {features.length > 0 ? <Graph features={features} /> : <p class="quiet">There is no plan yet.</p>}
       <h2>Timeline</h2>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Span } from "../../../protocols/report/account.ts";
 import { duration, list } from "../../../protocols/text/format.ts";
-import { linkTo } from "../parts.tsx";
+import { linkTo } from "../components.tsx";
 
 const ROW = 20;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];

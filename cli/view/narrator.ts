@@ -1,11 +1,12 @@
 import type { Job } from "../../protocols/journal/commands.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import { count, list, oneLine, short } from "../../protocols/text/format.ts";
-import { createProgressNarrator } from "./running.ts";
+import { createProgressNarrator } from "./progress.ts";
 
 const SENT_TO = { pending: "goes back to its worker", failed: "has failed", held: "is held for you" };
 
-export const stamped = ({ at }: RunEvent, line: string): string => `${new Date(at).toTimeString().slice(0, 8)} ${line}`;
+export const stamped = ({ at }: { at: number }, line: string): string =>
+  `${new Date(at).toTimeString().slice(0, 8)} ${line}`;
 
 /** Turns a run's events into the lines that a person wants in a log. Most events give none. */
 export function createNarrator(): (event: RunEvent) => string | undefined {
@@ -22,9 +23,9 @@ export function createNarrator(): (event: RunEvent) => string | undefined {
   }
 
   return (event) => {
-    const job = "job" in event && typeof event.job === "number" ? jobs.get(event.job) : undefined;
-    if ("job" in event && typeof event.job === "number" && !["recall", "claimed", "checkpoint"].includes(event.type))
-      jobs.delete(event.job);
+    const id = "job" in event && typeof event.job === "number" ? event.job : -1;
+    const job = jobs.get(id);
+    if (!["recall", "claimed", "checkpoint"].includes(event.type)) jobs.delete(id);
     switch (event.type) {
       case "start":
         jobs.set(event.seq, event.job);

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { FeatureStatus } from "../../protocols/report/status.ts";
-import { type Loaded, loadLog, useLoaded } from "./data.ts";
+import { type Loaded, loadLog, useLoaded } from "./api.ts";
 
 const MARKS: Record<FeatureStatus["state"], string> = {
   waiting: "○",
@@ -14,6 +14,8 @@ const MARKS: Record<FeatureStatus["state"], string> = {
   blocked: "–",
   dropped: "–",
 };
+
+type Draw<Args extends unknown[] = []> = (...args: Args) => ComponentChildren;
 
 export const linkTo = (id: string): string => `#/${id}`;
 
@@ -34,28 +36,18 @@ export const Prose = ({ text, class: more = "" }: { text: string; class?: string
   </p>
 );
 
-export function Await<T>({
-  loaded,
-  children,
-}: {
-  loaded: Loaded<T>;
-  children: (value: T) => ComponentChildren;
-}): VNode {
+/** Nothing if there is no text. */
+export const TitledProse = ({ title, text, ...rest }: { title: string; text?: string; class?: string }): VNode[] =>
+  text ? [<h2 key="title">{title}</h2>, <Prose key="text" text={text} {...rest} />] : [];
+
+export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children: Draw<[value: T]> }): VNode {
   if (loaded.value !== undefined) return <>{children(loaded.value)}</>;
   return <p class="quiet">{loaded.error ?? "Loading…"}</p>;
 }
 
 /** Builds its content only once it is opened. */
-export function Fold({
-  label,
-  children,
-  open = false,
-}: {
-  label: ComponentChildren;
-  children: () => ComponentChildren;
-  open?: boolean;
-}): VNode {
-  const [isOpen, setOpen] = useState(open);
+export function Fold({ label, children, open }: { label: ComponentChildren; children: Draw; open?: boolean }): VNode {
+  const [isOpen, setOpen] = useState(open ?? false);
   return (
     <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>{label}</summary>
@@ -69,15 +61,7 @@ export const Log = ({ path }: { path: string }): VNode => (
 );
 
 /** The first `step` items, and a button for more. */
-export function Some<T>({
-  items,
-  step,
-  children,
-}: {
-  items: readonly T[];
-  step: number;
-  children: (item: T, index: number) => ComponentChildren;
-}): VNode {
+export function Some<T>({ items, step, children }: { items: T[]; step: number; children: Draw<[T, number]> }): VNode {
   const [shown, setShown] = useState(step);
   return (
     <>

@@ -3,9 +3,9 @@ import { dirname } from "node:path";
 import * as evals from "../../evals/index.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { count, list, oneLine, paragraphs, quote } from "../../protocols/text/format.ts";
-import { EXIT } from "../exit.ts";
-import { say } from "../view/say.ts";
-import { untilSignalled } from "../watch.ts";
+import { EXIT } from "../exit-status.ts";
+import { untilSignalled } from "../signals.ts";
+import { say } from "../view/print.ts";
 
 interface Output {
   json?: boolean;
@@ -51,8 +51,8 @@ export const run = async (flags: evals.EvalOptions & Output): Promise<void> =>
 export const compare = async (flags: evals.CompareOptions & Output): Promise<void> =>
   show(await watched(evals.compareEvals, flags), flags);
 
-export const report = async (folder: string, flags: Output & { labels?: string[] }): Promise<void> =>
-  show(await watched(async ({ labels }) => evals.readEval(folder, { labels }), flags), flags);
+export const report = async (flags: Output & { results: string; labels?: string[] }): Promise<void> =>
+  show(await watched(async ({ results, labels }) => evals.readEval(results, { labels }), flags), flags);
 
 export async function check(flags: evals.EvalOptions & Output): Promise<void> {
   const checks = await watched(evals.checkTasks, flags);
@@ -97,7 +97,7 @@ export async function propose(flags: evals.EvalOptions & Output): Promise<void> 
   );
 }
 
-export function approve(folder: string): void {
-  const written = evals.approveProposal(folder);
+export function approve({ proposal }: { proposal: string }): void {
+  const written = evals.approveProposal(proposal);
   say(written.length > 0 ? `Wrote ${list(written)}.` : "That change is in place already.");
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const PASTE_MS = 30;
 
 /** What a person types, or a script pipes in. Both resolve to nothing once the input has ended. */
-export interface Typing {
+export interface Input {
   /** On a terminal, lines that arrive together are one message. */
   message(prompt: string): Promise<string | undefined>;
   /** On a terminal, only a line that is typed after the prompt counts. Earlier ones stay as messages. */
@@ -13,7 +13,7 @@ export interface Typing {
   close(): void;
 }
 
-export function openTyping(signal: AbortSignal): Typing {
+export function openInput(signal: AbortSignal): Input {
   const { stdin, stdout } = process;
   const lines: string[] = [];
   const changes = new EventEmitter();

@@ -1,10 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
-import type { FeatureSummary, Overview } from "../../protocols/report/account.ts";
-import { dollars, duration, tally } from "../../protocols/text/format.ts";
-import { embedded } from "./data.ts";
-import { OrderButtons } from "./orders.tsx";
-import { linkTo, Mark, Pill } from "./parts.tsx";
+import type { FeatureSummary } from "../../../protocols/report/account.ts";
+import { embedded } from "../api.ts";
+import { linkTo, Mark } from "../components.tsx";
 
 const KEYS = [
   ["j k", "next, previous"],
@@ -15,36 +13,6 @@ const KEYS = [
   ...(embedded<string[][]>("shortcuts") ?? []),
   ["t", "theme"],
 ];
-
-function switchTheme(): void {
-  const { dataset } = document.documentElement;
-  const isDark = (dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
-  dataset.theme = isDark ? "light" : "dark";
-}
-
-export function Header({ overview }: { overview: Overview }): VNode {
-  const { state, branch, features, spendUsd, estimated, budgetUsd, seconds, acceptedInto } = overview;
-  return (
-    <header>
-      <a href="#/" class="brand">
-        Coppice
-      </a>
-      <Pill state={state} />
-      <strong>{tally(features)}</strong>
-      <span class="quiet">
-        {estimated && "about "}
-        {dollars(spendUsd)} of {dollars(budgetUsd)} · {duration(seconds)} · <code>{branch}</code>
-      </span>
-      <div class="buttons">
-        {acceptedInto && <Pill state={`merged into ${acceptedInto}`} />}
-        <OrderButtons of={overview} place="header" />
-        <button type="button" aria-label="Switch between light and dark" aria-keyshortcuts="t" onClick={switchTheme}>
-          ◑
-        </button>
-      </div>
-    </header>
-  );
-}
 
 interface SidebarProps {
   features: readonly FeatureSummary[];

@@ -1,5 +1,8 @@
 import { closeSync, fstatSync } from "node:fs";
 import { isatty } from "node:tty";
+import { EXIT } from "./exit-status.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 /** As it exits Node restores its terminal's modes, and aborts if that has gone. */
 function closeDeadTerminal(): void {
@@ -13,4 +16,17 @@ export function outliveTerminal(): void {
   process.on("SIGHUP", () => {}).on("exit", closeDeadTerminal);
   // Node waits for each write to a terminal, so one that has stopped reading would freeze the run.
   if (process.stdout.isTTY) Object(process.stdout)._handle?.setBlocking?.(false);
+}
+
+/** The first Ctrl-C aborts the signal, so that work is saved. The second exits at once, which is safe too. */
+export async function untilSignalled<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  outliveTerminal();
+  const stopping = new AbortController();
+  const stop = (): void => (stopping.signal.aborted ? process.exit(EXIT.paused) : stopping.abort());
+  for (const signal of SIGNALS) process.on(signal, stop);
+  try {
+    return await work(stopping.signal);
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, stop);
+  }
 }
