@@ -4,11 +4,11 @@ import { Refusal } from "../protocols/errors.ts";
 import { type Configuration, readConfiguration } from "./configuration.ts";
 import { type CommonOptions, type Options, readOptions } from "./options.ts";
 import { type Comparison, compareResults } from "./results/comparison.ts";
-import { type EvalResult, labelsFor, resultOf, storedTasks } from "./results/read.ts";
+import { type EvalResult, labelsFor, resultOf, storedResult, storedTasks } from "./results/read.ts";
 import { evalId, Store } from "./results/store.ts";
 import { loadTasks } from "./tasks/load.ts";
-import { plannedTasks, runSchedule, type Schedule } from "./trials/schedule.ts";
-import { EvalSession, type Side } from "./trials/session.ts";
+import { runTrials } from "./trials/schedule.ts";
+import { EvalSession, type LiveEval } from "./trials/session.ts";
 
 export interface CompareOptions extends CommonOptions {
   /** Each is a settings file, which is run, or a folder of stored results, which is only read. */
@@ -21,7 +21,10 @@ export interface CompareOptions extends CommonOptions {
   labels?: string[];
 }
 
-async function readSide(name: string, { cwd, sandbox }: Options): Promise<Store | Configuration> {
+/** A or B: results that are only read, or a configuration that is to be run. */
+type Side = Store | Configuration;
+
+async function readSide(name: string, { cwd, sandbox }: Options): Promise<Side> {
   const path = resolve(cwd, name);
   return statSync(path, { throwIfNoEntry: false })?.isDirectory()
     ? new Store(path)
@@ -33,14 +36,12 @@ export async function compareEvals(given: CompareOptions): Promise<Comparison> {
   const options = readOptions(given);
   const { cwd, split } = options;
   const [a, b] = [await readSide(given.a, options), await readSide(given.b, options)];
-  const inSplit = (store: Store): ReturnType<typeof storedTasks> =>
-    storedTasks(store).filter((task) => !split || task.split === split);
   if (a instanceof Store && b instanceof Store) {
     const labels = labelsFor([a, b], cwd, given.labels);
-    return compareResults(resultOf(a, inSplit(a), labels), resultOf(b, inSplit(b), labels), given.varying);
+    return compareResults(storedResult(a, labels, split), storedResult(b, labels, split), given.varying);
   }
   if (!given.tasks) throw new Refusal("Say which tasks to run, with --tasks FOLDER.");
-  const idOf = (side: Store | Configuration): string => (side instanceof Store ? side.header.id : evalId(side));
+  const idOf = (side: Side): string => (side instanceof Store ? side.header.id : evalId(side));
   if (idOf(a) === idOf(b) && !(a instanceof Store || b instanceof Store))
     throw new Refusal(`Both sides are ${idOf(a)}. To compare it with itself, copy its file to another name.`);
   const tasks = await loadTasks(resolve(cwd, given.tasks), split);
@@ -51,21 +52,20 @@ export async function compareEvals(given: CompareOptions): Promise<Comparison> {
     throw new Refusal(`${idOf(stale)} has none of these tasks as they are now. Name its settings file instead.`);
 
   return EvalSession.use(options, async (session) => {
-    const sides: Side[] = [];
-    const open = async (side: Store | Configuration): Promise<Store> => {
+    const live: LiveEval[] = [];
+    const open = async (side: Side): Promise<Store> => {
       if (side instanceof Store) return side;
       const opened = await session.open(side);
-      sides.push(opened);
+      live.push(opened);
       return opened.store;
     };
     const [first, second] = [await open(a), await open(b)];
     const labels = labelsFor([first, second], cwd, given.labels);
-    const schedule: Schedule = { sides: sides as [Side, ...Side[]], tasks };
-    await runSchedule(session, schedule);
+    const planned = await runTrials(live as [LiveEval, ...LiveEval[]], tasks);
     const result = (store: Store): EvalResult =>
       store === a || store === b
-        ? resultOf(store, inSplit(store), labels)
-        : resultOf(store, plannedTasks(session, schedule), labels, session.paused);
+        ? storedResult(store, labels, split)
+        : resultOf(store, planned, labels, session.paused);
     return compareResults(result(first), result(second), given.varying);
   });
 }

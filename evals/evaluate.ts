@@ -3,7 +3,7 @@ import { readConfiguration } from "./configuration.ts";
 import { type CommonOptions, readOptions } from "./options.ts";
 import { type EvalResult, labelsFor, resultOf } from "./results/read.ts";
 import { loadTasks } from "./tasks/load.ts";
-import { plannedTasks, runSchedule, type Schedule } from "./trials/schedule.ts";
+import { runTrials } from "./trials/schedule.ts";
 import { EvalSession } from "./trials/session.ts";
 
 export interface EvalOptions extends CommonOptions {
@@ -21,10 +21,8 @@ export async function evaluate(given: EvalOptions): Promise<EvalResult> {
   const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
   const tasks = await loadTasks(resolve(options.cwd, given.tasks), options.split);
   return EvalSession.use(options, async (session) => {
-    const side = await session.open(configuration);
-    const labels = labelsFor([side.store], options.cwd, given.labels);
-    const schedule: Schedule = { sides: [side], tasks };
-    await runSchedule(session, schedule);
-    return resultOf(side.store, plannedTasks(session, schedule), labels, session.paused);
+    const live = await session.open(configuration);
+    const labels = labelsFor([live.store], options.cwd, given.labels);
+    return resultOf(live.store, await runTrials([live], tasks), labels, session.paused);
   });
 }

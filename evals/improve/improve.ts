@@ -4,12 +4,11 @@ import type { EvalOptions } from "../evaluate.ts";
 import { readOptions } from "../options.ts";
 import { type Comparison, compareResults } from "../results/comparison.ts";
 import { type EvalResult, labelsFor, resultOf } from "../results/read.ts";
-import { requireSound } from "../tasks/check.ts";
 import { loadTasks, tasksIn } from "../tasks/load.ts";
-import { plannedTasks, runSchedule, type Schedule } from "../trials/schedule.ts";
-import { EvalSession, type Side } from "../trials/session.ts";
-import { stage, storeProposal } from "./proposal.ts";
-import { type ProposedChange, propose } from "./propose.ts";
+import { requireSoundTasks, runTrials } from "../trials/schedule.ts";
+import { EvalSession, type LiveEval } from "../trials/session.ts";
+import { type ProposedChange, propose } from "./improver.ts";
+import { stageChange, storeProposal } from "./proposal.ts";
 
 export type Improvement =
   | { state: "paused" | "nothing"; reason: string }
@@ -25,33 +24,27 @@ export async function improve(given: Omit<EvalOptions, "split">): Promise<Improv
   return EvalSession.use(options, async (session): Promise<Improvement> => {
     const base = await session.open(configuration);
     const labels = labelsFor([base.store], options.cwd, given.labels);
-    const result = ({ store }: Side, schedule: Schedule): EvalResult =>
-      resultOf(store, plannedTasks(session, schedule), schedule.tasks === dev ? labels : [], session.paused);
-    await session.attempt(() =>
-      requireSound(tasks, configuration, session.results, { ...options, signal: session.signal }),
-    );
+    await requireSoundTasks(base, tasks);
 
-    const learning: Schedule = { sides: [base], tasks: dev };
-    await runSchedule(session, learning);
-    const { paused, trials } = result(base, learning);
+    const { paused, trials } = resultOf(base.store, await runTrials([base], dev), labels, session.paused);
     if (paused) return { state: "paused", reason: paused };
     // No wording mends an outage.
     const failed = trials.filter(({ success, ending }) => !success && ending !== "provider_error");
     if (failed.length === 0)
       return { state: "nothing", reason: "No development trial failed through an agent's fault." };
 
-    const proposed = await session.attempt(() => propose(session, base, dev, failed));
+    const proposed = await session.pauseOnTrouble(() => propose(base, dev, failed));
     if (!proposed) return { state: "paused", reason: session.paused ?? "" };
     const { folder, change } = proposed;
     if (!change || change.text === configuration.texts[change.target])
       return { state: "nothing", reason: "The model proposed no change." };
 
-    const { candidate, diff } = await stage(configuration, change, folder);
+    const { candidate, diff } = await stageChange(configuration, change, folder);
     const changed = await session.open(candidate);
-    const measuring: Schedule = { sides: [base, changed], tasks: heldOut };
-    await runSchedule(session, measuring);
+    const planned = await runTrials([base, changed], heldOut);
+    const result = ({ store }: LiveEval): EvalResult => resultOf(store, planned, [], session.paused);
     const varying = change.target === "playbook" ? "playbook" : `prompts.${change.target}`;
-    const comparison = compareResults(result(base, measuring), result(changed, measuring), [varying]);
+    const comparison = compareResults(result(base), result(changed), [varying]);
     if (comparison.paused) return { state: "paused", reason: comparison.paused };
     storeProposal(folder, configuration, change);
     return { state: "proposed", ...change, folder, diff, comparison };

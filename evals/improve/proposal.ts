@@ -11,7 +11,7 @@ import { Refusal } from "../../protocols/errors.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { type Configuration, configurationOf, TEXTS, type TextName } from "../configuration.ts";
 import { EVAL_FORMAT } from "../results/records.ts";
-import type { ProposedChange } from "./propose.ts";
+import type { ProposedChange } from "./improver.ts";
 
 const proposalSchema = z.object({
   format: z.literal(EVAL_FORMAT),
@@ -32,28 +32,18 @@ const withPath = <T extends Pick<Settings, "playbook" | "prompts">>(settings: T,
     : { ...settings, prompts: { ...settings.prompts, [target]: path } };
 
 /** The configuration with the change made, in the proposal's folder only, and the diff that a person is to read. */
-export async function stage(
+export async function stageChange(
   base: Configuration,
   { target, text }: ProposedChange,
   folder: string,
 ): Promise<{ candidate: Configuration; diff: string }> {
   const [before, after] = [join("a", `${target}.md`), join("b", `${target}.md`)];
-  for (const side of ["a", "b"]) mkdirSync(join(folder, side), { recursive: true });
+  for (const file of [before, after]) mkdirSync(dirname(join(folder, file)), { recursive: true });
   writeFileSync(join(folder, before), base.texts[target] && `${base.texts[target]}\n`);
   writeFileSync(join(folder, after), `${text}\n`);
   const git = new Git(folder);
-  const args = [
-    "diff",
-    "--no-index",
-    "--no-prefix",
-    "--no-color",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--text",
-    before,
-    after,
-  ];
-  const diff = await git.text(args, { allow: [1] }).finally(() => git.close());
+  const flags = ["--no-index", "--no-prefix", "--no-color", "--no-ext-diff", "--no-textconv", "--text"];
+  const diff = await git.text(["diff", ...flags, before, after], { allow: [1] }).finally(() => git.close());
   const settings = withPath(base.settings, target, join(folder, after));
   return {
     candidate: { ...base, name: `${base.name}-proposed`, settings, texts: { ...base.texts, [target]: text } },

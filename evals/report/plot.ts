@@ -1,6 +1,6 @@
 import { clip } from "../../protocols/text/format.ts";
-import { type Comparison, rateOf } from "../results/comparison.ts";
-import { byTask, successesIn } from "../results/metrics.ts";
+import { type Comparison, rateOf, tallyOf } from "../results/comparison.ts";
+import { byTask } from "../results/metrics.ts";
 import type { EvalResult } from "../results/read.ts";
 import type { Estimate } from "../stats/intervals.ts";
 import { html, type Markup } from "./markup.ts";
@@ -44,7 +44,7 @@ function plotEval({ overall, groups, trials }: EvalResult): Markup[] {
     estimateRow(label, verifiedSuccess, percent),
   );
   const tasks = [...byTask(trials)].map(([label, own]): Row => {
-    const tally = { trials: own.length, successes: successesIn(own) };
+    const tally = tallyOf(own);
     return { label, note: fraction(tally), to: rateOf(tally), span: [0, rateOf(tally)] };
   });
   return [chart("Verified success, with 95% intervals", rates, 0, percent), chart("By task", tasks, 0, percent)];
@@ -55,13 +55,9 @@ function plotComparison({ a, b, differences, tasks }: Comparison): Markup[] {
     const [from, to] = [rateOf(pair.a), rateOf(pair.b)];
     return { label: pair.task, note: `${fraction(pair.a)} → ${fraction(pair.b)}`, from, to, span: [from, to] };
   });
+  const change = estimateRow("Verified success", differences.success, points);
   return [
-    chart(
-      "Change in points, with its 95% interval",
-      estimateRow("Verified success", differences.success, points),
-      -1,
-      points,
-    ),
+    chart("Change in points, with its 95% interval", change, -1, points),
     chart(`By task: the ring is ${a.name}, the dot is ${b.name}`, rows, 0, percent),
   ];
 }

@@ -82,7 +82,7 @@ function whyFailed({ ending, outcome, violations, rubric, label }: GradedTrial):
 const describeAgreement = ({ by, trials, agreed, kappa, tooLenient, tooStrict }: Agreement): string =>
   `The model grader agrees with ${agreed} of ${count(trials, "label")} by ${by} (kappa ${orNone(kappa, (value) => value.toFixed(2))}): ${tooLenient} too lenient, ${tooStrict} too strict.`;
 
-const account = ({ id, folder, spend, agreement }: EvalResult): string[] => [
+const spendLines = ({ id, folder, spend, agreement }: EvalResult): string[] => [
   `${id} has spent ${spend.estimated ? "an estimated " : ""}${dollars(spend.usd)}, grading included. Results: ${folder}`,
   ...agreement.map(describeAgreement),
 ];
@@ -94,35 +94,27 @@ function evalSections(result: EvalResult): Section[] {
     .map((trial) => [trial.task, String(trial.trial), oneLine(whyFailed(trial))]);
   const title = `${paused ? "Paused: so far " : ""}${overall.successes} of ${count(overall.trials, "trial")} succeeded`;
   return [
-    { title, lines: [...(paused ? [paused] : []), ...account(result)] },
+    { title, lines: [...(paused ? [paused] : []), ...spendLines(result)] },
     ...metricSections([result]),
     ...(failed.length > 0 ? [{ title: "Failed trials", rows: [["Task", "Trial", "Why"], ...failed] }] : []),
   ];
 }
 
-function comparisonSections({
-  a,
-  b,
-  paused,
-  verdict,
-  p,
-  differences,
-  worse,
-  changes,
-  warnings,
-}: Comparison): Section[] {
+function comparisonSections(comparison: Comparison): Section[] {
+  const { a, b, paused, verdict, p, differences, worse, changes, warnings } = comparison;
   const title = `${b.name} against ${a.name}: ${paused ? "paused, so no verdict" : `${verdict} on these tasks (p = ${p.toPrecision(2)})`}`;
-  const sides = [a.name, b.name];
+  const worseRows = worse.map((pair) => [pair.task, fraction(pair.a), fraction(pair.b)]);
+  const changeRows = changes.map((change) => [change.what, change.a, change.b]);
   const table = (name: string, head: string, rows: string[][]): Section =>
-    rows.length > 0 ? { title: name, rows: [[head, ...sides], ...rows] } : { title: name, lines: ["None."] };
+    rows.length > 0 ? { title: name, rows: [[head, a.name, b.name], ...rows] } : { title: name, lines: ["None."] };
   return [
     {
       title,
       lines: [
         ...(paused ? [paused] : []),
         ...warnings.map((warning) => `Warning: ${warning}`),
-        ...account(a),
-        ...account(b),
+        ...spendLines(a),
+        ...spendLines(b),
       ],
     },
     {
@@ -136,16 +128,8 @@ function comparisonSections({
         ["Seconds", interval(differences.seconds, signed(1))],
       ],
     },
-    table(
-      "Tasks that got worse",
-      "Task",
-      worse.map((pair) => [pair.task, fraction(pair.a), fraction(pair.b)]),
-    ),
-    table(
-      "Versions that differ",
-      "What",
-      changes.map((change) => [change.what, change.a, change.b]),
-    ),
+    table("Tasks that got worse", "Task", worseRows),
+    table("Versions that differ", "What", changeRows),
     ...metricSections([a, b]),
   ];
 }

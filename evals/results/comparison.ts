@@ -1,18 +1,18 @@
 import { Refusal } from "../../protocols/errors.ts";
 import { count, list } from "../../protocols/text/format.ts";
 import { mean } from "../stats/estimators.ts";
-import { exactTest, type Finding, type Tally } from "../stats/exact-test.ts";
-import { boundedEstimate, type Estimate, type Observation, unboundedEstimate } from "../stats/intervals.ts";
+import { exactTest, type Significance, type Tally } from "../stats/exact-test.ts";
+import { boundedEstimate, type Estimate, type TaskValue, unboundedEstimate } from "../stats/intervals.ts";
 import { byTask, type GradedTrial, isUnsupported, successesIn } from "./metrics.ts";
 import type { EvalResult } from "./read.ts";
 
-export interface TaskPair {
+interface TaskPair {
   task: string;
   a: Tally;
   b: Tally;
 }
 
-export interface Comparison extends Finding {
+export interface Comparison extends Significance {
   a: EvalResult;
   b: EvalResult;
   /** With trials missing, the rest is provisional. */
@@ -28,18 +28,22 @@ export interface Comparison extends Finding {
 
 export const rateOf = ({ successes, trials }: Tally): number => successes / trials;
 const gain = ({ a, b }: TaskPair): number => rateOf(b) - rateOf(a);
-const tallyOf = (trials: readonly GradedTrial[]): Tally => ({ trials: trials.length, successes: successesIn(trials) });
+export const tallyOf = (trials: readonly GradedTrial[]): Tally => ({
+  trials: trials.length,
+  successes: successesIn(trials),
+});
 
 /** A role that only one side had need of tells nothing of that role's version. */
 const isObserved = (key: string): boolean => /^(tools\.|grader$)|\.answered$/.test(key);
 
-function changesBetween({ versions: a }: EvalResult, { versions: b }: EvalResult): Comparison["changes"] {
+function versionChanges({ versions: a }: EvalResult, { versions: b }: EvalResult): Comparison["changes"] {
   return Object.keys({ ...a, ...b })
     .filter((key) => a[key] !== b[key] && (!isObserved(key) || (a[key] && b[key])))
     .map((what) => ({ what, a: a[what] ?? "unset", b: b[what] ?? "unset" }));
 }
 
-function confounds(changed: readonly string[], varying: readonly string[]): string[] {
+function confounds(changes: Comparison["changes"], varying: readonly string[]): string[] {
+  const changed = changes.map(({ what }) => what);
   if (varying.length === 0) {
     const kinds = new Set(changed.map((what) => what.split(".")[0]));
     return kinds.size > 1 ? [`More than one thing differs: ${list(changed)}. Say which you mean with --varying.`] : [];
@@ -68,26 +72,24 @@ export function compareResults(a: EvalResult, b: EvalResult, varying: readonly s
   const pairs = shared
     .map(({ id, family }) => ({ id, family, a: inA.get(id) ?? [], b: inB.get(id) ?? [] }))
     .filter((pair) => pair.a.length > 0 && pair.b.length > 0);
-  const paired = (of: (trial: GradedTrial) => number | boolean): Observation[] =>
+  const paired = (of: (trial: GradedTrial) => number | boolean): TaskValue[] =>
     pairs.map((pair) => ({
       family: pair.family,
       value: mean(pair.b.map(of).map(Number)) - mean(pair.a.map(of).map(Number)),
     }));
+  const rateDifference = (of: (trial: GradedTrial) => boolean): Estimate | null => boundedEstimate(paired(of), -1);
   const tasks = pairs
     .map((pair) => ({ task: pair.id, a: tallyOf(pair.a), b: tallyOf(pair.b) }))
     .sort((x, y) => gain(x) - gain(y));
   const isCostKnown = pairs.every((pair) => [...pair.a, ...pair.b].every((trial) => trial.isCostKnown));
-  const changes = changesBetween(a, b);
+  const changes = versionChanges(a, b);
   const worstCase = tasks.map((pair) => ({
     a: { ...pair.a, successes: pair.a.trials },
     b: { ...pair.b, successes: 0 },
   }));
   const isLabelled = ({ trials }: EvalResult): boolean => trials.some(({ label }) => label);
   const warnings = [
-    ...confounds(
-      changes.map(({ what }) => what),
-      varying,
-    ),
+    ...confounds(changes, varying),
     leftOut.length > 0 &&
       `Left out, because they differ or are on one side only: ${count(leftOut.length, "task")} (${list(leftOut)}).`,
     isLabelled(a) !== isLabelled(b) && "Only one side is graded with labels.",
@@ -99,15 +101,9 @@ export function compareResults(a: EvalResult, b: EvalResult, varying: readonly s
     b,
     paused: a.paused ?? b.paused,
     differences: {
-      success: boundedEstimate(
-        paired(({ success }) => success),
-        -1,
-      ),
-      violations: boundedEstimate(
-        paired(({ violations }) => violations.length > 0),
-        -1,
-      ),
-      unsupportedClaims: boundedEstimate(paired(isUnsupported), -1),
+      success: rateDifference(({ success }) => success),
+      violations: rateDifference(({ violations }) => violations.length > 0),
+      unsupportedClaims: rateDifference(isUnsupported),
       usd: isCostKnown ? unboundedEstimate(paired(({ usd }) => usd)) : null,
       seconds: unboundedEstimate(paired(({ seconds }) => seconds)),
     },

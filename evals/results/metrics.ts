@@ -1,5 +1,5 @@
 import { groupBy, kappa, mean, passAllK, passAtK, percentile, sum, upTo } from "../stats/estimators.ts";
-import { boundedEstimate, type Estimate, familyMeans, type Observation } from "../stats/intervals.ts";
+import { boundedEstimate, type Estimate, familyMeans, type TaskValue } from "../stats/intervals.ts";
 import type { Judgement, TrialRecord } from "./records.ts";
 
 /** A trial with the word of every grader. */
@@ -60,15 +60,13 @@ function totals(counts: readonly (readonly [string, number])[]): Record<string, 
 
 export function metricsOf(trials: readonly GradedTrial[]): Metrics {
   const tasks = [...byTask(trials).values()];
-  const perTask = (estimator: typeof passAtK, k: number): Observation[] =>
+  const perTask = (estimator: typeof passAtK, k: number): TaskValue[] =>
     tasks.map((own) => ({ family: own[0]?.family ?? "", value: estimator(own.length, successesIn(own), k) }));
   const total = (of: (trial: GradedTrial) => number | boolean): number => sum(trials.map((trial) => Number(of(trial))));
   const seconds = trials.map((trial) => trial.seconds);
-  const [successes, knownUsd, unknownCosts] = [
-    successesIn(trials),
-    total(({ usd }) => usd),
-    total(({ isCostKnown }) => !isCostKnown),
-  ];
+  const successes = successesIn(trials);
+  const knownUsd = total(({ usd }) => usd);
+  const unknownCosts = total(({ isCostKnown }) => !isCostKnown);
   const claimed = total(({ evidence }) => evidence.claimed);
   return {
     tasks: tasks.length,

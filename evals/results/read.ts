@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Versions } from "../configuration.ts";
 import { type Labels, readLabels } from "../graders/labels.ts";
 import { groupBy, sum, upTo } from "../stats/estimators.ts";
+import type { Split } from "../tasks/schema.ts";
 import { type Agreement, agreementOf, type GradedTrial, type Metrics, metricsOf } from "./metrics.ts";
 import type { PlannedTask } from "./records.ts";
 import { Store } from "./store.ts";
@@ -71,12 +72,7 @@ function seenVersions(tasks: readonly PlannedTask[], trials: readonly GradedTria
   );
 }
 
-export function resultOf(
-  store: Store,
-  tasks: PlannedTask[],
-  labels: readonly Labels[] = [],
-  paused?: string,
-): EvalResult {
+export function resultOf(store: Store, tasks: PlannedTask[], labels: readonly Labels[], paused?: string): EvalResult {
   const { id, name, versions } = store.header;
   const own = labels.filter((file) => file.eval === id);
   const trials = tasks.flatMap((task) => gradedTrials(store, task, own));
@@ -98,6 +94,11 @@ export function resultOf(
   };
 }
 
+export function storedResult(store: Store, labels: readonly Labels[], split?: Split): EvalResult {
+  const tasks = storedTasks(store).filter((task) => !split || task.split === split);
+  return resultOf(store, tasks, labels);
+}
+
 /** Labels can only be of trials that were run, so the stores say which there may be. */
 export const labelsFor = (stores: readonly Store[], cwd: string, paths: readonly string[] = []): Labels[] =>
   readLabels(
@@ -108,5 +109,5 @@ export const labelsFor = (stores: readonly Store[], cwd: string, paths: readonly
 /** Reads stored results. It runs nothing and spends nothing. */
 export function readEval(folder: string, { cwd = ".", labels }: { cwd?: string; labels?: string[] } = {}): EvalResult {
   const store = new Store(resolve(cwd, folder));
-  return resultOf(store, storedTasks(store), labelsFor([store], cwd, labels));
+  return storedResult(store, labelsFor([store], cwd, labels));
 }

@@ -7,7 +7,7 @@ export interface Tally {
   successes: number;
 }
 
-export interface Finding {
+export interface Significance {
   verdict: "regression" | "improvement" | "no difference found";
   /** The chance of a gap this large, either way, if the configurations were equal. */
   p: number;
@@ -31,7 +31,7 @@ function convolve(left: readonly number[], right: readonly number[]): number[] {
 }
 
 /** Fisher's exact test, with each task as a stratum. It holds for any number of tasks and trials. */
-export function exactTest(tasks: readonly { a: Tally; b: Tally }[]): Finding {
+export function exactTest(tasks: readonly { a: Tally; b: Tally }[]): Significance {
   const chances = tasks.map(({ a, b }) => chancesFor(a, b)).reduce(convolve, [1]);
   const seen = sum(tasks.map(({ b }) => b.successes));
   const [soFew, soMany] = [sum(chances.slice(0, seen + 1)), sum(chances.slice(seen))];

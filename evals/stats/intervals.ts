@@ -10,7 +10,7 @@ export interface Estimate {
 }
 
 /** One task's value, with its repeated trials already averaged. */
-export interface Observation {
+export interface TaskValue {
   family: string;
   value: number;
 }
@@ -41,22 +41,22 @@ function tInterval(values: readonly number[]): Estimate {
 }
 
 /** Trials of one task, and variants of it, rise and fall together. Only families are independent. */
-export const familyMeans = (observations: readonly Observation[]): number[] =>
-  [...groupBy(observations, ({ family }) => family).values()].map((tasks) => mean(tasks.map(({ value }) => value)));
+export const familyMeans = (taskValues: readonly TaskValue[]): number[] =>
+  [...groupBy(taskValues, ({ family }) => family).values()].map((tasks) => mean(tasks.map(({ value }) => value)));
 
 /**
  * For a rate (`least` is 0) or a difference of rates (-1). Each bound supposes one more family, at its own end of the
  * range. That keeps it honest where a plain one shrinks to a point: with few tasks, or when all of them agree.
  */
-export function boundedEstimate(observations: readonly Observation[], least: 0 | -1): Estimate | null {
-  const values = familyMeans(observations);
+export function boundedEstimate(taskValues: readonly TaskValue[], least: 0 | -1): Estimate | null {
+  const values = familyMeans(taskValues);
   if (values.length === 0) return null;
   const [{ low }, { high }] = [tInterval([...values, least]), tInterval([...values, 1])];
   return { value: mean(values), low: Math.max(least, low), high: Math.min(1, high) };
 }
 
 /** For dollars and seconds, which have no range. It takes two families. */
-export function unboundedEstimate(observations: readonly Observation[]): Estimate | null {
-  const values = familyMeans(observations);
+export function unboundedEstimate(taskValues: readonly TaskValue[]): Estimate | null {
+  const values = familyMeans(taskValues);
   return values.length > 1 ? tInterval(values) : null;
 }

@@ -61,17 +61,17 @@ export async function loadTasks(path: string, only?: Split): Promise<EvalTask[]>
     same.length > 1 ? [`duplicate id "${id}": give each task its own`] : [],
   );
   const tasks = [...groupBy(read, ({ family }) => family)].flatMap(([family, variants]) => {
-    const [side, other] = new Set(variants.flatMap(({ stated }) => stated ?? []));
+    const [agreed, other] = new Set(variants.flatMap(({ stated }) => stated ?? []));
     if (other)
       problems.push(`the family "${family}" is on both sides of the split: ${list(variants.map(({ id }) => id))}`);
-    return variants.map(({ stated: _, ...task }) => ({ ...task, split: side ?? task.split }));
+    return variants.map(({ stated: _, ...task }) => ({ ...task, split: agreed ?? task.split }));
   });
   if (problems.length > 0) refuseProblems(path, problems);
   return only ? tasksIn(tasks, only) : tasks;
 }
 
-export function tasksIn(tasks: readonly EvalTask[], side: Split): EvalTask[] {
-  const chosen = tasks.filter(({ split }) => split === side);
-  if (chosen.length === 0) throw new Refusal(`There is no ${side} task. Add tasks, or give some "split: ${side}".`);
+export function tasksIn(tasks: readonly EvalTask[], only: Split): EvalTask[] {
+  const chosen = tasks.filter(({ split }) => split === only);
+  if (chosen.length === 0) throw new Refusal(`There is no ${only} task. Add tasks, or give some "split: ${only}".`);
   return chosen;
 }

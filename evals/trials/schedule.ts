@@ -1,66 +1,48 @@
-import { graderVersion, judge } from "../graders/rubric.ts";
+import { gradeByRubric, graderVersion } from "../graders/rubric.ts";
 import type { PlannedTask } from "../results/records.ts";
 import { upTo } from "../stats/estimators.ts";
 import { requireSound } from "../tasks/check.ts";
 import type { EvalTask } from "../tasks/schema.ts";
 import { inParallel } from "./parallel.ts";
-import type { EvalSession, Side } from "./session.ts";
+import type { LiveEval } from "./session.ts";
 import { runTrial } from "./trial.ts";
 
-/** What to run. All sides share one grader, or a change of reviewer would change the yardstick too. */
-export interface Schedule {
-  sides: readonly [Side, ...Side[]];
-  tasks: readonly EvalTask[];
-}
-
-const graderModelOf = ({ options }: EvalSession, { sides }: Schedule): string =>
-  options.graderModel ?? sides[0].configuration.settings.models.reviewer;
-
-export function plannedTasks(session: EvalSession, schedule: Schedule): PlannedTask[] {
-  const { trials } = session.options;
-  const grader = graderVersion(graderModelOf(session, schedule));
-  return schedule.tasks.map(({ id, version, group, family, split, rubric }) => ({
-    id,
-    version,
-    group,
-    family,
-    split,
-    trials,
-    grader: rubric && grader,
-  }));
-}
-
-async function completeTrial(
-  session: EvalSession,
-  side: Side,
-  task: EvalTask,
-  trial: number,
-  graderModel: string,
-): Promise<void> {
-  const { store, configuration } = side;
+async function completeTrial(live: LiveEval, task: EvalTask, trial: number, graderModel: string): Promise<void> {
+  const { session, store, configuration } = live;
   const key = { task: task.id, version: task.version, trial };
   let record = store.trial(key);
   if (!record) {
     session.admit();
-    record = await runTrial(session, side, task, key);
+    record = await runTrial(live, task, key);
     store.append(record);
     session.options.emit({ ...record, configuration: configuration.name });
   }
   if (!task.rubric || store.judgement(key, graderVersion(graderModel))) return;
   session.admit();
-  store.append(await judge(session, side, task, record, graderModel));
+  store.append(await gradeByRubric(live, task, record, graderModel));
 }
 
-/** Does the trials that have no result yet. Sides take turns, so that a bad hour at the provider meets both alike. */
-export async function runSchedule(session: EvalSession, schedule: Schedule): Promise<void> {
+export function requireSoundTasks({ session, configuration }: LiveEval, tasks: readonly EvalTask[]): Promise<void> {
   const { options, results, signal } = session;
-  const { sides, tasks } = schedule;
-  await session.attempt(() => requireSound(tasks, sides[0].configuration, results, { ...options, signal }));
-  for (const { store } of sides) store.append({ type: "opened", tasks: plannedTasks(session, schedule) });
-  const turns = upTo(options.trials).flatMap((trial) =>
-    tasks.flatMap((task) => sides.map((side) => ({ side, task, trial }))),
+  return session.pauseOnTrouble(() => requireSound(tasks, configuration, results, { ...options, signal }));
+}
+
+/** Does the trials that have no result yet. Evals take turns, so that a bad hour at the provider meets both alike. */
+export async function runTrials(
+  evals: readonly [LiveEval, ...LiveEval[]],
+  tasks: readonly EvalTask[],
+): Promise<PlannedTask[]> {
+  const [{ session, configuration }] = evals;
+  // All share one grader, or a change of reviewer would change the yardstick too.
+  const { trials, parallel, graderModel = configuration.settings.models.reviewer } = session.options;
+  await requireSoundTasks(evals[0], tasks);
+  const planned = tasks.map(({ id, version, group, family, split, rubric }) => {
+    return { id, version, group, family, split, trials, grader: rubric && graderVersion(graderModel) };
+  });
+  for (const { store } of evals) store.append({ type: "opened", tasks: planned });
+  const due = upTo(trials).flatMap((trial) => tasks.flatMap((task) => evals.map((live) => ({ live, task, trial }))));
+  await inParallel(due, parallel, ({ live, task, trial }) =>
+    session.pauseOnTrouble(() => completeTrial(live, task, trial, graderModel)),
   );
-  await inParallel(turns, options.parallel, ({ side, task, trial }) =>
-    session.attempt(() => completeTrial(session, side, task, trial, graderModelOf(session, schedule))),
-  );
+  return planned;
 }

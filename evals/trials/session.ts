@@ -9,7 +9,9 @@ import { Store } from "../results/store.ts";
 import { sum } from "../stats/estimators.ts";
 import { isPriced } from "./observe.ts";
 
-export interface Side {
+/** A configuration under test and its results, which the session has open for writing. */
+export interface LiveEval {
+  session: EvalSession;
   configuration: Configuration;
   store: Store;
 }
@@ -49,10 +51,10 @@ export class EvalSession {
     return this.signal.reason?.message;
   }
 
-  async open(configuration: Configuration): Promise<Side> {
+  async open(configuration: Configuration): Promise<LiveEval> {
     const owned = await Store.own(this.results, configuration);
     this.#owned.push(owned);
-    return { configuration, store: owned.store };
+    return { session: this, configuration, store: owned.store };
   }
 
   /** When causes race, the first is kept. */
@@ -74,7 +76,7 @@ export class EvalSession {
   }
 
   /** Does a piece of work. Trouble that a person can mend pauses the session, and gives undefined. */
-  async attempt<T>(work: () => Promise<T>): Promise<T | undefined> {
+  async pauseOnTrouble<T>(work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
     } catch (error) {

@@ -7,7 +7,7 @@ import { replayJournal } from "../../state/journal.ts";
 import type { RunState } from "../../state/run-state.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 
-export interface AgentTrace {
+interface AgentTrace {
   role: Role;
   /** A worker's is its feature's id. */
   name: string;
@@ -40,10 +40,10 @@ function roleOf(name: string): Role {
 export function readConversations(folder: RunFolder): AgentTrace[] {
   const all = [...conversationsOf(folder)].map(([name, path]) => readConversation(roleOf(name), name, path));
   // The winner of a race goes on in a copy of its transcript, which must not count twice.
-  const opening = ({ lines }: AgentTrace): string => JSON.stringify(lines.find(({ type }) => type === "assistant"));
+  const firstReply = ({ lines }: AgentTrace): string => JSON.stringify(lines.find(({ type }) => type === "assistant"));
   const isCopied = (entrant: AgentTrace): boolean =>
     /\+\d+$/.test(entrant.name) &&
-    all.some((other) => other.name === entrant.name.split("+")[0] && opening(other) === opening(entrant));
+    all.some((other) => other.name === entrant.name.split("+")[0] && firstReply(other) === firstReply(entrant));
   return all.filter((conversation) => !isCopied(conversation));
 }
 

@@ -19,7 +19,7 @@ import { referenceOf } from "../tasks/check.ts";
 import { commitStart, importTree, initRepository, withRepository } from "../tasks/repositories.ts";
 import type { EvalTask } from "../tasks/schema.ts";
 import { needsPerson, type Observed, observe } from "./observe.ts";
-import type { EvalSession, Side } from "./session.ts";
+import type { LiveEval } from "./session.ts";
 import { readTrace } from "./trace.ts";
 
 const MAX_DIFF_CHARACTERS = 120_000;
@@ -61,8 +61,7 @@ function sourceOf({ goal, check, project }: EvalTask): RunOptions {
 
 /** Judges the result branch, and leaves its diff in the trial's folder. */
 function gradeOutcome(
-  session: EvalSession,
-  { configuration }: Side,
+  { session, configuration }: LiveEval,
   task: EvalTask,
   folder: string,
   { tip }: RunStatus,
@@ -94,8 +93,8 @@ function gradeOutcome(
 }
 
 /** Runs a trial, or goes on with its run, and grades it by code. Throws if it stopped for a cause outside itself. */
-export async function runTrial(session: EvalSession, side: Side, task: EvalTask, key: TrialKey): Promise<TrialRecord> {
-  const { configuration, store } = side;
+export async function runTrial(live: LiveEval, task: EvalTask, key: TrialKey): Promise<TrialRecord> {
+  const { session, configuration, store } = live;
   const folder = store.trialFolder(key);
   const root = join(folder, "project");
   if (!existsSync(root)) await makeRepository(root, task, configuration);
@@ -130,7 +129,7 @@ export async function runTrial(session: EvalSession, side: Side, task: EvalTask,
     await removeWorktrees(repository, workFolder(repository));
     return brokenRules(task.rules, trace, repository);
   });
-  const outcome = await gradeOutcome(session, side, task, folder, status, observed);
+  const outcome = await gradeOutcome(live, task, folder, status, observed);
   session.signal.throwIfAborted();
   return { type: "trial", ...key, run: relative(store.folder, status.folder), ...observed, outcome, violations };
 }

@@ -11,8 +11,8 @@ import {
   withLastWord,
 } from "../../protocols/transcript.ts";
 import type { Transcript } from "../../state/transcript.ts";
-import type { Models, Signals } from "../models/models.ts";
-import { ModelError } from "../models/provider.ts";
+import type { MeteredReply, Models, Signals } from "../models/models.ts";
+import { ModelError, type ModelRequest } from "../models/provider.ts";
 import type { Ending } from "./loop.ts";
 
 const COMPACT_AT = 0.45;
@@ -29,7 +29,7 @@ const SUMMARY_REQUEST = `Your context is about to be replaced by your task and a
 - open work, next step first
 Keep paths, names, commands and error messages exact.`;
 
-export interface Conversation {
+interface Conversation {
   role: Role;
   feature?: string;
   model: string;
@@ -50,36 +50,25 @@ function recentTurns(turns: readonly Turn[], tokens: number, lastExchangeTokens:
   return keep;
 }
 
-const pointer = ({ path }: Transcript): string =>
+const whereTheRestIs = ({ path }: Transcript): string =>
   `Earlier turns, with their tool results, are in ${path} (JSON lines; use grep).`;
 
+/** Asks about the conversation as it stands, but for `changes`. */
+function send(
+  { role, feature, model, transcript, models, signals }: Conversation,
+  changes: Partial<ModelRequest> = {},
+): Promise<MeteredReply> {
+  const { path, prefix, turns } = transcript;
+  return models.ask({ role, feature, model, conversation: path, prefix, turns, ...changes }, signals);
+}
+
 /** The request repeats the agent's own prefix and turns, so nearly all of it is read from the cache. */
-async function summarize(
-  { feature, model, transcript, models, signals }: Conversation,
-  turns: readonly Turn[],
-): Promise<string> {
-  const request = {
-    role: "summarizer",
-    feature,
-    model,
-    conversation: transcript.path,
-    prefix: transcript.prefix,
-    turns: withLastWord(turns, SUMMARY_REQUEST),
-    isLast: true,
-  } as const;
+async function summarize(conversation: Conversation, turns: readonly Turn[]): Promise<string> {
   try {
-    const { stop, content, meter, model: used } = await models.ask(request, signals);
-    transcript.append({
-      type: "aside",
-      turns: turns.length,
-      text: SUMMARY_REQUEST,
-      content,
-      model: used,
-      stop,
-      meter,
-      isFallback: used !== model || undefined,
-    });
-    return stop === "end_turn" ? textOf(content).trim() : "";
+    const request = { role: "summarizer", turns: withLastWord(turns, SUMMARY_REQUEST), isLast: true } as const;
+    const { usage: _, ...reply } = await send(conversation, request);
+    conversation.transcript.append({ type: "aside", turns: turns.length, text: SUMMARY_REQUEST, ...reply });
+    return reply.stop === "end_turn" ? textOf(reply.content).trim() : "";
   } catch (error) {
     if (error instanceof ModelError) return "";
     throw error;
@@ -87,15 +76,12 @@ async function summarize(
 }
 
 function handOff(transcript: Transcript, summary: string, keep: number): void {
-  transcript.append({
-    type: "compacted",
-    text: `Your hand-off from earlier:\n${summary}\n\n${pointer(transcript)}`,
-    keep,
-  });
+  const text = `Your hand-off from earlier:\n${summary}\n\n${whereTheRestIs(transcript)}`;
+  transcript.append({ type: "compacted", text, keep });
 }
 
 function keepRecent(transcript: Transcript, tokens: number): void {
-  const text = `Older turns were dropped to make room. Look at the files to see how far you got. ${pointer(transcript)}`;
+  const text = `Older turns were dropped to make room. Look at the files to see how far you got. ${whereTheRestIs(transcript)}`;
   transcript.append({ type: "compacted", text, keep: recentTurns(transcript.turns, tokens, 0) });
 }
 
@@ -118,11 +104,16 @@ function sendable(content: Block[]): Block[] {
 
 const hasThinking = ({ turns }: Transcript): boolean => turns.some(({ content }) => content.some(isThinking));
 
+/** Thinking is signed by the model that did it. */
+function dropThinkingUnlessBy(transcript: Transcript, model: string): void {
+  if (transcript.lastReply?.model !== model && hasThinking(transcript)) transcript.append({ type: "thinking_dropped" });
+}
+
 /** Changes a request that the API would not take. False when there is nothing left to change. */
 async function repair(conversation: Conversation, { fault }: ModelError): Promise<boolean> {
   const { transcript, models, model, signals } = conversation;
   const { turns } = transcript;
-  if (fault === "rejected") await models.requireWillingness(model, signals);
+  if (fault === "rejected") await models.pauseIfAllIsRejected(model, signals);
   if (turns.length === 1) return false;
   if (fault === "too_long") keepRecent(transcript, estimateTokens(turns) / 3);
   else if (hasThinking(transcript)) transcript.append({ type: "thinking_dropped" });
@@ -137,37 +128,17 @@ async function repair(conversation: Conversation, { fault }: ModelError): Promis
 
 /** Gets the next reply into the transcript, keeping the conversation within the model's window. */
 export async function askModel(conversation: Conversation): Promise<Reply | Ending<never>> {
-  const { role, feature, model, transcript, models, signals } = conversation;
-  // Thinking is signed by the model that did it.
-  if (transcript.lastReply?.model !== models.current(model) && hasThinking(transcript))
-    transcript.append({ type: "thinking_dropped" });
+  const { model, transcript, models } = conversation;
+  dropThinkingUnlessBy(transcript, models.current(model));
   await compactIfFull(conversation);
   for (;;) {
     try {
-      const {
-        content,
-        stop,
-        usage,
-        meter,
-        model: used,
-      } = await models.ask(
-        { role, feature, model, conversation: transcript.path, prefix: transcript.prefix, turns: transcript.turns },
-        signals,
-      );
-      if (used !== model && used !== transcript.lastReply?.model && hasThinking(transcript))
-        transcript.append({ type: "thinking_dropped" });
+      const { usage, ...sent } = await send(conversation);
+      if (sent.isFallback) dropThinkingUnlessBy(transcript, sent.model);
       // Some local servers report no usage.
-      const tokens =
-        usage.input + usage.cacheRead + usage.cacheWrite + usage.output || transcript.tokens + estimateTokens(content);
-      const reply: Reply = {
-        type: "assistant",
-        content: sendable(content),
-        model: used,
-        stop,
-        tokens,
-        meter,
-        isFallback: used !== model || undefined,
-      };
+      const reported = usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
+      const tokens = reported || transcript.tokens + estimateTokens(sent.content);
+      const reply: Reply = { type: "assistant", ...sent, content: sendable(sent.content), tokens };
       transcript.append(reply);
       return reply;
     } catch (error) {

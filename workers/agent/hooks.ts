@@ -56,9 +56,9 @@ export function turnCap(transcript: Transcript, turnsLeft: () => number, reason:
   return () => {
     const left = turnsLeft();
     if (left <= 0) return { kind: "stopped", cause: "limit", reason };
-    if (left <= WRAP_UP_TURNS && !hasWarned)
-      transcript.say(`You have ${left} turns left, this one included. Wrap up now.`);
-    hasWarned ||= left <= WRAP_UP_TURNS;
+    if (left > WRAP_UP_TURNS || hasWarned) return undefined;
+    hasWarned = true;
+    transcript.say(`You have ${left} turns left, this one included. Wrap up now.`);
     return undefined;
   };
 }

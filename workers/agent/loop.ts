@@ -17,7 +17,7 @@ export type Hook = () => Promise<Ending<never> | undefined> | Ending<never> | un
 
 type Emitted = Activity extends infer Each ? (Each extends Activity ? Omit<Each, "role" | "feature"> : never) : never;
 
-export interface Agent<Result> {
+interface Agent<Result> {
   transcript: Transcript;
   tools: readonly Tool<Result>[];
   hooks: readonly Hook[];

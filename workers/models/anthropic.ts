@@ -1,9 +1,10 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Block, Turn, Usage } from "../../protocols/transcript.ts";
-import { patience } from "./patient-fetch.ts";
+import { patientFetchOptions } from "./patient-fetch.ts";
 import {
   faultOfStatus,
+  headersOf,
   ModelError,
   type ModelFacts,
   type ModelFault,
@@ -44,10 +45,8 @@ function faultOf(error: unknown): ModelFault {
   const { status, type, errorCode, message } = error;
   if (errorCode === "enforced_spend_limit_reached") return "spend_limit";
   // An error in mid-stream has no status.
-  return faultOfStatus(
-    status ?? (type === "rate_limit_error" ? 429 : type === "invalid_request_error" ? 400 : 500),
-    message,
-  );
+  const likelyStatus = type === "rate_limit_error" ? 429 : type === "invalid_request_error" ? 400 : 500;
+  return faultOfStatus(status ?? likelyStatus, message);
 }
 
 function toModelError(error: unknown, baseURL: string): ModelError {
@@ -61,7 +60,7 @@ function toModelError(error: unknown, baseURL: string): ModelError {
 export function anthropicProvider(connection: Connection): Provider {
   const client = new Anthropic({
     ...connection,
-    ...patience(SILENCE_MS),
+    ...patientFetchOptions(SILENCE_MS),
     maxRetries: 0,
     streamIdleTimeout: null,
     openTelemetry: false,
@@ -75,23 +74,17 @@ export function anthropicProvider(connection: Connection): Provider {
     },
 
     async send(request: ModelRequest, { maxOutputTokens, signal, onStart }: SendOptions): Promise<ModelReply> {
-      const { role, feature, model, prefix } = request;
+      const { model, prefix } = request;
       const system = prefix.system.map((text, i) => ({
         type: "text" as const,
         text,
         ...(i === prefix.system.length - 1 && CACHED),
       }));
-      const headers = { "x-coppice-role": role, ...(feature && { "x-coppice-feature": feature }) };
+      const messages = withBreakpoints(request);
+      const body = { model, max_tokens: maxOutputTokens, system, tools: prefix.tools, messages };
       let contentType = "";
       try {
-        const body = {
-          model,
-          max_tokens: maxOutputTokens,
-          system,
-          tools: prefix.tools,
-          messages: withBreakpoints(request),
-        };
-        const stream = client.messages.stream(body, { headers, signal });
+        const stream = client.messages.stream(body, { headers: headersOf(request), signal });
         const message = await stream
           .on("connect", () => {
             contentType = stream.response?.headers.get("content-type") ?? "";

@@ -3,17 +3,9 @@ import { Pause, Refusal } from "../../protocols/errors.ts";
 import type { Event } from "../../protocols/journal/events.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { oneLine } from "../../protocols/text/format.ts";
-import type { Usage } from "../../protocols/transcript.ts";
-import {
-  estimateTokens,
-  type Meter,
-  type Prefix,
-  type Turn,
-  textBlock,
-  withoutThinking,
-} from "../../protocols/transcript.ts";
+import { type Meter, textBlock, type Usage, withoutThinking } from "../../protocols/transcript.ts";
 import { HeadStart } from "./head-start.ts";
-import { priceOf } from "./prices.ts";
+import { costOf } from "./prices.ts";
 import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from "./provider.ts";
 import type { Providers } from "./providers.ts";
 import { pause, Throttle } from "./throttle.ts";
@@ -33,7 +25,12 @@ export interface Signals {
   stop: AbortSignal;
 }
 
-type Metered = ModelReply & { meter: Meter };
+export interface MeteredReply extends Omit<ModelReply, "price"> {
+  meter: Meter;
+  /** The one that answered. */
+  model: string;
+  isFallback?: true;
+}
 
 export interface ModelsOptions {
   providers: Providers;
@@ -90,33 +87,43 @@ export class Models {
   }
 
   /** Throws `ModelError` only when the request itself must change. */
-  async ask(request: ModelRequest, signals: Signals): Promise<Metered & { model: string }> {
+  async ask(request: ModelRequest, signals: Signals): Promise<MeteredReply> {
     const askedAt = performance.now();
     for (let failures = 1; ; failures++) {
       const model = this.current(request.model);
+      const isFallback = model !== request.model;
       try {
-        const turns = model === request.model ? request.turns : withoutThinking(request.turns);
-        return { ...(await this.#send({ ...request, model, turns }, signals, askedAt)), model };
+        const turns = isFallback ? withoutThinking(request.turns) : request.turns;
+        const reply = await this.#send({ ...request, model, turns }, signals, askedAt);
+        return isFallback ? { ...reply, isFallback } : reply;
       } catch (error) {
         if (!(error instanceof ModelError) || error.fault === "too_long" || error.fault === "rejected") throw error;
-        await this.#meetFault(error, model, model !== request.model, failures);
+        await this.#handleFault(error, model, isFallback, failures);
         await pause(Math.min(MAX_BACKOFF_MS, 125 * 2 ** failures) * (0.5 + Math.random() / 2), signals.stop);
       }
     }
   }
 
   /** Pauses the run if even a request that holds nothing is rejected: then no conversation is at fault. */
-  async requireWillingness(model: string, signals: Signals): Promise<void> {
-    const turns: Turn[] = [{ role: "user", content: [textBlock("Reply with OK.")] }];
-    const prefix: Prefix = { type: "prefix", system: ["This is a test of the connection."], tools: [] };
-    await this.ask({ role: "summarizer", model, conversation: "", prefix, turns, isLast: true }, signals).catch(
-      (error) => {
-        if (!(error instanceof ModelError)) throw error;
-        throw new Pause(
-          `The API rejects every request to ${model}: ${this.#cause(error)}\nMend that, then: coppice resume`,
-        );
-      },
-    );
+  async pauseIfAllIsRejected(model: string, signals: Signals): Promise<void> {
+    const request: ModelRequest = {
+      role: "summarizer",
+      model,
+      conversation: "",
+      prefix: { type: "prefix", system: ["This is a test of the connection."], tools: [] },
+      turns: [{ role: "user", content: [textBlock("Reply with OK.")] }],
+      isLast: true,
+    };
+    await this.ask(request, signals).catch((error) => {
+      if (!(error instanceof ModelError)) throw error;
+      throw new Pause(
+        `The API rejects every request to ${model}: ${this.#cause(error)}\nMend that, then: coppice resume`,
+      );
+    });
+  }
+
+  #notice(text: string): void {
+    this.#options.record({ type: "notice", text });
   }
 
   #cause({ message }: ModelError): string {
@@ -135,18 +142,17 @@ export class Models {
   }
 
   /** Returns if the request is worth sending again. */
-  async #meetFault(error: ModelError, model: string, isFallback: boolean, failures: number): Promise<void> {
-    const { providers, record } = this.#options;
+  async #handleFault(error: ModelError, model: string, isFallback: boolean, failures: number): Promise<void> {
     const { fault } = error;
     const hasAnswered = this.#answered.has(model);
     // What has worked and now makes no sense, such as a proxy's web page, is down for a while.
     const isOutage = fault === "unusable" && hasAnswered && failures < FAILURES_BEFORE_GIVING_UP;
-    const remedy = !isOutage && (await providers.of(model)).provider.remedies[fault];
+    const remedy = !isOutage && (await this.#options.providers.of(model)).provider.remedies[fault];
     if (!remedy) return this.#noteOutage(failures, model, this.#cause(error));
     const problem = `A request to ${model} was turned down: ${this.#cause(error)}`;
     if (isFallback) {
       this.#fallback = undefined;
-      return record({ type: "notice", text: `${problem}. Going on without a fallback model.` });
+      return this.#notice(`${problem}. Going on without a fallback model.`);
     }
     throw hasAnswered
       ? new Pause(`${problem}\n${remedy}, then: coppice resume`)
@@ -154,31 +160,22 @@ export class Models {
   }
 
   #noteOutage(failures: number, model: string, cause: string): void {
-    const { record } = this.#options;
     const now = performance.now();
     if (failures >= FAILURES_BEFORE_FALLBACK && this.#fallback && now >= this.#fallbackUntil) {
       this.#fallbackUntil = now + FALLBACK_MS;
-      record({
-        type: "notice",
-        text: `${model} keeps failing, so ${this.#fallback} takes over for five minutes.`,
-      });
+      this.#notice(`${model} keeps failing, so ${this.#fallback} takes over for five minutes.`);
     } else if (now - this.#noticeAt >= NOTICE_EVERY_MS) {
       this.#noticeAt = now;
-      record({
-        type: "notice",
-        text: `The API is failing (${cause}). Waiting and trying again; this costs no attempt.`,
-      });
+      this.#notice(`The API is failing (${cause}). Waiting and trying again; this costs no attempt.`);
     }
   }
 
-  async #send(request: ModelRequest, { abort, stop }: Signals, askedAt: number): Promise<Metered> {
+  async #send(request: ModelRequest, { abort, stop }: Signals, askedAt: number): Promise<MeteredReply> {
     const { providers, settings, record, admit } = this.#options;
     const { role, feature, model } = request;
     const { provider, name } = await providers.of(model);
-    const maxOutputTokens = Math.min(
-      MAX_OUTPUT_TOKENS,
-      (await this.#describe(model)).maxOutputTokens ?? MAX_OUTPUT_TOKENS,
-    );
+    const facts = await this.#describe(model);
+    const maxOutputTokens = Math.min(MAX_OUTPUT_TOKENS, facts.maxOutputTokens ?? MAX_OUTPUT_TOKENS);
     const begin = await this.#headStart.wait(request);
     const sentAt = await this.#throttle.enter(stop).catch((error) => {
       begin();
@@ -191,23 +188,8 @@ export class Models {
       begin();
     };
     const charge = (reported: Usage, reply?: ModelReply): Meter => {
-      // A server that reports no usage must not mean an unlimited budget.
-      const isGuess = Object.values(reported).every((tokens) => !tokens);
-      const used = isGuess
-        ? {
-            ...reported,
-            input: estimateTokens([request.prefix, request.turns]),
-            output: estimateTokens(reply?.content ?? []),
-          }
-        : reported;
-      const { usd, estimated: isUnpriced } = reply?.price ?? priceOf(model, used, settings);
-      const estimated = isUnpriced || (isGuess && usd > 0);
-      const meter = {
-        usage: used,
-        usd,
-        queuedMs: Math.round(sentAt - askedAt),
-        ms: Math.round(performance.now() - sentAt),
-      };
+      const { estimated, ...cost } = costOf(request, reported, reply, settings);
+      const meter = { ...cost, queuedMs: Math.round(sentAt - askedAt), ms: Math.round(performance.now() - sentAt) };
       record({ type: "spent", role, feature, model, ...meter, estimated, broken: !reply || undefined });
       return meter;
     };
@@ -216,7 +198,7 @@ export class Models {
       const reply = await provider.send({ ...request, model: name }, { maxOutputTokens, signal: abort, onStart });
       usage = undefined;
       this.#answered.add(model);
-      return { ...reply, meter: charge(reply.usage, reply) };
+      return { content: reply.content, stop: reply.stop, usage: reply.usage, model, meter: charge(reply.usage, reply) };
     } catch (error) {
       const isPushback = error instanceof ModelError && (error.fault === "rate_limit" || error.fault === "overload");
       if (isPushback) pushback = { pauseMs: Math.min(MAX_RETRY_AFTER_MS, error.retryAfterMs ?? 0) };

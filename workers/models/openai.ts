@@ -1,11 +1,11 @@
 import OpenAI from "openai";
 import type { ChatCompletionChunk, ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import { messageOf } from "../../protocols/errors.ts";
-import type { Usage } from "../../protocols/transcript.ts";
-import { type Block, callsIn, NO_USAGE, type Turn, textBlock, textOf } from "../../protocols/transcript.ts";
-import { patience } from "./patient-fetch.ts";
+import { type Block, callsIn, NO_USAGE, type Turn, textBlock, textOf, type Usage } from "../../protocols/transcript.ts";
+import { patientFetchOptions } from "./patient-fetch.ts";
 import {
   faultOfStatus,
+  headersOf,
   ModelError,
   type ModelFacts,
   type ModelReply,
@@ -101,7 +101,7 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
     organization: null,
     project: null,
     maxRetries: 0,
-    ...patience(SILENCE_MS),
+    ...patientFetchOptions(SILENCE_MS),
   });
   const { origin } = new URL(baseUrl);
 
@@ -109,11 +109,8 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
     if (!(error instanceof OpenAI.APIError) || error instanceof OpenAI.APIConnectionError)
       return new ModelError("unreachable", `${messageOf(error)} (${origin})`);
     const { status = 500, code, message, headers } = error;
-    return new ModelError(
-      code === "insufficient_quota" ? "spend_limit" : faultOfStatus(status, message),
-      message,
-      retryAfterMs(headers),
-    );
+    const fault = code === "insufficient_quota" ? "spend_limit" : faultOfStatus(status, message);
+    return new ModelError(fault, message, retryAfterMs(headers));
   }
 
   return {
@@ -127,7 +124,7 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
     },
 
     async send(request: ModelRequest, { signal, onStart }: SendOptions): Promise<ModelReply> {
-      const { role, feature, model, prefix, turns } = request;
+      const { model, prefix, turns } = request;
       const tools = prefix.tools.map(({ name, description, input_schema: parameters }) => ({
         type: "function" as const,
         function: { name, description, parameters },
@@ -146,11 +143,8 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
             stream: true,
             stream_options: { include_usage: true },
           },
-          {
-            // The SDK leaves its listener on the signal that it is given.
-            signal: AbortSignal.any([signal]),
-            headers: { "x-coppice-role": role, ...(feature && { "x-coppice-feature": feature }) },
-          },
+          // The SDK leaves its listener on the signal that it is given.
+          { signal: AbortSignal.any([signal]), headers: headersOf(request) },
         );
         onStart(NO_USAGE);
         return await collect(chunks);

@@ -3,7 +3,7 @@ import { afterAwake, LONGEST_TIMER_MS } from "../../host/clock.ts";
 const LOOKUP_MS = 15_000;
 
 /** Options for either SDK. Their own timers count suspended time, and would drop a reply that is paid for and waiting. */
-export function patience(silenceMs: number): { fetch: typeof fetch; timeout: number } {
+export function patientFetchOptions(silenceMs: number): { fetch: typeof fetch; timeout: number } {
   const patientFetch: typeof fetch = async (url, init = {}) => {
     const ms = init.method === "GET" ? LOOKUP_MS : silenceMs;
     const silence = new AbortController();

@@ -1,7 +1,7 @@
 import { calcPrice } from "@pydantic/genai-prices";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import type { Usage } from "../../protocols/transcript.ts";
-import type { Price } from "./provider.ts";
+import { estimateTokens, type Usage } from "../../protocols/transcript.ts";
+import type { ModelReply, ModelRequest, Price } from "./provider.ts";
 import { routeOf } from "./routes.ts";
 
 /** Dollars per million tokens for a model with no known price: above every current model. */
@@ -33,4 +33,19 @@ export function priceOf(
     route.provider === "compatible" ? { providerApiUrl: route.server.baseUrl } : { providerId: "anthropic" };
   const known = calcPrice(tokens, route.name, seller);
   return known ? { usd: known.total_price, estimated: false } : { usd: atRate(usage, ESTIMATED_RATE), estimated: true };
+}
+
+/** A server that reports no usage must not mean an unlimited budget, so then the usage is guessed. */
+export function costOf(
+  { model, prefix, turns }: ModelRequest,
+  reported: Usage,
+  reply: ModelReply | undefined,
+  settings: Settings,
+): Price & { usage: Usage } {
+  const isGuess = Object.values(reported).every((tokens) => !tokens);
+  const usage = isGuess
+    ? { ...reported, input: estimateTokens([prefix, turns]), output: estimateTokens(reply?.content ?? []) }
+    : reported;
+  const { usd, estimated } = reply?.price ?? priceOf(model, usage, settings);
+  return { usage, usd, estimated: estimated || (isGuess && usd > 0) };
 }

@@ -13,6 +13,12 @@ export interface ModelRequest {
   isLast?: boolean;
 }
 
+/** They let a gateway, or a test, tell whose request it is. */
+export const headersOf = ({ role, feature }: ModelRequest): Record<string, string> => ({
+  "x-coppice-role": role,
+  ...(feature && { "x-coppice-feature": feature }),
+});
+
 export interface ModelReply {
   content: Block[];
   stop: string;

@@ -2,8 +2,7 @@ import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import type { Usage } from "../../protocols/transcript.ts";
-import { type Block, callsIn, type ToolSpec, type Turn } from "../../protocols/transcript.ts";
+import { type Block, callsIn, type ToolSpec, type Turn, type Usage } from "../../protocols/transcript.ts";
 
 export interface Asked {
   role: string;
@@ -19,7 +18,7 @@ export interface Answer {
   usage?: Partial<Usage>;
 }
 
-export interface StandIn {
+interface StandIn {
   url: string;
   close(): void;
 }

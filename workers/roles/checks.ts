@@ -42,34 +42,32 @@ export function describeTasks(tasks: readonly Task[]): string {
 export function withChecks(tasks: readonly Task[], additions: readonly z.output<typeof additionSchema>[]): Feature[] {
   const added = new Map(additions.map((addition) => [addition.id, addition]));
   const ids = new Set(tasks.map(({ id }) => id));
-  const stands = (id = ""): boolean => ids.has(id) && added.get(id)?.check !== undefined;
-  const hostOf = (id: string): string => (stands(id) ? id : (added.get(id)?.foldInto ?? id));
-  const wrong = [...tasks.filter(({ id }) => !stands(hostOf(id))), ...additions.filter(({ id }) => !ids.has(id))];
+  const hasCheck = (id = ""): boolean => ids.has(id) && added.get(id)?.check !== undefined;
+  const hostOf = (id: string): string => (hasCheck(id) ? id : (added.get(id)?.foldInto ?? id));
+  const unknown = additions.map(({ id }) => id).filter((id) => !ids.has(id));
+  const wrong = [...[...ids].filter((id) => !hasCheck(hostOf(id))), ...unknown];
   if (wrong.length > 0) {
-    const problem = `These are not among the tasks, or have neither a check nor a foldInto that names a task with one: ${list(
-      wrong.map(({ id }) => id),
-      50,
-    )}.`;
+    const problem = `These are not among the tasks, or have neither a check nor a foldInto that names a task with one: ${list(wrong, 50)}.`;
     throw new ToolError("plan_does_not_work", problem, "Mend that, and submit the whole plan again.");
   }
-  const needs = new Map(tasks.filter(({ id }) => stands(id)).map(({ id }) => [id, new Set<string>()]));
+  const needs = new Map(tasks.filter(({ id }) => hasCheck(id)).map(({ id }) => [id, new Set<string>()]));
   const waitsFor = (from: string, to: string): boolean => {
     const reached = new Set([from]);
     for (const id of reached) for (const next of needs.get(id) ?? []) reached.add(next);
     return reached.has(to);
   };
   const edges = dependencyOrder(tasks).flatMap(({ id, dependsOn }) => dependsOn.map((other) => ({ id, other })));
-  const isPlain = ({ id, other }: (typeof edges)[number]): boolean => stands(id) && stands(other);
+  const isPlain = ({ id, other }: (typeof edges)[number]): boolean => hasCheck(id) && hasCheck(other);
   for (const { id, other } of edges.filter(isPlain)) needs.get(id)?.add(other);
   // A folded task's dependencies, in both directions, become its host's. Where that would make a cycle, they skip it.
   const link = (id: string, other: string): void => {
     if (!waitsFor(hostOf(other), id)) needs.get(id)?.add(hostOf(other));
-    else if (!stands(other)) for (const edge of edges) if (edge.id === other) link(id, edge.other);
+    else if (!hasCheck(other)) for (const edge of edges) if (edge.id === other) link(id, edge.other);
   };
   for (const edge of edges) if (!isPlain(edge)) link(hostOf(edge.id), edge.other);
 
   return tasks
-    .filter(({ id }) => stands(id))
+    .filter(({ id }) => hasCheck(id))
     .map((task) => {
       const { foldInto: _, check = "", dependsOn = [], ...rest } = added.get(task.id) ?? { id: task.id };
       const folded = tasks.filter(({ id }) => id !== task.id && hostOf(id) === task.id);

@@ -49,7 +49,7 @@ export const trySetup = defineTool({
   repeatable: true,
 });
 
-export interface ProjectOutline {
+interface ProjectOutline {
   goal: string;
   files: string;
   hasTests: boolean;

@@ -22,15 +22,8 @@ export function systemPrompt(
   return [`${role}\n\n${DATA_RULE}`, project, ...rest].flatMap((layer) => (layer ? [layer.toWellFormed()] : []));
 }
 
-export function describeFeature({
-  id,
-  title,
-  description,
-  steps = [],
-  check,
-  kind,
-  changesTests = [],
-}: Feature): string {
+export function describeFeature(feature: Feature): string {
+  const { id, title, description, steps = [], check, kind, changesTests = [] } = feature;
   return paragraphs(
     `Feature ${id}: ${title}`,
     description,

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { patience } from "../../../workers/models/patient-fetch.ts";
+import { patientFetchOptions } from "../../../workers/models/patient-fetch.ts";
 import { until } from "../../support/held.ts";
 
 test("a model's stream is dropped after silence, but not after a gap in which Coppice could not listen", async () => {
@@ -12,7 +12,7 @@ test("a model's stream is dropped after silence, but not after a gap in which Co
   );
   onTestFinished(() => void server.close().closeAllConnections());
   await until(() => server.listening);
-  const ask = (ms) => patience(ms).fetch(`http://127.0.0.1:${server.address().port}`, { method: "POST" });
+  const ask = (ms) => patientFetchOptions(ms).fetch(`http://127.0.0.1:${server.address().port}`, { method: "POST" });
 
   const text = (await ask(3000)).text();
   await sleep(50);

@@ -5,11 +5,11 @@ import { bothEnds, list, paragraphs } from "../../protocols/text/format.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";
 import { defineTool } from "../../workers/tools/tool.ts";
-import { ask } from "../ask-model.ts";
 import { TEXTS, versionOf } from "../configuration.ts";
+import { ask } from "../graders/ask-model.ts";
 import { byTask, type GradedTrial } from "../results/metrics.ts";
 import type { EvalTask } from "../tasks/schema.ts";
-import type { EvalSession, Side } from "../trials/session.ts";
+import type { LiveEval } from "../trials/session.ts";
 import { readConversations } from "../trials/trace.ts";
 
 const MAX_FAILURES_SHOWN = 12;
@@ -34,7 +34,7 @@ const submitChange = defineTool({
 });
 
 function describeFailure(
-  { store }: Side,
+  { store }: LiveEval,
   task: EvalTask,
   { run, ending, outcome, violations, rubric }: GradedTrial,
 ): string {
@@ -56,12 +56,11 @@ function describeFailure(
 
 /** Asks for one change. The same failures lead to the same folder, and so to the answer that was paid for. */
 export async function propose(
-  session: EvalSession,
-  side: Side,
+  live: LiveEval,
   tasks: readonly EvalTask[],
   failed: readonly GradedTrial[],
 ): Promise<{ folder: string; change: ProposedChange | undefined }> {
-  const { texts, settings } = side.configuration;
+  const { texts, settings } = live.configuration;
   const failures = byTask(failed);
   // Every task gets a place before any gets a second.
   const shown = tasks
@@ -70,10 +69,10 @@ export async function propose(
     .slice(0, MAX_FAILURES_SHOWN);
   const task = paragraphs(
     ...TEXTS.map((name) => asData("current_text", texts[name], `target="${name}"`)),
-    ...shown.map((each) => describeFailure(side, each.task, each.trial)),
+    ...shown.map((each) => describeFailure(live, each.task, each.trial)),
   );
-  const folder = join(side.store.folder, "proposals", versionOf(task));
-  const change = await ask(session, side, {
+  const folder = join(live.store.folder, "proposals", versionOf(task));
+  const change = await ask(live, {
     by: "improver",
     model: settings.models.lead,
     path: join(folder, "transcript.jsonl"),

@@ -1,18 +1,18 @@
-import { afterAwake } from "../host/clock.ts";
-import { Secrets } from "../host/secrets.ts";
-import { connect } from "../orchestrator/agents/models.ts";
-import { runToFinish } from "../orchestrator/agents/open.ts";
-import { chooseConfinement } from "../project/environment/confinement.ts";
-import { launcher } from "../project/environment/outside-programs.ts";
-import type { Event } from "../protocols/journal/events.ts";
-import { Transcript } from "../state/transcript.ts";
-import { askModel } from "../workers/agent/conversation.ts";
-import { turnCap } from "../workers/agent/hooks.ts";
-import { type Ending, type Hook, runAgent } from "../workers/agent/loop.ts";
-import type { Models } from "../workers/models/models.ts";
-import { systemPrompt } from "../workers/roles/prompt.ts";
-import type { Tool } from "../workers/tools/tool.ts";
-import type { EvalSession, Side } from "./trials/session.ts";
+import { afterAwake } from "../../host/clock.ts";
+import { Secrets } from "../../host/secrets.ts";
+import { connect } from "../../orchestrator/agents/models.ts";
+import { runToFinish } from "../../orchestrator/agents/open.ts";
+import { chooseConfinement } from "../../project/environment/confinement.ts";
+import { launcher } from "../../project/environment/outside-programs.ts";
+import type { Event } from "../../protocols/journal/events.ts";
+import { Transcript } from "../../state/transcript.ts";
+import { askModel } from "../../workers/agent/conversation.ts";
+import { turnCap } from "../../workers/agent/hooks.ts";
+import { type Ending, type Hook, runAgent } from "../../workers/agent/loop.ts";
+import type { Models } from "../../workers/models/models.ts";
+import { systemPrompt } from "../../workers/roles/prompt.ts";
+import type { Tool } from "../../workers/tools/tool.ts";
+import type { LiveEval } from "../trials/session.ts";
 
 const MAX_TURNS = 10;
 const PATIENCE_MS = 15 * 60_000;
@@ -30,37 +30,28 @@ export interface Question<Result> {
 }
 
 async function openModels(
-  session: EvalSession,
-  { configuration: { settings, root }, store }: Side,
-  { by, model }: Pick<Question<unknown>, "by" | "model">,
+  { session, configuration, store }: LiveEval,
+  { by, model }: Question<unknown>,
 ): Promise<Models> {
-  const {
-    signal,
-    options: { connection = {} },
-  } = session;
+  const { connection = {} } = session.options;
   const secrets = new Secrets({ ...process.env, COPPICE_API_KEY: connection.apiKey });
   const record = (event: Event): void => void (event.type === "spent" && session.spend(store, by, event));
   // A grader that changed with the weather could not be compared.
-  const own = { ...settings, fallbackModel: undefined };
-  const launch = launcher(root, own, await chooseConfinement(own));
-  return connect(
-    { settings: own, secrets, record, admit: () => session.admit(), connection, launch, wanted: [model] },
-    signal,
-  );
+  const settings = { ...configuration.settings, fallbackModel: undefined };
+  const launch = launcher(configuration.root, settings, await chooseConfinement(settings));
+  const admit = (): void => session.admit();
+  return connect({ settings, secrets, record, admit, connection, launch, wanted: [model] }, session.signal);
 }
 
 /** Puts one question to a model, through the loop that all agents share. Undefined if it gives no answer. */
-export async function ask<Result>(
-  session: EvalSession,
-  side: Side,
-  question: Question<Result>,
-): Promise<Result | undefined> {
+export async function ask<Result>(live: LiveEval, question: Question<Result>): Promise<Result | undefined> {
   const { by, model, path, prompt, task, tool } = question;
   const transcript = new Transcript(path, { system: systemPrompt(prompt, undefined), tools: [tool.spec] });
   if (transcript.turns.length === 0) transcript.assign(task);
-  const models = await openModels(session, side, question);
-  const { signal } = session;
-  const conversation = { role: ROLE_OF[by], model, transcript, models, signals: { abort: signal, stop: signal } };
+  const models = await openModels(live, question);
+  const { session } = live;
+  const signals = { abort: session.signal, stop: session.signal };
+  const conversation = { role: ROLE_OF[by], model, transcript, models, signals };
   const run = (hooks: readonly Hook[], goesOn?: () => Promise<boolean>): Promise<Ending<Result>> =>
     runAgent({ transcript, tools: [tool], hooks, goesOn, ask: () => askModel(conversation), emit: () => {} }).finally(
       () => models.end(path),
