@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { accept, drop, requestChanges, status } from "../../../index.ts";
 import { night } from "../../support/night.ts";
@@ -189,6 +190,8 @@ test("a revision that only takes something back reaches a branch that has copies
   });
   sh("git merge -q --squash result; git commit -qm squashed --date=2020-01-01T00:00:00");
   for (const comment of ["No junk.", "Put it back."]) {
+    // A copy is known by its subject and its time, which git keeps in seconds. Only a scripted model is that fast.
+    await sleep(1000);
     await requestChanges("a", comment, at);
     await again();
     await accept(at);
