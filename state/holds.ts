@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { withDependants } from "../protocols/plan/graph.ts";
-import type { FeatureState, RunState } from "./run-state.ts";
+import type { FeatureState } from "./feature-state.ts";
+import type { RunState } from "./run-state.ts";
 
 /** These features and all that depend on them, as far as it has not landed. */
 export function withUnlandedDependants({ features }: RunState, ids: readonly string[]): Set<string> {
@@ -16,7 +17,7 @@ export const heldIds = ({ features }: RunState): string[] =>
 export function heldChange({ phase, submission, failure }: FeatureState): string | undefined {
   if (phase !== "held") return undefined;
   return createHash("sha256")
-    .update(JSON.stringify([submission?.digest, failure?.files]))
+    .update(JSON.stringify([submission.digest, failure.files]))
     .digest("hex")
     .slice(0, 8);
 }
@@ -30,7 +31,7 @@ export function dependantsOf({ features }: RunState, id: string): string[] {
 /** What may be built and tested, but cannot land before a person has said yes. */
 export const onHold = (state: RunState): Set<string> => withUnlandedDependants(state, heldIds(state));
 
-/** The candidates at the front of the queue whose trials have passed. */
+/** The candidates at the front of the queue that have passed the gate. */
 export function gatedIds({ batches }: RunState): Set<string> {
   const open = batches.findIndex(({ passed }) => !passed);
   return new Set((open < 0 ? batches : batches.slice(0, open)).flatMap(({ features }) => features));

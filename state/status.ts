@@ -1,7 +1,8 @@
 import type { Evidence, FeatureStatus, RunStatus } from "../protocols/report/status.ts";
-import { paragraphs } from "../protocols/text/format.ts";
+import type { FeatureState, InPhase } from "./feature-state.ts";
+import { isPassed, summaryOf, warningsOf } from "./feature-state.ts";
 import { gatedIds, heldChange, heldIds, withUnlandedDependants } from "./holds.ts";
-import { type FeatureState, featureOf, type RunState, warningsOf } from "./run-state.ts";
+import { featureOf, type RunState } from "./run-state.ts";
 import { featureBranch } from "./runs/branches.ts";
 
 function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureStatus["state"] {
@@ -11,21 +12,12 @@ function stateOf({ phase, proof }: FeatureState, isBlocked: boolean): FeatureSta
   return phase === "pending" ? "waiting" : "testing";
 }
 
-export function evidenceOf(feature: FeatureState): Evidence | undefined {
+export function evidenceOf(feature: FeatureState & Pick<InPhase<"passed">, "proof" | "landed">): Evidence {
   const { spec, landed, proof } = feature;
-  if (!landed || !proof) return undefined;
-  const { commit, checks, steps, asTheyStood, oldFailures } = landed.trial;
+  const { commit, checks, steps, asTheyStood, oldFailures } = landed.pass;
   const check = checks.find(({ feature }) => feature === spec.id);
-  return {
-    commit,
-    inBatch: commit !== landed.commit,
-    before: proof.before,
-    check,
-    steps,
-    asTheyStood,
-    oldFailures,
-    ...warningsOf(feature),
-  };
+  const inBatch = commit !== landed.commit;
+  return { commit, inBatch, before: proof.before, check, steps, asTheyStood, oldFailures, ...warningsOf(feature) };
 }
 
 function blockedIds(state: RunState): Set<string> {
@@ -54,7 +46,8 @@ export function statusOf(state: RunState, folder: string): RunStatus {
   const blocked = blockedIds(state);
   const awaited = approvalsAwaited(state);
   const features = state.features.map((feature): FeatureStatus => {
-    const { spec, landed, failure } = feature;
+    const { spec, failure } = feature;
+    const passed = isPassed(feature) ? feature : undefined;
     const shown = stateOf(feature, blocked.has(spec.id));
     const { output: _, ...shortFailure } = failure ?? { output: undefined };
     return {
@@ -68,12 +61,12 @@ export function statusOf(state: RunState, folder: string): RunStatus {
       conflicts: feature.conflicts,
       spendUsd: feature.spendUsd,
       branch: feature.saved && featureBranch(header, spec.id),
-      commit: feature.submission?.files.length ? landed?.commit : undefined,
-      summary: landed && paragraphs(feature.earlierSummary, feature.submission?.summary),
+      commit: feature.submission?.files.length ? passed?.landed.commit : undefined,
+      summary: passed && summaryOf(passed),
       reason: (shown === "held" && feature.submission?.summary) || undefined,
       change: heldChange(feature),
-      evidence: evidenceOf(feature),
-      earlier: landed ? undefined : feature.earlierWarnings,
+      evidence: passed && evidenceOf(passed),
+      earlier: passed ? undefined : feature.earlier?.warnings,
       failure: "kind" in shortFailure ? shortFailure : undefined,
     };
   });

@@ -6,8 +6,11 @@ import { removeWorktrees, workFolder } from "../../host/worktrees/registry.ts";
 import { readGuards } from "../../orchestrator/gate/guards.ts";
 import { compare, executed, nameOf, newFailures, withStatus } from "../../orchestrator/gate/results.ts";
 import type { GateWorkspace, StepRun } from "../../orchestrator/gate/workspace.ts";
-import { suitePlan, withTemporaryWorkspace } from "../../orchestrator/lifecycle/temporary-workspace.ts";
+import { withTemporaryWorkspace } from "../../orchestrator/lifecycle/temporary-workspace.ts";
+import { commandsOf } from "../../orchestrator/workspaces/users-commands.ts";
 import { chooseConfinement } from "../../project/environment/confinement.ts";
+import { parse } from "../../protocols/parse.ts";
+import { projectSchema } from "../../protocols/plan/plan.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
 import { list } from "../../protocols/text/format.ts";
 import type { Configuration } from "../configuration.ts";
@@ -34,7 +37,7 @@ export interface Bench {
 }
 
 async function furnish(workspace: GateWorkspace, task: EvalTask, start: string): Promise<Bench> {
-  const { repository } = workspace.context;
+  const { repository } = workspace;
   const { command = task.project.test, files = {}, paths = [] } = task.hidden ?? {};
   const solved =
     task.repository && task.solution?.commit
@@ -74,8 +77,9 @@ export async function withBench<T>(
     await initRepository(root, task, configuration);
     return await withRepository(root, async (repository) => {
       const base = await commitStart(repository, task);
-      const ground = { repository, settings, confinement, plan: suitePlan(task.project), base, signal };
-      return withTemporaryWorkspace(ground, async (workspace) => work(await furnish(workspace, task, base))).finally(
+      const project = parse(projectSchema, task.project, "The task");
+      const options = { repository, settings, confinement, project, usersCommands: commandsOf(project), base, signal };
+      return withTemporaryWorkspace(options, async (workspace) => work(await furnish(workspace, task, base))).finally(
         () => removeWorktrees(repository, workFolder(repository)),
       );
     });

@@ -1,7 +1,8 @@
-import { budgetReached, timeReached } from "../../orchestrator/decide/caps.ts";
 import type { Spent } from "../../protocols/journal/events.ts";
 import { callsIn } from "../../protocols/transcript.ts";
-import type { FeatureState } from "../../state/run-state.ts";
+import { budgetReached, timeReached } from "../../state/caps.ts";
+import type { FeatureState } from "../../state/feature-state.ts";
+import { isPassed } from "../../state/feature-state.ts";
 import { evidenceOf } from "../../state/status.ts";
 import { type Versions, versionOf } from "../configuration.ts";
 import type { TrialKey, TrialRecord } from "../results/records.ts";
@@ -47,7 +48,7 @@ function lastWord({ conversations }: Trace, { spec, phase }: FeatureState): Obse
 
 /** Its check ran a test on the landed work, and did not pass without it. */
 function isBacked(feature: FeatureState): boolean {
-  const evidence = evidenceOf(feature);
+  const evidence = isPassed(feature) ? evidenceOf(feature) : undefined;
   return Boolean(evidence?.check?.tests?.passed && evidence.before.startsWith("failed"));
 }
 

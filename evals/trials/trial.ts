@@ -68,7 +68,7 @@ function gradeOutcome(
   { claim }: Observed,
 ): Promise<TrialRecord["outcome"]> {
   return withBench(task, configuration, session.signal, async ({ workspace, start, test }) => {
-    const { repository } = workspace.context;
+    const { repository } = workspace;
     const commit = await commitTree(
       repository,
       await importTree(repository, join(folder, "project"), tip),
@@ -78,7 +78,7 @@ function gradeOutcome(
     const files = (await changesBetween(repository, start, commit)).map(({ path }) => path);
     writeFileSync(
       join(folder, CHANGE_FILE),
-      await diffFor(workspace.context, { base: start, commit }, files, MAX_DIFF_CHARACTERS),
+      await diffFor(workspace, { base: start, commit }, files, MAX_DIFF_CHARACTERS),
     );
     const failed = (detail: string): TrialRecord["outcome"] => ({ pass: false, detail });
     if (task.giveUp && files.length > 0) return failed("Work landed, where the right answer is to give up.");

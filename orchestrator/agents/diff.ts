@@ -5,7 +5,7 @@ import type { Secrets } from "../../host/secrets.ts";
 import { isLockfile } from "../../project/source/file-kinds.ts";
 import type { Saved } from "../../protocols/journal/evidence.ts";
 import { bothEnds, list } from "../../protocols/text/format.ts";
-import type { RunContext } from "../engine/context.ts";
+import type { RunStore } from "../engine/context.ts";
 
 /** In a line that is not UTF-8 all such bytes would look alike, so they are spelt out. */
 function legible(line: string): string {
@@ -29,7 +29,7 @@ export async function readDiff(
 
 /** A change as a model should read it: without lockfiles or secrets, and within `limit` characters. */
 export async function diffFor(
-  { repository, secrets }: RunContext,
+  { repository, secrets }: RunStore,
   { base, commit }: Saved,
   files: readonly string[],
   limit: number,

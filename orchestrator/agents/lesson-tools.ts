@@ -5,7 +5,7 @@ import { findFeature, type RunState } from "../../state/run-state.ts";
 import { asData, bullets } from "../../workers/roles/prompt.ts";
 import { remember, retire } from "../../workers/tools/memory.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
-import type { RunContext } from "../engine/context.ts";
+import type { LiveRun, RunStore } from "../engine/context.ts";
 
 const MAX_FINDINGS = 20;
 
@@ -18,18 +18,18 @@ export function describeFindings({ features }: RunState): string | undefined {
   return `What the gate sent back in this run. If one holds a lesson for later runs, remember it:\n${asData("output", bullets(found.slice(-MAX_FINDINGS)))}`;
 }
 
-export function lessonTools(context: RunContext): Tool[] {
-  const { repository, secrets, folder } = context;
+export function lessonTools(run: LiveRun & RunStore): Tool[] {
+  const { repository, secrets, folder } = run;
   const memory = new Memory(repository.commonDir);
   async function change(what: Parameters<Memory["change"]>[0], notice: string): Promise<string> {
     const problem = await memory.change(what).catch(messageOf);
     if (problem) throw new ToolError("not_changed", problem, "Try another way, or leave the memory as it is.");
-    context.record({ type: "notice", text: notice });
+    run.record({ type: "notice", text: notice });
     return "Done.";
   }
   return [
     remember(async ({ feature, lesson: words, replaces }) => {
-      const finding = findFeature(context.state, feature)?.finding;
+      const finding = findFeature(run.state, feature)?.finding;
       if (!finding)
         throw new ToolError(
           "no_source",

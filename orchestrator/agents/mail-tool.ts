@@ -1,17 +1,18 @@
-import { list } from "../../protocols/text/format.ts";
+import { count, list } from "../../protocols/text/format.ts";
 import { findFeature } from "../../state/run-state.ts";
+import type { Mailbox } from "../../workers/agent/hooks.ts";
 import { sendMessage } from "../../workers/tools/team.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
-import type { RunContext } from "../engine/context.ts";
+import type { LiveRun } from "../engine/context.ts";
 
 // Chat costs money and seldom helps, and every question wakes the lead.
 const MAX_MESSAGES = 20;
 const MAX_QUESTIONS = 3;
 
-export function mailTool(context: RunContext, from: string): Tool {
+export function mailTool(run: LiveRun, from: string): Tool {
   let sent = 0;
   return sendMessage(async ({ to, content }) => {
-    const { state, inboxes } = context;
+    const { state, inboxes } = run;
     const recipient = findFeature(state, to);
     if (to === from || (to !== "lead" && !recipient)) {
       const open = state.features
@@ -31,7 +32,18 @@ export function mailTool(context: RunContext, from: string): Tool {
       );
     }
     const [message] = await inboxes.send(to, { from_agent: from, content, kind: to === "lead" ? "question" : "note" });
-    if (to === "lead") await context.act({ type: "asked", from, to, id: message?.request_id ?? "", question: content });
+    if (to === "lead") await run.act({ type: "asked", from, to, id: message?.request_id ?? "", question: content });
     return "Sent.";
   });
 }
+
+export const mailboxOf = ({ inboxes, record }: LiveRun, name: string): Mailbox => ({
+  name,
+  inboxes,
+  onDamage: (lines) =>
+    record({ type: "notice", text: `${count(lines, "line")} of ${name}'s inbox could not be read.` }),
+});
+
+/** The human has been told that the agent will read their message, so it may not finish before it has. */
+export const isWrittenTo = ({ inboxes }: LiveRun, name: string, cursor = 0): boolean =>
+  inboxes.read(name, cursor).messages.some(({ from_agent }) => from_agent === "human");

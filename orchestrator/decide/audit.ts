@@ -1,4 +1,5 @@
 import type { Job } from "../../protocols/journal/commands.ts";
+import { isPassed } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { queueTip } from "../../state/run-state.ts";
@@ -7,15 +8,15 @@ const AUDIT_EVERY_MS = 30 * 60_000;
 /** Fewer checks than this are not worth a second worktree. */
 const MIN_EARLY = 8;
 
-const passing = ({ features }: RunState): RunState["features"] => features.filter(({ phase }) => phase === "passed");
-
 function uncheckedOnTip(state: RunState): string[] {
   const { audit, reference, tip } = state;
   const audited = new Set(audit.commit === tip ? audit.features : []);
   const tried = new Map(
     reference?.commit === tip ? reference.checks.map(({ feature, command }) => [feature, command]) : [],
   );
-  return passing(state).flatMap(({ spec: { id, check } }) => (audited.has(id) || tried.get(id) === check ? [] : [id]));
+  return state.features
+    .filter(isPassed)
+    .flatMap(({ spec: { id, check } }) => (audited.has(id) || tried.get(id) === check ? [] : [id]));
 }
 
 /** With no more work to come, the last batch's commit will be the final one, and its audit need not wait for it. */
@@ -28,7 +29,7 @@ function earlyAudit(state: RunState, starting: readonly Job[]): Job[] {
   if (commit === state.tip || commit === state.audit.commit || !isLastBatch || isMoreComing) return [];
   if (onHold(state).has(queue.at(-1)?.feature ?? "")) return [];
   const ahead = batches.slice(0, -1).flatMap(({ features }) => features);
-  const features = [...passing(state).map(({ spec }) => spec.id), ...ahead];
+  const features = [...state.features.filter(isPassed).map(({ spec }) => spec.id), ...ahead];
   return features.length >= MIN_EARLY ? [{ kind: "audit", features, commit, early: true }] : [];
 }
 

@@ -1,7 +1,7 @@
 import type { Command, Job } from "../../protocols/journal/commands.ts";
-import type { RunningJob, RunState } from "../../state/run-state.ts";
+import { budgetReached, timeReached } from "../../state/caps.ts";
+import type { LeadReason, RunningJob, RunState } from "../../state/run-state.ts";
 import { audit } from "./audit.ts";
-import { budgetReached, timeReached } from "./caps.ts";
 import { examine, judge } from "./judge.ts";
 import { advanceQueue, mendQueue } from "./queue.ts";
 import { startAttempts, strandedAttempts } from "./schedule.ts";
@@ -13,10 +13,15 @@ const isRunning = (state: RunState, kind: Job["kind"]): boolean => state.jobs.so
 const spends = ({ kind }: Job): boolean => ["plan", "attempt", "review", "lead"].includes(kind);
 const stop = (job: RunningJob): Command => ({ type: "recall", job: job.id });
 
-function wakeLead(state: RunState, isIdle: boolean): Job[] {
+function inWords(reason: LeadReason): string {
+  if ("feature" in reason) return `${reason.feature} ${reason.kind === "stuck" ? "is stuck" : "has a question"}`;
+  return reason.kind === "answer" ? "the human has answered" : "the human has written";
+}
+
+function leadJob(state: RunState, isIdle: boolean): Job[] {
   const closing = isIdle && state.closingNote === undefined;
   if (isRunning(state, "lead") || !(closing || state.leadReasons.length > 0)) return [];
-  return [{ kind: "lead", reasons: [...state.leadReasons], closing }];
+  return [{ kind: "lead", reasons: state.leadReasons.map(inWords), closing }];
 }
 
 function wantedJobs(state: RunState): Job[] {
@@ -29,7 +34,7 @@ function wantedJobs(state: RunState): Job[] {
   const queueing = advanceQueue(state);
   const building = [...queueing, ...examine(state), ...startAttempts(state, queueing)];
   const isIdle = building.length === 0 && state.jobs.every(({ kind }) => kind === "audit" || kind === "lead");
-  return [...building, ...audit(state, building, isIdle), ...wakeLead(state, isIdle)];
+  return [...building, ...audit(state, building, isIdle), ...leadJob(state, isIdle)];
 }
 
 /**

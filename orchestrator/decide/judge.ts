@@ -1,12 +1,14 @@
 import type { Command, Job } from "../../protocols/journal/commands.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
+import { featureCapReached, proverCount } from "../../state/caps.ts";
+import type { FeatureState } from "../../state/feature-state.ts";
+import { costsAttempt, isHandedIn } from "../../state/feature-state.ts";
 import { gatedIds, onHold } from "../../state/holds.ts";
-import { costsAttempt, type FeatureState, isHandedIn, type RunState } from "../../state/run-state.ts";
-import { featureCapReached, proverCount } from "./caps.ts";
+import type { RunState } from "../../state/run-state.ts";
 
 const MAX_REGRESSIONS = 2;
 
-const isExcused = ({ baseGone }: FeatureState, { kind }: Failure): boolean => kind === "conflict" && baseGone === true;
+const isExcused = ({ baseGone }: FeatureState, { kind }: Failure): boolean => kind === "conflict" && baseGone;
 
 function destination({ limits }: RunState, feature: FeatureState, failure: Failure): "pending" | "failed" | "held" {
   const used = feature.failedAttempts + Number(costsAttempt(feature, failure));
@@ -28,15 +30,16 @@ function destination({ limits }: RunState, feature: FeatureState, failure: Failu
 }
 
 function openFailure(state: RunState, feature: FeatureState): Failure | undefined {
-  const { spec, phase, failure, review, revision, submission, behind = "" } = feature;
+  const { spec, phase, failure, review, revision, submission } = feature;
   if (phase === "rejected") return failure;
   if (phase === "suspect") {
+    const { behind } = feature;
     // Held work may never land, so a conflict with it is worth mending only for what cannot land without it.
-    if (failure?.kind === "conflict" && !spec.dependsOn.includes(behind)) return undefined;
+    if (failure.kind === "conflict" && !spec.dependsOn.includes(behind)) return undefined;
     // What is ahead of it will not land tonight, so it is enough that it has passed.
     return gatedIds(state).has(behind) && onHold(state).has(behind) ? failure : undefined;
   }
-  if (phase === "submitted" && revision && submission?.files.length === 0)
+  if (phase === "submitted" && revision && submission.files.length === 0)
     return { kind: "no_change", summary: "Nothing was changed." };
   if (!isHandedIn(feature) || review?.approve !== false) return undefined;
   const output = review.findings.map((finding) => `- ${finding}`).join("\n");
@@ -52,7 +55,7 @@ export function judge(state: RunState): Command | undefined {
       const excused = isExcused(feature, failure) || undefined;
       return { type: "send_back", feature: id, failure, to: destination(state, feature, failure), excused };
     }
-    if (feature.phase === "failed" && feature.failure?.kind === "limit" && !featureCapReached(state, feature)) {
+    if (feature.phase === "failed" && feature.failure.kind === "limit" && !featureCapReached(state, feature)) {
       const raised: Failure = { kind: "limit", summary: "The limit that stopped you has been raised." };
       return { type: "send_back", feature: id, failure: raised, to: "pending" };
     }

@@ -1,8 +1,9 @@
 import type { Batch, Command, Job } from "../../protocols/journal/commands.ts";
+import { isHandedIn, isSetAside } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
 import { sameMembers } from "../../state/reduce/queue.ts";
-import { featureOf, isHandedIn, queueTip, type RunState } from "../../state/run-state.ts";
-import { conflictFiles, hasFooting, queuedIds } from "./schedule.ts";
+import { featureOf, queueTip, type RunState } from "../../state/run-state.ts";
+import { hasFooting, queuedIds } from "./schedule.ts";
 
 const MAX_BATCH = 32;
 
@@ -87,18 +88,20 @@ function withdrawStranded(state: RunState): Command | undefined {
 /** The submissions that can join the queue now, in order. */
 function stackable(state: RunState, isWanted: (id: string) => boolean): string[] {
   const queued = queuedIds(state);
-  // A submission that changes nothing is worth a trial only once its check is known to pass.
+  // A submission that changes nothing is worth a gate run only once its check is known to pass.
   const ready = state.features.filter(
     (feature) =>
       isHandedIn(feature) &&
       !queued.has(feature.spec.id) &&
-      !feature.setAside &&
+      !isSetAside(feature) &&
       isWanted(feature.spec.id) &&
       (feature.proof || feature.submission?.files.length),
   );
   if (ready.length === 0) return [];
   // Nothing overtakes a conflict repair on the files that it is repairing, or it might never land.
-  const reserved = new Set(state.features.filter(({ phase }) => phase === "working").flatMap(conflictFiles));
+  const reserved = new Set(
+    state.features.filter(({ phase }) => phase === "working").flatMap(({ repairing }) => repairing),
+  );
   const features: string[] = [];
   for (const feature of ready.sort((a, b) => b.conflicts - a.conflicts || b.chain - a.chain)) {
     if (features.length === MAX_BATCH) break;
@@ -135,7 +138,7 @@ function formBatch(state: RunState): Command | undefined {
   const batched = batches.reduce((sum, { features }) => sum + features.length, 0);
   const features = queue.slice(batched, batched + batchSize(state)).map(({ feature }) => feature);
   if (features.length === 0 || batches.some(({ failure }) => failure)) return undefined;
-  // Each landing would undo a trial of work on hold.
+  // Each landing would undo a gate run of work on hold.
   const waiting = onHold(state);
   if (waiting.has(features[0] ?? "") && isMoreComing(state, waiting)) return undefined;
   if (batches.filter(({ passed }) => !passed).length < limits.suites)
@@ -161,7 +164,7 @@ function stack(state: RunState): Job[] {
   return features.length > 0 ? [{ kind: "stack", features, onto: queueTip(state) }] : [];
 }
 
-function trials(state: RunState): Job[] {
+function testBatches(state: RunState): Job[] {
   const running = state.jobs.filter((job) => job.kind === "trial");
   return state.batches
     .filter((batch) => !batch.passed && !batch.failure && !running.some((job) => sameMembers(job, batch)))
@@ -179,4 +182,4 @@ function land(state: RunState): Job[] {
   return isCleared ? [{ kind: "land", features: batch.features, from: state.tip, to: batch.passed.commit }] : [];
 }
 
-export const advanceQueue = (state: RunState): Job[] => [...land(state), ...stack(state), ...trials(state)];
+export const advanceQueue = (state: RunState): Job[] => [...land(state), ...stack(state), ...testBatches(state)];

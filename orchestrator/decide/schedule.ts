@@ -1,22 +1,14 @@
 import type { Job } from "../../protocols/journal/commands.ts";
+import type { FeatureState, InPhase } from "../../state/feature-state.ts";
+import { isHandedIn, isSetAside } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
-import {
-  type Candidate,
-  type FeatureState,
-  featureOf,
-  findFeature,
-  isHandedIn,
-  type RunningJob,
-  type RunState,
-} from "../../state/run-state.ts";
+import { type Candidate, featureOf, findFeature, type RunningJob, type RunState } from "../../state/run-state.ts";
 
 /** With this many candidates waiting, more work would only pile up conflicts. */
 const MAX_QUEUE = 128;
 
 const overlaps = (a: readonly string[], b: readonly string[]): boolean =>
   a.some((x) => b.some((y) => x.startsWith(y) || y.startsWith(x)));
-
-export const conflictFiles = ({ repairing = [] }: FeatureState): readonly string[] => repairing;
 
 /** A dependency counts as soon as its candidate is queued. */
 export function hasFooting(state: RunState, feature: FeatureState, queued: ReadonlySet<string>): boolean {
@@ -30,11 +22,11 @@ const buildsOn = (state: RunState, { spec: { dependsOn, touches = [] } }: Featur
   dependsOn.includes(id) || overlaps(touches, findFeature(state, id)?.submission?.files ?? []);
 
 /** Work starts on what has landed, unless it needs a candidate that has not. */
-function baseFor(state: RunState, feature: FeatureState, waiting: ReadonlySet<string>): string {
-  if (feature.midAttempt && feature.base && !feature.baseGone) return feature.base;
+function baseFor(state: RunState, feature: InPhase<"pending">, waiting: ReadonlySet<string>): string {
+  if (feature.isMidAttempt && feature.base && !feature.baseGone) return feature.base;
   const isNeeded = ({ feature: id }: Candidate): boolean =>
     (waiting.has(feature.spec.id) || !waiting.has(id)) &&
-    (conflictFiles(feature).length > 0 || buildsOn(state, feature, id));
+    (feature.repairing.length > 0 || buildsOn(state, feature, id));
   return state.queue.findLast(isNeeded)?.commit ?? state.tip;
 }
 
@@ -42,13 +34,13 @@ function baseFor(state: RunState, feature: FeatureState, waiting: ReadonlySet<st
  * A repair starts on the queue, on the guess that it lands. That is a poor guess for a candidate on the same files
  * which has failed before, so then the repair waits for its verdict.
  */
-function awaitsVerdict(state: RunState, feature: FeatureState, waiting: ReadonlySet<string>): boolean {
-  const files = conflictFiles(feature);
+function awaitsVerdict(state: RunState, feature: InPhase<"pending">, waiting: ReadonlySet<string>): boolean {
+  const files = feature.repairing;
   const isDoubtful = ({ feature: id }: Candidate): boolean => {
     const { failedBefore, submission } = featureOf(state, id);
     return !waiting.has(id) && failedBefore !== undefined && overlaps(files, submission?.files ?? []);
   };
-  return files.length > 0 && !feature.midAttempt && state.queue.some(isDoubtful);
+  return files.length > 0 && !feature.isMidAttempt && state.queue.some(isDoubtful);
 }
 
 /** A hard feature's first attempt is a race. */
@@ -73,12 +65,13 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
   const stacking = [...state.jobs, ...starting].flatMap((job) => (job.kind === "stack" ? job.features : []));
   const inSight = new Set([...queued, ...stacking]);
   const ready = state.features
-    .filter((feature) => feature.phase === "pending" && !busy.has(feature.spec.id))
+    .filter((feature) => feature.phase === "pending")
+    .filter((feature) => !busy.has(feature.spec.id))
     .filter((feature) => hasFooting(state, feature, inSight) && !awaitsVerdict(state, feature, waiting))
     .sort(byUrgency);
 
-  const chosen: FeatureState[] = [];
-  const repairing = active.flatMap(conflictFiles);
+  const chosen: InPhase<"pending">[] = [];
+  const repairing = active.flatMap((feature) => feature.repairing);
   const touched = active.flatMap(({ spec }) => spec.touches ?? []);
   // Features that touch the same files go last, but do not leave a worker idle.
   for (const keepApart of [true, false]) {
@@ -86,10 +79,10 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
       if (chosen.length === free) break;
       const { touches = [] } = feature.spec;
       // Repairs of one file take turns. Side by side, all but one would conflict again.
-      const mustWait = overlaps(conflictFiles(feature), repairing) || (keepApart && overlaps(touches, touched));
+      const mustWait = overlaps(feature.repairing, repairing) || (keepApart && overlaps(touches, touched));
       if (mustWait || chosen.includes(feature)) continue;
       chosen.push(feature);
-      repairing.push(...conflictFiles(feature));
+      repairing.push(...feature.repairing);
       touched.push(...touches);
     }
   }
@@ -108,7 +101,7 @@ export function strandedAttempts(state: RunState): RunningJob[] {
   const queued = queuedIds(state);
   const isInSight = (id: string): boolean => {
     const feature = featureOf(state, id);
-    return queued.has(id) || feature.phase === "passed" || (isHandedIn(feature) && !feature.setAside);
+    return queued.has(id) || feature.phase === "passed" || (isHandedIn(feature) && !isSetAside(feature));
   };
   return state.jobs.filter((job) => {
     if (job.kind !== "attempt") return false;

@@ -1,48 +1,40 @@
+import type { Defer } from "../../host/defer.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import type { Secrets } from "../../host/secrets.ts";
 import type { Job } from "../../protocols/journal/commands.ts";
-import type { Action, Activity, Event, JobResult } from "../../protocols/journal/events.ts";
+import type { Action, Event, JobResult } from "../../protocols/journal/events.ts";
 import type { Saved } from "../../protocols/journal/evidence.ts";
-import type { Project } from "../../protocols/plan/plan.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import type { Inboxes } from "../../state/inbox.ts";
 import type { RunState } from "../../state/run-state.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
-import type { McpServers } from "../../workers/mcp/servers.ts";
-import type { Models, Signals } from "../../workers/models/models.ts";
-import type { Guidance } from "../agents/guidance.ts";
-import type { Guards } from "../gate/guards.ts";
+import type { Signals } from "../../workers/models/models.ts";
+import type { Agents } from "../agents/open.ts";
+import type { Gate } from "../gate/index.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 
-/** What a job may use. */
-export interface RunContext {
-  readonly repository: Repository;
-  readonly folder: RunFolder;
-  readonly settings: Settings;
-  readonly secrets: Secrets;
-  readonly inboxes: Pick<Inboxes, "send" | "read" | "markDelivered">;
-  readonly workspaces: Workspaces;
-  /** The project's AGENTS.md or CLAUDE.md. */
-  readonly instructions: string | undefined;
-  readonly guidance: Guidance;
+/** The run's state, and the ways to add to it. On another machine they lead back to the coordinator. */
+export interface LiveRun {
   readonly state: RunState;
-  /** Resolves once the API has been seen to work. */
-  models(): Promise<Models>;
-  /** Resolves once the servers of the settings, if there are any, have listed their tools. */
-  mcp(): Promise<McpServers | undefined>;
-  guards(): Promise<Guards>;
+  readonly inboxes: Pick<Inboxes, "send" | "read" | "markDelivered">;
   record(event: Event): void;
-  emit(activity: Activity): void;
   /** Records the action, or resolves to the reason why it is not allowed. */
   act(action: Action): Promise<string | undefined>;
-  /** Work that may fail unnoticed. It is stopped and waited for when the run ends. */
-  inBackground(work: (signal: AbortSignal) => Promise<unknown>): void;
-  /** Pauses the whole run. */
-  halt(error: unknown): void;
-  /** Its name, on a machine that serves a queue. */
-  readonly machine?: string;
-  /** There a worker calls this before each model call: its work goes to the coordinator, and mail and spend come back. */
-  keepUp?(worker: string, save: () => Promise<Checkpoint | undefined>): Promise<void>;
+}
+
+/** Where a run's commits and files go, and the secrets that must stay out of them. */
+export interface RunStore {
+  readonly repository: Repository;
+  readonly folder: RunFolder;
+  readonly secrets: Secrets;
+}
+
+/** All that a job may use. Only jobs take it whole: they hand the parts on. */
+export interface RunContext extends LiveRun, RunStore {
+  readonly settings: Settings;
+  readonly workspaces: Workspaces;
+  readonly agents: Agents;
+  readonly gate: Gate;
 }
 
 export interface Checkpoint {
@@ -55,7 +47,11 @@ export interface Checkpoint {
 export interface Scope extends Signals {
   readonly id: number;
   /** Runs once the job's result is in the journal. */
-  defer(release: () => void): void;
+  defer: Defer;
+  /** Pauses the whole run. */
+  halt(error: unknown): void;
+  /** On another machine a worker calls this before each model call: its work goes to the coordinator, and mail and spend come back. */
+  keepUp?(worker: string, save: () => Promise<Checkpoint | undefined>): Promise<void>;
 }
 
 type WithoutJob<Result> = Result extends unknown ? Omit<Result, "job"> : never;
@@ -66,8 +62,3 @@ export type Perform<Kind extends Job["kind"]> = (
   job: Extract<Job, { kind: Kind }>,
   scope: Scope,
 ) => Promise<Finish>;
-
-export function projectOf({ state }: RunContext): Project {
-  if (!state.project) throw new Error("The run has no plan yet.");
-  return state.project;
-}

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { withDefer } from "../../host/defer.ts";
 import { Interrupted } from "../../protocols/errors.ts";
 import type { Job } from "../../protocols/journal/commands.ts";
 import type { Entry, Event } from "../../protocols/journal/events.ts";
@@ -107,31 +108,27 @@ export class Engine {
     for (const [id, job] of wanted) if (!this.#running.has(id)) this.inBackground(() => this.#perform(id, job));
   }
 
-  async #perform(id: number, job: Job): Promise<void> {
+  #perform(id: number, job: Job): Promise<void> {
     const running = { abort: new AbortController(), stop: new AbortController() };
-    const releases: (() => void)[] = [];
+    const halt = (error: unknown): void => this.halt(error);
     this.#running.set(id, running);
-    const scope: Scope = {
-      id,
-      abort: running.abort.signal,
-      stop: running.stop.signal,
-      defer: (release) => releases.push(release),
-    };
-    try {
-      const finish = await this.#options.perform(job, scope).catch((error): Finish => {
-        // A job that is no longer wanted may trip over the state that moved on without it.
-        if (error instanceof Interrupted || !this.state.jobs.some((each) => each.id === id))
-          return { type: "interrupted" };
-        throw error;
-      });
-      this.record({ ...finish, job: id });
-    } catch (error) {
-      // With no result in the journal, the next start looks for this job's unsaved work.
-      this.halt(error);
-    } finally {
-      this.#running.delete(id);
-      for (const release of releases) release();
-    }
+    return withDefer(async (defer) => {
+      const scope: Scope = { id, abort: running.abort.signal, stop: running.stop.signal, defer, halt };
+      try {
+        const finish = await this.#options.perform(job, scope).catch((error): Finish => {
+          // A job that is no longer wanted may trip over the state that moved on without it.
+          if (error instanceof Interrupted || !this.state.jobs.some((each) => each.id === id))
+            return { type: "interrupted" };
+          throw error;
+        });
+        this.record({ ...finish, job: id });
+      } catch (error) {
+        // With no result in the journal, the next start looks for this job's unsaved work.
+        halt(error);
+      } finally {
+        this.#running.delete(id);
+      }
+    });
   }
 
   #stop(): void {

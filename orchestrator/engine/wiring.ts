@@ -2,31 +2,33 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Interrupted } from "../../protocols/errors.ts";
 import type { Job } from "../../protocols/journal/commands.ts";
 import type { Action, RunEvent } from "../../protocols/journal/events.ts";
+import { timeReached } from "../../state/caps.ts";
 import { Inboxes } from "../../state/inbox.ts";
 import type { Journal } from "../../state/journal.ts";
+import { objection } from "../../state/reduce/actions.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { ActivityLog } from "../../state/runs/activity-log.ts";
 import { modelsInUse } from "../agents/models.ts";
-import { timeReached } from "../decide/caps.ts";
-import { objection } from "../decide/objections.ts";
 import { perform } from "../jobs/index.ts";
 import type { Finish, RunContext, Scope } from "./context.ts";
+import type { RunAccess } from "./create-context.ts";
 import { createContext, type Resources } from "./create-context.ts";
 import { Engine } from "./engine.ts";
 
-/** Where what `decide` orders is carried out. */
-export type Executor = (context: RunContext, job: Job, scope: Scope) => Promise<Finish>;
+/** The run as the process that owns it reaches it. */
+export type LocalAccess = RunAccess & Pick<Scope, "halt">;
 
 export interface Parts extends Resources {
   journal: Journal;
   onEvent: (event: RunEvent) => void;
-  /** The default is this machine. */
-  executor?: Executor;
+  /** Takes the jobs that go to other machines. */
+  sendAway?: (job: Job, scope: Scope) => Promise<Finish> | undefined;
 }
 
 /** Joins a run's parts into the engine, and the context that its jobs see. */
-export function wire({ journal, onEvent: consume, executor = perform, ...resources }: Parts): {
+export function wire({ journal, onEvent: consume, sendAway, ...resources }: Parts): {
   engine: Engine;
+  access: LocalAccess;
   context: RunContext;
 } {
   const activityLog = new ActivityLog(resources.folder);
@@ -37,7 +39,7 @@ export function wire({ journal, onEvent: consume, executor = perform, ...resourc
   const engine: Engine = new Engine({
     journal,
     onEntry: onEvent,
-    perform: (job, scope) => executor(context, job, scope),
+    perform: (job, scope) => sendAway?.(job, scope) ?? perform(context, job, scope),
   });
 
   async function act(action: Action): Promise<string | undefined> {
@@ -62,7 +64,7 @@ export function wire({ journal, onEvent: consume, executor = perform, ...resourc
     return { models, hasWorkers: !limits.queued };
   }
 
-  const context = createContext(resources, {
+  const access: LocalAccess = {
     get state(): RunState {
       return engine.state;
     },
@@ -77,6 +79,7 @@ export function wire({ journal, onEvent: consume, executor = perform, ...resourc
     onProgress: (progress) => onEvent({ ...progress, at: Date.now() }),
     inBackground: (work) => engine.inBackground(work),
     halt: (error) => engine.halt(error),
-  });
-  return { engine, context };
+  };
+  const context = createContext(resources, access);
+  return { engine, access, context };
 }

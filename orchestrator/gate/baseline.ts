@@ -2,8 +2,9 @@ import { isTestCase } from "../../project/source/file-kinds.ts";
 import type { CommandRecord, Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import type { TestResult, TestResults } from "../../protocols/test-results.ts";
-import { count, list, quote } from "../../protocols/text/format.ts";
-import { pathsIn } from "./check.ts";
+import { count, list } from "../../protocols/text/format.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
+import { pathsIn, withFiles } from "./check.ts";
 import { failureOf } from "./failure.ts";
 import { compare, executed, isUnexplained, nameOf, saveResults, withStatus } from "./results.ts";
 import { ignoredIn } from "./submission/left-out.ts";
@@ -30,7 +31,7 @@ export async function runStaticSteps(
 
 /** Stores what later runs of the suite are compared with. */
 export function storeReference(
-  workspace: GateWorkspace,
+  folder: RunFolder,
   log: string,
   results: TestResults | undefined,
 ): Pick<GatePass, "oldFailures" | "failing" | "results"> {
@@ -38,7 +39,7 @@ export function storeReference(
   return {
     oldFailures: failing.length,
     failing: failing.length > 0 ? failing.slice(0, MAX_NAMED) : undefined,
-    results: saveResults(workspace.context.folder, log, results),
+    results: saveResults(folder, log, results),
   };
 }
 
@@ -82,7 +83,7 @@ async function objectionToRed(
     );
   if (features.some(({ check }) => check === workspace.project.test)) return undefined;
   if (failed.length === 0) return red("The suite fails, and names no test that failed.");
-  const isAllowed = workspace.context.settings.allowFailing;
+  const isAllowed = workspace.settings.allowFailing;
   if (isAllowed && !isUnexplained(run)) return undefined;
   const left = await unclaimed(workspace, features, failed, workspace.guards.paths);
   if (left.length === 0) return undefined;
@@ -99,10 +100,7 @@ async function objectionToPlan(workspace: GateWorkspace, run: SuiteRun): Promise
     return failureOf("check", `The suite writes no JUnit XML to ${junit}, as the plan's junit says.`, run);
   const { file } = withStatus(run.results, "passed").find((test) => test.file) ?? {};
   if (!runFiles || !file) return undefined;
-  const tried = await workspace.runAfresh(
-    "check",
-    runFiles.replaceAll("{}", () => quote(file)),
-  );
+  const tried = await workspace.runAfresh("check", withFiles(runFiles, [file]));
   const hasRun = executed(tried.results).some((test) => test.file === file);
   return hasRun ? undefined : failureOf("check", `The plan's runFiles does not run the tests of ${file}.`, tried);
 }
@@ -140,6 +138,6 @@ export async function takeBaseline(
     asTheyStood: [],
     flaky,
     outputs,
-    ...storeReference(workspace, run.record.log, reference),
+    ...storeReference(workspace.folder, run.record.log, reference),
   };
 }

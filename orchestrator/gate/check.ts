@@ -1,11 +1,17 @@
 import { isTestCase } from "../../project/source/file-kinds.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
-import type { RunState } from "../../state/run-state.ts";
+import type { TestResults } from "../../protocols/test-results.ts";
+import { quote } from "../../protocols/text/format.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
 import { failureOf } from "./failure.ts";
+import type { Suspicion, TestHistory, TestRun } from "./flakiness.ts";
+import { assess, SUSPICIONS } from "./flakiness.ts";
 import { wordsOf } from "./guards.ts";
+import type { Change, KnownResults } from "./input.ts";
+import { suspicionOf } from "./input.ts";
+import type { CommandOutcome } from "./results.ts";
 import { compare, executed, loadResults, nameOf, withStatus } from "./results.ts";
-import { CONFIRM, KNOWN_FLAKE, ONCE, type Repeats, WATCHFUL, wantsAnother } from "./suite.ts";
 import type { GateWorkspace, StepRun } from "./workspace.ts";
 
 /** The paths that a command seems to name. */
@@ -16,23 +22,27 @@ export const pathsIn = (command: string): string[] =>
 const runsTestFile = (check: string): boolean =>
   wordsOf(check).some((word) => /^(node|tsx|python[\d.]*)$/.test(word)) && pathsIn(check).some(isTestCase);
 
-export function ranNoTest({ baseline, reference }: RunState, { results, record }: StepRun): boolean {
+/** The plan's `runFiles` command, for these files. */
+export const withFiles = (runFiles: string, files: readonly string[]): string =>
+  runFiles.replaceAll("{}", () => files.map(quote).join(" "));
+
+export function ranNoTest({ baseline, reference }: KnownResults, check: string, results?: TestResults): boolean {
   if (results) return executed(results).length === 0;
   // Behind bare TAP or JUnit there may be a project's own runner, whose test files say nothing when run alone.
   const isFramework = (runner: string): boolean => !/^(tap|junit)$/i.test(runner);
-  const suiteCounts = [baseline, reference].some((trial) =>
-    trial?.steps.some(({ tests }) => tests && tests.passed > 0 && tests.runners.some(isFramework)),
+  const suiteCounts = [baseline, reference].some((pass) =>
+    pass?.steps.some(({ tests }) => tests && tests.passed > 0 && tests.runners.some(isFramework)),
   );
-  return suiteCounts && runsTestFile(record.command);
+  return suiteCounts && runsTestFile(check);
 }
 
 /** Work that no test can show may have a check that finds none to run. */
 const needsTest = ({ kind = "feature" }: Feature): boolean => kind === "feature" || kind === "test";
 
-export const isPass = (state: RunState, feature: Feature, run: StepRun): boolean =>
-  run.exitCode === 0 &&
-  withStatus(run.results, "failed").length === 0 &&
-  !(needsTest(feature) && ranNoTest(state, run));
+export const isPass = (known: KnownResults, feature: Feature, { exitCode, results }: CommandOutcome): boolean =>
+  exitCode === 0 &&
+  withStatus(results, "failed").length === 0 &&
+  !(needsTest(feature) && ranNoTest(known, feature.check, results));
 
 export interface Checked {
   id: string;
@@ -42,40 +52,45 @@ export interface Checked {
   hasWavered: boolean;
 }
 
-/** How often to try again when all that failed are tests from before the change. */
-function patienceFor({ context: { state, folder } }: GateWorkspace, { results, timedOut }: StepRun): Repeats {
+/** What the tests that failed in a check did before the change. */
+function pastOf({ results, timedOut }: StepRun, known: KnownResults, folder: RunFolder): TestHistory["past"] {
   const failed = withStatus(results, "failed");
-  if (failed.length === 0 || timedOut) return ONCE;
-  if (failed.every((test) => state.flaky.includes(nameOf(test)))) return KNOWN_FLAKE;
-  const older = withStatus(loadResults(folder, state.reference?.results), "passed");
-  return compare(failed, older).lost.length === 0 ? CONFIRM : ONCE;
+  if (failed.length === 0 || timedOut) return "new";
+  if (failed.every((test) => known.flaky.includes(nameOf(test)))) return "flaky";
+  const older = withStatus(loadResults(folder, known.reference?.results), "passed");
+  return compare(failed, older).lost.length === 0 ? "passed" : "new";
 }
 
-function problemOf(state: RunState, run: StepRun, hasPassed: boolean): string {
-  if (run.exitCode === 0 && ranNoTest(state, run))
+function problemOf(known: KnownResults, run: StepRun, hasPassed: boolean): string {
+  if (run.exitCode === 0 && ranNoTest(known, run.record.command, run.results))
     return "ran no test: the project's test runner must report at least one case.";
   return hasPassed ? "passes only some of the time." : "fails on the work as it was committed, in a clean checkout.";
 }
 
-/** Runs a feature's check on the workspace as it stands, then in new checkouts as often as `repeats` asks. */
-export async function runCheck(workspace: GateWorkspace, feature: Feature, repeats: Repeats): Promise<Checked> {
+/** Runs a feature's check in the workspace as it stands, and in new checkouts until the outcome is sure. */
+export async function runCheck(
+  workspace: GateWorkspace,
+  feature: Feature,
+  known: KnownResults,
+  suspicion?: Suspicion,
+): Promise<Checked> {
   const { id, check } = feature;
-  const { state } = workspace.context;
-  const passes: StepRun[] = [];
-  let misses: StepRun[] = [];
+  const passes: TestRun[] = [];
+  let misses: TestRun[] = [];
   let hasWavered = false;
   for (let run = await workspace.run("check", check); ; run = await workspace.runAfresh("check", check)) {
-    if (isPass(state, feature, run)) {
-      passes.push(run);
+    if (isPass(known, feature, run)) {
+      passes.push({ failed: false, ms: run.ms });
       misses = [];
-      if (!wantsAnother(passes, repeats)) return { id, run, hasWavered };
+      if (assess({ runs: passes, past: "new", suspicion }) === "passes") return { id, run, hasWavered };
       continue;
     }
-    misses.push(run);
-    const patience = patienceFor(workspace, run);
-    hasWavered ||= patience === CONFIRM;
-    if (wantsAnother(misses, patience)) continue;
-    const summary = `The check of ${id} ${problemOf(state, run, passes.length > 0)}`;
+    misses.push({ failed: true, ms: run.ms });
+    const past = pastOf(run, known, workspace.folder);
+    hasWavered ||= past === "passed";
+    // A feature's own new tests get no second chance.
+    if (past !== "new" && assess({ runs: misses, past }) === "rerun") continue;
+    const summary = `The check of ${id} ${problemOf(known, run, passes.length > 0)}`;
     const failure = { ...failureOf(passes.length > 0 ? "flaky" : "check", summary, run), feature: id };
     return { id, run, hasWavered, failure };
   }
@@ -85,24 +100,23 @@ export async function runCheck(workspace: GateWorkspace, feature: Feature, repea
 async function runInTurn(
   workspace: GateWorkspace,
   features: readonly Feature[],
-  repeatsOf: (feature: Feature) => Repeats,
+  run: (feature: Feature, suspicion?: Suspicion) => Promise<Checked>,
 ): Promise<Checked[]> {
   const checked: Checked[] = [];
   for (const feature of features) {
-    const result = await runCheck(workspace, feature, repeatsOf(feature));
+    const result = await run(feature);
     checked.push(result);
     if (result.failure) break;
   }
   const failed = checked.find(({ failure }) => failure);
   if (failed ? failed === checked[0] : !(await workspace.isTouched())) return checked;
-
   // The first had the checkout to itself already.
   checked.splice(1);
   for (const feature of [...features.slice(1), undefined]) {
     const broken = await workspace.moveTo(workspace.commit);
     if (broken) return checked.map((result) => ({ ...result, failure: broken }));
     if (!feature) break;
-    const result = await runCheck(workspace, feature, feature.id === failed?.id ? WATCHFUL : repeatsOf(feature));
+    const result = await run(feature, feature.id === failed?.id ? "seen" : undefined);
     checked.push(result);
     if (result.failure) break;
   }
@@ -111,22 +125,31 @@ async function runInTurn(
 
 /**
  * Runs checks on the workspace's commit up to the first that fails. If none does, the checkout is left clean.
- * A check that several features share runs for all of them at once.
+ * A check that several features share runs for all of them at once. Those of `batch` may be under suspicion.
  */
 export async function runChecks(
   workspace: GateWorkspace,
   features: readonly Feature[],
-  repeatsOf: (feature: Feature) => Repeats = () => ONCE,
+  known: KnownResults,
+  batch: readonly Change[] = [],
 ): Promise<Checked[]> {
   const keyOf = (feature: Feature): string => `${needsTest(feature)} ${feature.check}`;
+  const suspicionFor = (feature: Feature): Suspicion =>
+    suspicionOf(
+      batch.filter(({ spec }) => spec.id === feature.id),
+      "check",
+    );
+  // A failure is put down to the feature that is most under suspicion.
+  const rank = (feature: Feature): number => SUSPICIONS.indexOf(suspicionFor(feature));
   const distinct = new Map<string, Feature>();
   for (const feature of features) {
     const other = distinct.get(keyOf(feature));
-    if (!other || repeatsOf(feature).max > repeatsOf(other).max) distinct.set(keyOf(feature), feature);
+    if (!other || rank(feature) > rank(other)) distinct.set(keyOf(feature), feature);
   }
-  const ran = new Map(
-    (await runInTurn(workspace, [...distinct.values()], repeatsOf)).map((result) => [result.id, result]),
+  const results = await runInTurn(workspace, [...distinct.values()], (feature, suspicion = suspicionFor(feature)) =>
+    runCheck(workspace, feature, known, suspicion),
   );
+  const ran = new Map(results.map((result) => [result.id, result]));
   const checked: Checked[] = [];
   for (const feature of features) {
     const result = ran.get(distinct.get(keyOf(feature))?.id ?? "");

@@ -1,13 +1,12 @@
+import type { Repository } from "../../host/git/repository.ts";
 import { differencesFromShell } from "../../project/environment/differences-from-shell.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
 import { list, paragraphs } from "../../protocols/text/format.ts";
 import { bullets } from "../../workers/roles/prompt.ts";
-import type { RunContext } from "../engine/context.ts";
-
-type Surroundings = Pick<RunContext, "repository" | "settings">;
 
 /** What a command that works for the user may lack in a worktree. */
-async function differences({ repository, settings }: Surroundings, isSetUp: boolean): Promise<string[]> {
+async function differences(repository: Repository, settings: Settings, isSetUp: boolean): Promise<string[]> {
   const args = ["status", "--porcelain", "-z", "--no-renames", "--ignored=matching"];
   const absent = (await repository.git.records(args, { maxBytes: 1e6 }))
     .map((record) => record.slice(3))
@@ -18,14 +17,15 @@ async function differences({ repository, settings }: Surroundings, isSetUp: bool
 
 /** Says why the project does not work before any feature is built, and what the user can do about it. */
 export async function explainBaseline(
-  context: Surroundings,
+  repository: Repository,
+  settings: Settings,
   { kind, summary, output, tests = [] }: Failure,
 ): Promise<string> {
-  const mayExcuse = tests.length > 0 && !context.settings.allowFailing;
+  const mayExcuse = tests.length > 0 && !settings.allowFailing;
   return paragraphs(
     summary,
     output,
-    `If this works in your shell, here is what differs in Coppice's:\n${bullets(await differences(context, kind === "setup"))}`,
+    `If this works in your shell, here is what differs in Coppice's:\n${bullets(await differences(repository, settings, kind === "setup"))}`,
     "Mend the cause, or correct the command. `coppice doctor` tries it all at no cost.",
     mayExcuse && "If these tests fail for you too, excuse them with --allow-failing, or make it the goal to mend them.",
   );

@@ -1,19 +1,25 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { awakeMs } from "../../host/clock.ts";
+import { withDefer } from "../../host/defer.ts";
 import { requireDiskSpace } from "../../host/files.ts";
+import type { Repository } from "../../host/git/repository.ts";
 import type { Execution, Runner } from "../../host/sandbox/runner.ts";
+import type { Secrets } from "../../host/secrets.ts";
 import { escapeGlob } from "../../host/worktrees/installed.ts";
 import type { Slot } from "../../host/worktrees/pool.ts";
 import { HOME_CACHES } from "../../host/worktrees/worktree.ts";
 import { runTests } from "../../project/test-results/index.ts";
 import type { CommandRecord, Failure } from "../../protocols/journal/evidence.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
+import type { Settings } from "../../protocols/settings/settings.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
 import { quote } from "../../protocols/text/format.ts";
-import { projectOf, type RunContext, type Scope } from "../engine/context.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
 import { failureOf } from "./failure.ts";
 import type { Guards } from "./guards.ts";
+import type { KnownResults } from "./input.ts";
 import { type CommandOutcome, withStatus } from "./results.ts";
 
 const MIN_TIMEOUT_MS = 120_000;
@@ -33,65 +39,66 @@ export interface StepRun extends Execution, CommandOutcome {
 }
 
 /** Ten times what the project's own commands took last, so that a hang cannot hold up the queue for long. */
-export function commandTimeoutMs({ settings, state }: RunContext): number {
-  if (settings.gateSeconds) return settings.gateSeconds * 1000;
-  const totals = [state.baseline, state.reference].map(
-    (trial) => trial?.steps.reduce((sum, { ms }) => sum + ms, 0) ?? 0,
-  );
-  return state.baseline ? Math.max(MIN_TIMEOUT_MS, 10 * Math.max(...totals)) : FIRST_TIMEOUT_MS;
+export function commandTimeoutMs({ gateSeconds }: Settings, { baseline, reference }: Partial<KnownResults>): number {
+  if (gateSeconds) return gateSeconds * 1000;
+  const totals = [baseline, reference].map((pass) => pass?.steps.reduce((sum, { ms }) => sum + ms, 0) ?? 0);
+  return baseline ? Math.max(MIN_TIMEOUT_MS, 10 * Math.max(...totals)) : FIRST_TIMEOUT_MS;
 }
 
-/** A gate worktree and its sandbox, for the length of one job. */
+/** Where the gate runs. */
+export interface GateMachine {
+  repository: Repository;
+  /** Logs and results go here. */
+  folder: RunFolder;
+  settings: Settings;
+  secrets: Secrets;
+  workspaces: Workspaces;
+  /** Its name, if it serves a queue. */
+  machine?: string;
+}
+
+export interface GateOptions extends GateMachine {
+  project: Project;
+  guards: Guards;
+  timeoutMs: number;
+  /** The job's, which starts the names of its logs. */
+  id: number;
+  abort: AbortSignal;
+}
+
+/** A worktree and a sandbox in which the gate runs commands, for the length of one job. */
 export class GateWorkspace {
-  readonly context: RunContext;
+  readonly repository: Repository;
+  readonly folder: RunFolder;
+  readonly settings: Settings;
+  readonly secrets: Secrets;
   readonly project: Project;
   readonly guards: Guards;
+  readonly slot: Slot;
   /** The build of the current commit, if the project has one. */
   built: CommandRecord[] = [];
-  readonly #scope: Scope;
-  readonly #slot: Slot;
+  readonly #options: GateOptions;
   #runner: Runner | undefined;
   #commit = "";
   #logs = 0;
 
-  private constructor(context: RunContext, scope: Scope, slot: Slot, project: Project, guards: Guards) {
-    this.context = context;
-    this.project = project;
-    this.#scope = scope;
-    this.#slot = slot;
-    this.guards = guards;
+  private constructor(options: GateOptions, slot: Slot) {
+    this.repository = options.repository;
+    this.folder = options.folder;
+    this.settings = options.settings;
+    this.secrets = options.secrets;
+    this.project = options.project;
+    this.guards = options.guards;
+    this.slot = slot;
+    this.#options = options;
   }
 
-  /** `plan` stands in for the run's own, while that is still on trial. */
-  static async use<T>(
-    context: RunContext,
-    scope: Scope,
-    work: (workspace: GateWorkspace) => Promise<T>,
-    plan?: { project: Project; guards: Guards },
-  ): Promise<T> {
-    const releases: (() => void)[] = [];
-    let workspace: GateWorkspace | undefined;
-    try {
-      const slot = await context.workspaces.lease(context.workspaces.gates, {
-        abort: scope.abort,
-        defer: (release) => releases.push(release),
-      });
-      workspace = new GateWorkspace(
-        context,
-        scope,
-        slot,
-        plan?.project ?? projectOf(context),
-        plan?.guards ?? (await context.guards()),
-      );
-      return await work(workspace);
-    } finally {
-      await workspace?.close();
-      for (const release of releases) release();
-    }
-  }
-
-  get slot(): Slot {
-    return this.#slot;
+  static use<T>(options: GateOptions, work: (workspace: GateWorkspace) => Promise<T>): Promise<T> {
+    const { workspaces, abort } = options;
+    return withDefer(async (defer) => {
+      const workspace = new GateWorkspace(options, await workspaces.lease(workspaces.gates, { abort, defer }));
+      return work(workspace).finally(() => workspace.close());
+    });
   }
 
   get commit(): string {
@@ -99,22 +106,19 @@ export class GateWorkspace {
   }
 
   get #stamp(): string {
-    return join(this.#slot.folder, ".built");
+    return join(this.slot.folder, ".built");
   }
 
   /** A clean, set up and built checkout of `commit`, in a new sandbox. */
   async moveTo(commit: string, onSetUp?: () => void): Promise<Failure | undefined> {
     await this.close();
     this.#commit = commit;
-    const { workspaces, state } = this.context;
+    const { workspaces, abort } = this.#options;
     const target = { head: commit, project: this.project, guards: this.guards };
-    const { abort } = this.#scope;
-    const { worktree, failedSetUp } = await (state.baseline
-      ? workspaces.prepareOrWait(this.#slot, target, state.tip, abort)
-      : workspaces.prepare(this.#slot, target, abort));
+    const { worktree, failedSetUp } = await workspaces.prepare(this.slot, target, abort);
     if (failedSetUp) return failureOf("setup", "Set-up fails.", this.#unrun("setup", this.project.init, failedSetUp));
     onSetUp?.();
-    this.#runner = workspaces.open(worktree, "gate", { services: this.project.services });
+    this.#runner = workspaces.runners.open(worktree, "gate", { services: this.project.services });
     const build = this.project.build ? await this.run("build", this.project.build) : undefined;
     this.built = build ? [build.record] : [];
     writeFileSync(this.#stamp, commit);
@@ -140,15 +144,15 @@ export class GateWorkspace {
       ...kept.map((path) => `-path ${quote(escapeGlob(path))}`),
     ];
     const find = `find . ../.home \\( ${caches.join(" -o ")} \\) -prune -o ! -type d -cnewer ${quote(this.#stamp)} -print -quit`;
-    const { status, stdout } = await this.context.repository.git.script(
-      `cd ${quote(this.#slot.worktree?.path ?? this.#slot.folder)} && ${find}`,
+    const { status, stdout } = await this.repository.git.script(
+      `cd ${quote(this.slot.worktree?.path ?? this.slot.folder)} && ${find}`,
     );
     return status !== 0 || stdout !== "";
   }
 
   /** Whether a command has changed a file that is in the commit. */
   async hasEdits(): Promise<boolean> {
-    return (await this.#slot.worktree?.git(["diff", "--quiet", "--no-ext-diff", "HEAD"], { allow: [1] }))?.status !== 0;
+    return (await this.slot.worktree?.git(["diff", "--quiet", "--no-ext-diff", "HEAD"], { allow: [1] }))?.status !== 0;
   }
 
   /** Runs a command in a new checkout of a commit that has been built before. `ms` covers the checkout too. */
@@ -181,11 +185,11 @@ export class GateWorkspace {
   async #run(step: Step, command: string, keepGoing: boolean, prelude?: string): Promise<StepRun> {
     const runner = this.#runner;
     if (!runner) throw new Error("The workspace has no checkout.");
-    const { folder, settings, secrets } = this.context;
+    const { folder, settings, secrets, timeoutMs, abort } = this.#options;
     const log = this.#newLog(step);
     const options = {
-      timeoutMs: commandTimeoutMs(this.context),
-      signal: this.#scope.abort,
+      timeoutMs,
+      signal: abort,
       watch: { step, log: folder.file(log), idleMs: settings.gateSeconds ? undefined : IDLE_MS },
       prelude,
     };
@@ -200,23 +204,23 @@ export class GateWorkspace {
   }
 
   #newLog(step: Step): string {
-    mkdirSync(this.context.folder.file("logs"), { recursive: true });
-    return `logs/${this.#scope.id}-${this.#slot.name}-${++this.#logs}-${step}.log`;
+    mkdirSync(this.folder.file("logs"), { recursive: true });
+    return `logs/${this.#options.id}-${this.slot.name}-${++this.#logs}-${step}.log`;
   }
 
   /** For a step that failed before the workspace could run it. */
   #unrun(step: Step, command: string, execution: Execution): StepRun {
     const log = this.#newLog(step);
-    writeFileSync(this.context.folder.file(log), execution.output);
+    writeFileSync(this.folder.file(log), execution.output);
     return this.#recorded(step, command, log, execution);
   }
 
   #recorded(step: Step, command: string, log: string, execution: Execution, results?: TestResults): StepRun {
     const { exitCode, ms } = execution;
-    if (exitCode !== 0) requireDiskSpace(this.#slot.folder);
+    if (exitCode !== 0) requireDiskSpace(this.slot.folder);
     const [passed = 0, failed = 0, skipped = 0] = STATUSES.map((status) => withStatus(results, status).length);
     const tests = results ? { runners: results.runners, passed, failed, skipped } : null;
-    const record = { step, command, commit: this.#commit, exitCode, ms, tests, log, machine: this.context.machine };
+    const record = { step, command, commit: this.#commit, exitCode, ms, tests, log, machine: this.#options.machine };
     return { ...execution, results, record };
   }
 }

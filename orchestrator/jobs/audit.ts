@@ -1,34 +1,28 @@
+import type { Repository } from "../../host/git/repository.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import { oneLine, short } from "../../protocols/text/format.ts";
-import { type FeatureState, featureOf } from "../../state/run-state.ts";
-import type { Perform, RunContext } from "../engine/context.ts";
+import type { FeatureState } from "../../state/feature-state.ts";
+import { isPassed } from "../../state/feature-state.ts";
+import { featureOf } from "../../state/run-state.ts";
+import type { Perform } from "../engine/context.ts";
 import { runCheck, runChecks } from "../gate/check.ts";
-import { ONCE } from "../gate/suite.ts";
-import { GateWorkspace } from "../gate/workspace.ts";
+import type { GateWorkspace } from "../gate/workspace.ts";
 
 const CHECKS_WORTH_A_WORKTREE = 4;
 
-async function failureAt(
-  workspace: GateWorkspace,
-  commit: string,
-  { spec }: FeatureState,
-): Promise<Failure | undefined> {
-  return (await workspace.moveTo(commit)) ?? (await runCheck(workspace, spec, ONCE)).failure;
-}
-
-/** Bisects the commits since the feature's check last passed. */
+/** The first of the commits since `from` at which a check fails, found by bisection. */
 async function findBreaker(
-  { repository }: RunContext,
-  workspace: GateWorkspace,
-  feature: FeatureState,
+  repository: Repository,
+  from: string,
   tip: string,
+  failsAt: (commit: string) => Promise<unknown>,
 ): Promise<string> {
-  const since = await repository.git.text(["rev-list", "--reverse", `${feature.landed?.trial.commit}..${tip}`]);
+  const since = await repository.git.text(["rev-list", "--reverse", `${from}..${tip}`]);
   const commits = since.split("\n").filter(Boolean);
   let [low, high] = [0, commits.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (await failureAt(workspace, commits[middle] ?? tip, feature)) high = middle;
+    if (await failsAt(commits[middle] ?? tip)) high = middle;
     else low = middle + 1;
   }
   const commit = commits[high] ?? tip;
@@ -36,8 +30,11 @@ async function findBreaker(
 }
 
 /** Runs landed features' checks on a later commit. */
-export const audit: Perform<"audit"> = async (context, { features, commit, early }, scope) => {
-  const { state, workspaces } = context;
+export const audit: Perform<"audit"> = async (
+  { repository, state, workspaces, gate },
+  { features, commit, early },
+  scope,
+) => {
   const waiting = features.map((id) => featureOf(state, id));
   const broken: { feature: string; failure: Failure }[] = [];
 
@@ -49,14 +46,20 @@ export const audit: Perform<"audit"> = async (context, { features, commit, early
         : await runChecks(
             workspace,
             rest.map(({ spec }) => spec),
+            state,
           );
       const feature = rest[unbuilt ? 0 : checked.findIndex(({ failure }) => failure)];
       if (!feature) return;
       rest = rest.slice(rest.indexOf(feature) + 1);
       // Once more, so that one bad moment does not reopen a feature.
-      const failure = await failureAt(workspace, commit, feature);
+      const failureAt = async (at: string): Promise<Failure | undefined> =>
+        (await workspace.moveTo(at)) ?? (await runCheck(workspace, feature.spec, state)).failure;
+      const failure = await failureAt(commit);
       if (!failure) continue;
-      const breaker = early ? "a candidate" : await findBreaker(context, workspace, feature, commit);
+      const breaker =
+        early || !isPassed(feature)
+          ? "a candidate"
+          : await findBreaker(repository, feature.landed.pass.commit, commit, failureAt);
       const summary = `This feature had landed, but ${breaker} broke its check. Make both work. ${failure.summary}`;
       broken.push({ feature: feature.spec.id, failure: { ...failure, kind: "regressed", summary } });
     }
@@ -70,7 +73,7 @@ export const audit: Perform<"audit"> = async (context, { features, commit, early
     waiting.filter((_, place) => place % workspaceCount === i),
   );
   const results = await Promise.allSettled(
-    shares.map((share) => GateWorkspace.use(context, scope, (workspace) => work(workspace, share))),
+    shares.map((share) => gate.use(scope, (workspace) => work(workspace, share))),
   );
   for (const result of results) if (result.status === "rejected") throw result.reason;
   return { type: "audited", broken };

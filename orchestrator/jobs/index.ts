@@ -1,4 +1,7 @@
 import type { Job } from "../../protocols/journal/commands.ts";
+import type { FeatureState, Work } from "../../state/feature-state.ts";
+import { hasWork } from "../../state/feature-state.ts";
+import { featureOf } from "../../state/run-state.ts";
 import type { Finish, Perform, RunContext, Scope } from "../engine/context.ts";
 import { attempt } from "./attempt/race.ts";
 import { audit } from "./audit.ts";
@@ -11,13 +14,21 @@ import { review } from "./review.ts";
 import { stack } from "./stack.ts";
 import { land, testBatch } from "./test-batch.ts";
 
+/** For a job that reads a submission, which `decide` orders only for a feature that has one. */
+const onSubmission =
+  (job: (context: RunContext, feature: FeatureState & Work, scope: Scope) => Promise<Finish>) =>
+  async (context: RunContext, { feature: id }: { feature: string }, scope: Scope): Promise<Finish> => {
+    const feature = featureOf(context.state, id);
+    return hasWork(feature) ? job(context, feature, scope) : { type: "interrupted" };
+  };
+
 const JOBS: { [Kind in Job["kind"]]: Perform<Kind> } = {
   plan,
   baseline,
   branch,
   attempt,
-  prove,
-  review,
+  prove: onSubmission(prove),
+  review: onSubmission(review),
   stack,
   trial: testBatch,
   land,

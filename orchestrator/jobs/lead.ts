@@ -3,7 +3,9 @@ import type { Action } from "../../protocols/journal/events.ts";
 import type { Draft } from "../../protocols/message.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import { bothEnds, clip, dollars, list, oneLine, paragraphs } from "../../protocols/text/format.ts";
-import type { FeatureState, RunState } from "../../state/run-state.ts";
+import type { FeatureState, InPhase } from "../../state/feature-state.ts";
+import { isPassed } from "../../state/feature-state.ts";
+import type { RunState } from "../../state/run-state.ts";
 import { evidenceOf, statusOf } from "../../state/status.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
 import {
@@ -21,19 +23,17 @@ import { readingTools } from "../../workers/tools/files/reading.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { diffFor } from "../agents/diff.ts";
 import { describeFindings, lessonTools } from "../agents/lesson-tools.ts";
-import { mailTool } from "../agents/mail-tool.ts";
-import { mailboxOf, openAgent } from "../agents/open.ts";
-import type { Perform, RunContext } from "../engine/context.ts";
+import { mailboxOf, mailTool } from "../agents/mail-tool.ts";
+import type { LiveRun, Perform, RunStore } from "../engine/context.ts";
 
 const TURNS_PER_WAKE = 30;
 const MAX_STUCK_SHOWN = 8;
 
 /** A worker's words reach the lead only here, for a feature that has landed. */
-function resultOf(feature: FeatureState): Draft[] {
+function resultOf(feature: InPhase<"passed">): Draft {
   const { spec, submission, round } = feature;
   const evidence = evidenceOf(feature);
-  if (!evidence) return [];
-  const said = submission?.summary && `Its worker says: ${oneLine(submission.summary, 600)}`;
+  const said = submission.summary && `Its worker says: ${oneLine(submission.summary, 600)}`;
   const content = [
     `${spec.id} (${oneLine(spec.title, 100)}) landed. ${describeEvidence(evidence)}`,
     ...evidence.flags,
@@ -41,24 +41,24 @@ function resultOf(feature: FeatureState): Draft[] {
   ]
     .filter(Boolean)
     .join("\n");
-  return [{ request_id: `result-${spec.id}-${round}`, from_agent: "gate", kind: "result", content }];
+  return { request_id: `result-${spec.id}-${round}`, from_agent: "gate", kind: "result", content };
 }
 
 async function describeStuck(
-  context: RunContext,
-  { spec, failure, failedAttempts, saved, submission }: FeatureState,
+  store: RunStore,
+  { spec, failure, failedAttempts, saved, submission }: InPhase<"failed">,
 ): Promise<string> {
-  const diff = saved && (await diffFor(context, saved, submission?.files ?? [], 6000));
+  const diff = saved && (await diffFor(store, saved, submission?.files ?? [], 6000));
   return paragraphs(
     clip(describeFeature(spec), 3000),
     `Failed attempts: ${failedAttempts}. What the gate last found:`,
-    failure && bothEnds(describeFailure(failure), 4000),
+    bothEnds(describeFailure(failure), 4000),
     diff && `Its work so far:\n${asData("diff", diff)}`,
   );
 }
 
 async function wakeMessage(
-  context: RunContext,
+  store: RunStore,
   state: RunState,
   reasons: readonly string[],
   closing: boolean,
@@ -68,15 +68,17 @@ async function wakeMessage(
     const ids = features.filter((feature) => feature.state === name).map(({ id }) => id);
     return `${ids.length} ${name}: ${list(ids, 20)}`;
   });
-  const stuck = state.features.filter(
-    ({ spec, phase }) => phase === "failed" && reasons.includes(`${spec.id} is stuck`),
-  );
-  const details = await Promise.all(stuck.slice(0, MAX_STUCK_SHOWN).map((feature) => describeStuck(context, feature)));
+  // The job has its reasons in words. They are the first of the state's.
+  const wokenBy = (kind: "stuck" | "question"): FeatureState[] => {
+    const ids = state.leadReasons.slice(0, reasons.length).map((reason) => reason.kind === kind && reason.feature);
+    return state.features.filter(({ spec }) => ids.includes(spec.id));
+  };
+  const stuck = wokenBy("stuck").filter((feature) => feature.phase === "failed");
+  const details = await Promise.all(stuck.slice(0, MAX_STUCK_SHOWN).map((feature) => describeStuck(store, feature)));
   return paragraphs(
     reasons.length > 0 && `You are woken because ${list([...new Set(reasons)], 30)}.`,
     ...details,
-    ...state.features
-      .filter(({ spec }) => reasons.includes(`${spec.id} has a question`))
+    ...wokenBy("question")
       .slice(0, MAX_STUCK_SHOWN)
       .map(({ spec }) => clip(describeFeature(spec), 3000)),
     `The run has spent ${dollars(state.spendUsd)} of ${dollars(state.limits.budget)}. Features:\n${bullets(tally)}`,
@@ -85,7 +87,7 @@ async function wakeMessage(
   );
 }
 
-function leadTools(context: RunContext): Tool[] {
+function leadTools(context: LiveRun & RunStore): Tool[] {
   const order = async (action: Action): Promise<string> => {
     const objection = await context.act(action);
     if (objection) throw new ToolError("not_allowed", objection, "Choose another way, or leave it as it is.");
@@ -111,9 +113,9 @@ export const lead: Perform<"lead"> = async (context, { reasons, closing }, scope
   const { state, folder, inboxes } = context;
   const about = paragraphs(
     `The goal:\n${asData("goal", bothEnds(state.header.goal, 20_000))}`,
-    context.guidance.memory,
+    context.agents.guidance.memory,
   );
-  const agent = openAgent(context, scope, {
+  const agent = context.agents.open(scope, {
     role: "lead",
     path: join(folder.agent("lead"), "transcript.jsonl"),
     prompt: LEAD_ROLE,
@@ -128,7 +130,7 @@ export const lead: Perform<"lead"> = async (context, { reasons, closing }, scope
     kind: "task",
     content: await wakeMessage(context, state, reasons, closing),
   };
-  await inboxes.send("lead", ...state.features.flatMap(resultOf), wake);
+  await inboxes.send("lead", ...state.features.filter(isPassed).map(resultOf), wake);
   await deliverMail(transcript, mailbox, true);
   const lastTurn = transcript.replies + TURNS_PER_WAKE;
   const ending = await agent.run([

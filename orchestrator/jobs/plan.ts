@@ -1,7 +1,6 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { undisturbed } from "../../host/clock.ts";
 import { commitTree, listTree } from "../../host/git/commits.ts";
 import type { Worktree } from "../../host/worktrees/worktree.ts";
 import { usualCommands } from "../../project/ecosystems/index.ts";
@@ -24,15 +23,13 @@ import { describeFailure } from "../../workers/roles/worker.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
 import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
-import { isWrittenTo, mailboxOf, openAgent, runToFinish } from "../agents/open.ts";
+import { isWrittenTo, mailboxOf } from "../agents/mail-tool.ts";
+import { runToFinish } from "../agents/open.ts";
 import { researchTools } from "../agents/research-tools.ts";
 import type { Perform, RunContext, Scope } from "../engine/context.ts";
-import { takeBaseline } from "../gate/baseline.ts";
-import { readGuards } from "../gate/guards.ts";
 import { problemsIn } from "../gate/submission/inspect.ts";
-import { GateWorkspace } from "../gate/workspace.ts";
 import { saveWork } from "./attempt/save.ts";
-import { noteBaseline, refuseBaseline, warmUp } from "./baseline.ts";
+import { baselineOf, noteBaseline, refuseBaseline } from "./baseline.ts";
 
 const MAX_TURNS = 150;
 const MAX_FILES_LISTED = 200;
@@ -60,26 +57,20 @@ function listing(paths: readonly string[]): string {
 /** The base, with what the initializer left in its worktree on top. */
 async function commitScaffold(context: RunContext, worktree: Worktree): Promise<string> {
   const { base, unborn } = context.state.header;
-  const { saved, changes, patches, problems } = await saveWork(context, worktree, SCAFFOLD, base, "");
-  const all = [...problems, ...problemsIn(context, undefined, changes, patches)];
+  const { saved, diff, problems } = await saveWork(context, context.state, worktree, {
+    spec: SCAFFOLD,
+    base,
+    body: "",
+  });
+  const all = [...problems, ...problemsIn(diff, [])];
   if (all.length > 0) throw notWorking(all.join(" "));
-  return unborn && changes.length > 0
+  return unborn && diff.changes.length > 0
     ? commitTree(context.repository, `${saved.commit}^{tree}`, undefined, SCAFFOLD.title)
     : saved.commit;
 }
 
 async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: string): Promise<GatePass | Failure> {
-  const { features, ...project } = plan;
-  const guards = await readGuards(context.repository, commit, project);
-  const target = { head: commit, project, guards };
-  const baseline = await undisturbed(() =>
-    GateWorkspace.use(
-      context,
-      scope,
-      (workspace) => takeBaseline(workspace, commit, features, () => warmUp(context, target, features)),
-      target,
-    ),
-  );
+  const baseline = await baselineOf(context, scope, plan, commit);
   if ("kind" in baseline) return baseline;
   const isScaffold = commit !== context.state.header.base;
   if (isScaffold && (baseline.oldFailures > 0 || baseline.steps.at(-1)?.tests?.passed === 0)) {
@@ -90,7 +81,7 @@ async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: st
 
 /** The initializer's work. A plan is accepted only once its set-up and suite have been seen to run. */
 export const plan: Perform<"plan"> = async (context, _job, scope) => {
-  const { repository, workspaces, folder, settings } = context;
+  const { repository, workspaces, agents, folder, settings } = context;
   const { base, goal, tasks } = context.state.header;
   const paths = (await listTree(repository, base)).map(({ path }) => path);
   const hasTests = paths.some((path) => isTestCase(path) || (isCode(path) && isConventionalTest(path)));
@@ -101,8 +92,8 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
 
   const own = folder.agent("initializer");
   mkdirSync(own, { recursive: true });
-  const readable = [own, ...skillFolders(context.guidance.skills)];
-  const runner = workspaces.open(worktree, "initializer", { readable });
+  const readable = [own, ...skillFolders(agents.guidance.skills)];
+  const runner = workspaces.runners.open(worktree, "initializer", { readable });
   const path = join(own, "transcript.jsonl");
   let red: Planned | undefined;
   let hasMail = (): boolean => false;
@@ -131,7 +122,7 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
   }
   const tools: Tool<Planned>[] = [
     bashTool({ runner, folder: own, timeoutMs: COMMAND_MS, signal: scope.abort }),
-    ...researchTools(context, scope, { runner, readable, folder: own }),
+    ...researchTools(context, agents, scope, { runner, readable, folder: own }),
     trySetup(async ({ init }) =>
       showExecution(await workspaces.runWithNetwork(worktree, init, "initializer", scope.abort), own),
     ),
@@ -140,11 +131,11 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
       : submitPlan(accept),
   ];
   async function converse(): Promise<Ending<Planned>> {
-    const agent = openAgent(context, scope, {
+    const agent = agents.open(scope, {
       role: "initializer",
       path,
       prompt: INITIALIZER_ROLE,
-      about: paragraphs(skillIndex(context.guidance.skills), context.guidance.memory),
+      about: paragraphs(skillIndex(agents.guidance.skills), agents.guidance.memory),
       tools,
     });
     const { transcript } = agent;

@@ -5,23 +5,27 @@ import { mayHoldInlineTests, withInlineTestsOf } from "../../project/source/inli
 import { parseManifest } from "../../project/source/manifests.ts";
 import type { Proof, Saved } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
-import { featureOf, type RunState } from "../../state/run-state.ts";
-import type { Perform, RunContext } from "../engine/context.ts";
+import type { Work } from "../../state/feature-state.ts";
+import type { Finish, RunContext, Scope } from "../engine/context.ts";
 import { isPass, pathsIn, ranNoTest } from "../gate/check.ts";
 import { failureOf, lacksCode } from "../gate/failure.ts";
+import type { Guards } from "../gate/guards.ts";
 import { wordsOf } from "../gate/guards.ts";
+import type { KnownResults } from "../gate/input.ts";
 import { withStatus } from "../gate/results.ts";
-import { GateWorkspace, type StepRun } from "../gate/workspace.ts";
+import type { StepRun } from "../gate/workspace.ts";
 
 const MANIFEST = "package.json";
 const VACUOUS =
   "The check passes without your change, given only your test files, so it shows nothing. Write tests that need the feature. If the feature was there already, undo your edits to its code.";
 
-function howItFailed(state: RunState, run: StepRun): Proof["before"] {
+function howItFailed(known: KnownResults, run: StepRun): Proof["before"] {
   const failed = withStatus(run.results, "failed");
   if ((run.exitCode !== 0 || failed.length > 0) && lacksCode(run, failed)) return "failed_to_load";
   if (failed.length > 0) return failed.some(({ cause }) => cause !== "error") ? "failed_assertion" : "failed";
-  return (run.results || run.exitCode === 0) && ranNoTest(state, run) ? "ran_no_test" : "failed";
+  return (run.results || run.exitCode === 0) && ranNoTest(known, run.record.command, run.results)
+    ? "ran_no_test"
+    : "failed";
 }
 
 /** The base's manifest with the test scripts that the check names, such as `test:cart`, as the worker wrote them. */
@@ -42,9 +46,12 @@ async function ownScripts(
 }
 
 /** The commit that the work started from, plus only its tests. Any other file may be the feature itself. */
-async function withoutTheChange(context: RunContext, spec: Feature, { base, commit }: Saved): Promise<string> {
-  const { repository } = context;
-  const guards = await context.guards();
+async function withoutTheChange(
+  repository: Repository,
+  guards: Guards,
+  spec: Feature,
+  { base, commit }: Saved,
+): Promise<string> {
   const isTest = (path: string): boolean =>
     guards.isTest(path) ||
     Object.hasOwn(spec.tests ?? {}, path) ||
@@ -62,22 +69,23 @@ async function withoutTheChange(context: RunContext, spec: Feature, { base, comm
 }
 
 /** Runs the check without the change. */
-export const prove: Perform<"prove"> = async (context, { feature: id }, scope) => {
-  const { state } = context;
-  const { spec, saved, submission } = featureOf(state, id);
-  if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
-  const { isTest } = await context.guards();
+export async function prove(
+  { repository, state, gate }: RunContext,
+  { spec, saved, submission }: Work & { spec: Feature },
+  scope: Scope,
+): Promise<Finish> {
+  const guards = await gate.guards();
   // Work that is said to be done may lack only its tests.
   const isUntouched = submission.files.every(
-    (path) => Object.hasOwn(spec.tests ?? {}, path) || (spec.markedDone && isTest(path)),
+    (path) => Object.hasOwn(spec.tests ?? {}, path) || (spec.markedDone && guards.isTest(path)),
   );
   if (spec.kind && spec.kind !== "feature" && !(spec.markedDone && isUntouched)) {
     if (isUntouched) return { type: "failed", failure: { kind: "no_change", summary: "Nothing was changed." } };
     return { type: "proved", proof: { before: "exempt" } };
   }
 
-  const commit = await withoutTheChange(context, spec, saved);
-  return GateWorkspace.use(context, scope, async (workspace) => {
+  const commit = await withoutTheChange(repository, guards, spec, saved);
+  return gate.use(scope, async (workspace) => {
     const broken = await workspace.moveTo(commit);
     if (broken)
       return isUntouched
@@ -97,4 +105,4 @@ export const prove: Perform<"prove"> = async (context, { feature: id }, scope) =
       failure: passes ? failureOf("vacuous", VACUOUS, run) : failureOf("no_change", unchanged, run),
     };
   });
-};
+}

@@ -1,47 +1,36 @@
-import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
+import type { Failure } from "../../protocols/journal/evidence.ts";
 import { list } from "../../protocols/text/format.ts";
+import { isPassed, permitOf } from "../../state/feature-state.ts";
 import { rebuilt } from "../../state/reduce/drop.ts";
 import { featureOf, type Landing, landedChanges, type RunState } from "../../state/run-state.ts";
 import { featureBranch, saveBranches } from "../../state/runs/branches.ts";
-import type { Perform, RunContext, Scope } from "../engine/context.ts";
+import type { Perform } from "../engine/context.ts";
+import type { GateInput } from "../gate/input.ts";
 import { candidateOn } from "./stack.ts";
-import { testBatch } from "./test-batch.ts";
 
 /** Whether the gate has run on this very commit. */
-export const isGated = ({ commit, trial: { commit: tried } }: Landing): boolean => commit === tried;
+export const isGated = ({ commit, pass }: Landing): boolean => commit === pass.commit;
 
-/** Puts the landing at `position` through the gate, as the last of a batch that starts after the last gated one. */
-export async function gateLanding(
-  context: RunContext,
-  scope: Scope,
-  state: RunState,
-  position: number,
-): Promise<GatePass | Failure> {
-  const landings = state.history.slice(0, position + 1);
-  const gated = landings.findLastIndex((landing, i) => i < position && isGated(landing));
-  const queue = [...new Map(landings.slice(gated + 1).map((landing) => [landing.feature, landing])).values()];
+/** For the gate, the last of `landings` as the end of a batch that starts after the last gated one. */
+export function inputForLanding(state: RunState, landings: readonly Landing[]): GateInput {
+  const start = landings.slice(0, -1).findLastIndex(isGated) + 1;
+  const { commit: tip = state.origin, pass: reference = state.baseline } = landings[start - 1] ?? {};
+  const latest = new Map(landings.slice(start).map(({ feature, commit }) => [featureOf(state, feature), commit]));
+  const batch = [...latest.keys()];
   const present = new Set(landings.map(({ commit }) => commit));
-  const ahead = new Set(landings.map(({ feature }) => feature));
-  const asItWas: RunState = {
-    ...state,
-    queue,
-    tip: landings[gated]?.commit ?? state.origin,
-    reference: landings[gated]?.trial ?? state.baseline,
-    permits: state.permits.filter(({ commit }) => present.has(commit)),
-    features: state.features.map((feature) =>
-      ahead.has(feature.spec.id) ? feature : { ...feature, phase: "pending" },
-    ),
+  return {
+    commit: landings.at(-1)?.commit ?? tip,
+    features: batch.map(({ spec }) => spec),
+    known: { tip, reference, baseline: state.baseline, flaky: state.flaky },
+    changes: {
+      origin: state.origin,
+      batch,
+      pending: batch,
+      pendingPermits: [...latest].flatMap(([feature, commit]) => permitOf(feature, commit)),
+      landed: landings.map(({ feature }) => featureOf(state, feature)).filter(isPassed),
+      landedPermits: state.permits.filter(({ commit }) => present.has(commit)),
+    },
   };
-  const job = {
-    kind: "trial" as const,
-    features: queue.map(({ feature }) => feature),
-    also: [],
-    commit: landings.at(-1)?.commit ?? state.origin,
-  };
-  const result = await testBatch({ ...context, state: asItWas }, job, scope);
-  if (result.type === "tried") return result.trial;
-  if (result.type === "failed") return result.failure;
-  throw new Error(`A trial cannot end as ${result.type}.`);
 }
 
 /** Makes the result again without some features. If that does not pass the gate, nothing changes. */
@@ -67,7 +56,8 @@ export const rebuild: Perform<"rebuild"> = async (context, { without }, scope) =
 
   const next = rebuilt(state, without, commits);
   const last = next.history.at(-1);
-  const result = last && !isGated(last) ? await gateLanding(context, scope, next, next.history.length - 1) : undefined;
+  const result =
+    last && !isGated(last) ? await context.gate.run(scope, inputForLanding(next, next.history)) : undefined;
   if (result && "kind" in result) return refuse(`Without it: ${result.summary}`, result);
   const old = new Set(state.history.map(({ commit }) => commit));
   // The result branch is about to let go of what is dropped, and `clean` may have removed its own branch.

@@ -1,18 +1,18 @@
 import { digestOf } from "../../host/digest.ts";
-import { type FeatureState, featureOf } from "../../state/run-state.ts";
+import type { FeatureState, Work } from "../../state/feature-state.ts";
 import { turnCap } from "../../workers/agent/hooks.ts";
 import { REVIEWER_ROLE, reviewTask, submitReview } from "../../workers/roles/reviewer.ts";
 import { commitSource } from "../../workers/tools/files/commit-source.ts";
 import { readingTools } from "../../workers/tools/files/reading.ts";
 import { diffFor } from "../agents/diff.ts";
-import { openAgent, runToFinish } from "../agents/open.ts";
-import type { Perform, RunContext } from "../engine/context.ts";
+import { runToFinish } from "../agents/open.ts";
+import type { Finish, LiveRun, RunContext, Scope } from "../engine/context.ts";
 
 const MAX_TURNS = 30;
 const MAX_DIFF_CHARACTERS = 120_000;
 
 /** What the worker was told beyond the plan. Without it, a reviewer would reject what was asked for. */
-function instructionsTo({ inboxes }: RunContext, { spec, revision, advice }: FeatureState): string[] {
+function instructionsTo({ inboxes }: LiveRun, { spec, revision, advice }: FeatureState): string[] {
   const mail = inboxes
     .read(spec.id, 0)
     .messages.filter(({ from_agent }) => from_agent === "lead" || from_agent === "human");
@@ -24,12 +24,11 @@ function instructionsTo({ inboxes }: RunContext, { spec, revision, advice }: Fea
 }
 
 /** A fresh reader, who sees the feature and the diff but never the worker's words. */
-export const review: Perform<"review"> = async (context, { feature: id }, scope) => {
-  const feature = featureOf(context.state, id);
+export async function review(context: RunContext, feature: FeatureState & Work, scope: Scope): Promise<Finish> {
   const { spec, saved, submission, proof } = feature;
-  if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
+  const { id } = spec;
   const { digest, files, flags } = submission;
-  const agent = openAgent(context, scope, {
+  const agent = context.agents.open(scope, {
     role: "reviewer",
     feature: id,
     // Named after what is judged, so that a verdict on the same diff is found again rather than paid for.
@@ -62,4 +61,4 @@ export const review: Perform<"review"> = async (context, { feature: id }, scope)
       summary: `The reviewer gave no verdict, so the change cannot land.${cause} Make it smaller or clearer.`,
     },
   };
-};
+}

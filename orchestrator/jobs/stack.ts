@@ -1,25 +1,29 @@
 import { changesBetween, commitTree, type Merge, replay, treeWith } from "../../host/git/commits.ts";
+import type { Repository } from "../../host/git/repository.ts";
 import { snapshot } from "../../host/worktrees/snapshot.ts";
 import { isLockfile } from "../../project/source/file-kinds.ts";
 import type { Failure, Saved } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import { list } from "../../protocols/text/format.ts";
-import { type Candidate, type FeatureState, featureOf } from "../../state/run-state.ts";
+import type { FeatureState, Work } from "../../state/feature-state.ts";
+import { hasWork } from "../../state/feature-state.ts";
+import { type Candidate, featureOf } from "../../state/run-state.ts";
 import { featureBranch, type Move, saveBranches } from "../../state/runs/branches.ts";
-import type { Finish, Perform, RunContext, Scope } from "../engine/context.ts";
-import { GateWorkspace } from "../gate/workspace.ts";
+import type { Finish, Perform, RunContext } from "../engine/context.ts";
+import type { GateJob } from "../gate/index.ts";
 import { regenerateScript, withLandedLockfiles } from "../workspaces/lockfiles.ts";
 import { commitMessage } from "./attempt/save.ts";
 
+type Stacking = Pick<RunContext, "repository" | "workspaces" | "gate">;
+
 /** A lockfile is derived from its manifests, so a conflict there is settled by deriving it again. */
 function regenerateLockfiles(
-  context: RunContext,
-  scope: Scope,
+  { repository, workspaces, gate }: Stacking,
+  job: GateJob,
   merge: Merge,
   onto: string,
 ): Promise<string | undefined> {
-  const { repository, workspaces } = context;
-  return GateWorkspace.use(context, scope, async ({ slot }) => {
+  return gate.use(job, async ({ slot }) => {
     const start = await withLandedLockfiles(repository, merge, onto);
     slot.worktree?.update({ setUp: undefined });
     const worktree = await workspaces.checkout(slot, onto, start);
@@ -28,7 +32,7 @@ function regenerateLockfiles(
       worktree,
       regenerateScript(merge.conflicts),
       "gate",
-      scope.abort,
+      job.abort,
     );
     if (exitCode !== 0) return undefined;
     const changes = await changesBetween(repository, start, (await snapshot(worktree)).tree);
@@ -49,8 +53,8 @@ export interface ChainEnd {
 
 /** `isAfterBase` says that `parent` descends from the work's base. */
 export async function candidateOn(
-  context: RunContext,
-  scope: Scope,
+  context: Stacking,
+  job: GateJob,
   saved: Saved,
   message: string,
   parent: ChainEnd,
@@ -64,7 +68,7 @@ export async function candidateOn(
   const tree =
     files.length === 0
       ? merge.tree
-      : files.every(isLockfile) && (await regenerateLockfiles(context, scope, merge, parent.commit));
+      : files.every(isLockfile) && (await regenerateLockfiles(context, job, merge, parent.commit));
   if (!tree) return { kind: "conflict", summary: `It conflicts with other work in ${list(files)}.`, files };
   const isAlreadyThere =
     tree === (parent.tree ?? (await repository.git.text(["rev-parse", `${parent.commit}^{tree}`])));
@@ -73,7 +77,7 @@ export async function candidateOn(
 
 /** The candidate with which a conflict begins. Nothing if it is there already with what has landed. */
 async function causeOfConflict(
-  { repository }: RunContext,
+  repository: Repository,
   { dependsOn }: Feature,
   saved: Saved,
   ahead: readonly Candidate[],
@@ -101,12 +105,11 @@ export const stack: Perform<"stack"> = async (context, { features, onto }, scope
   const result: Extract<Finish, { type: "stacked" }> = { type: "stacked", candidates: [] };
   const moved: Move[] = [];
   let last: ChainEnd = { commit: onto };
-  const left = features.map((id) => featureOf(state, id));
+  const left = features.map((id) => featureOf(state, id)).filter(hasWork);
   let stopped: { spec: Feature; saved: Saved; failure: Failure } | undefined;
   for (let i = 0; i < left.length; i++) {
-    const { spec, saved, submission, baseGone } = left[i] as FeatureState;
+    const { spec, saved, submission, baseGone } = left[i] as FeatureState & Work;
     const { id } = spec;
-    if (!saved || !submission) throw new Error(`${id} has submitted nothing.`);
     if (left.some((other) => spec.dependsOn.includes(other.spec.id))) continue;
     const made = await candidateOn(context, scope, saved, commitMessage(spec, submission.summary), last, !baseGone);
     scope.abort.throwIfAborted();
@@ -125,7 +128,7 @@ export const stack: Perform<"stack"> = async (context, { features, onto }, scope
   }
   if (stopped) {
     const { spec, saved, failure } = stopped;
-    const behind = await causeOfConflict(context, spec, saved, [...state.queue, ...result.candidates]);
+    const behind = await causeOfConflict(repository, spec, saved, [...state.queue, ...result.candidates]);
     result.stopped = { feature: spec.id, failure, behind };
   }
   await saveBranches(repository, moved);

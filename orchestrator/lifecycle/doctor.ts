@@ -10,8 +10,10 @@ import { untrustedRefusal } from "../../project/settings/consent.ts";
 import { projectFile } from "../../project/settings/files.ts";
 import { loadSettings } from "../../project/settings/load.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Progress, RunEvent } from "../../protocols/journal/events.ts";
-import type { Feature, Plan } from "../../protocols/plan/plan.ts";
+import type { Progress } from "../../protocols/journal/events.ts";
+import { parse } from "../../protocols/parse.ts";
+import type { Feature } from "../../protocols/plan/plan.ts";
+import { projectSchema } from "../../protocols/plan/plan.ts";
 import { resolveSettings } from "../../protocols/settings/settings.ts";
 import { count, list } from "../../protocols/text/format.ts";
 import { replayJournal } from "../../state/journal.ts";
@@ -21,8 +23,11 @@ import { connect } from "../agents/models.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { explainBaseline } from "../gate/red-baseline.ts";
 import type { GateWorkspace } from "../gate/workspace.ts";
+import { usersCommands } from "../workspaces/users-commands.ts";
+import type { BuildRequest } from "./request.ts";
 import { type RunOptions, readFlags, readRequest } from "./request.ts";
-import { suitePlan, withTemporaryWorkspace } from "./temporary-workspace.ts";
+import type { TemporaryOptions } from "./temporary-workspace.ts";
+import { withTemporaryWorkspace } from "./temporary-workspace.ts";
 
 export interface Diagnosis {
   name:
@@ -59,15 +64,19 @@ async function findPlan(
   cwd: string,
   test: string | undefined,
   onGuess: () => void,
-): Promise<Plan | undefined> {
-  if (options.plan) return (await readRequest({ ...options, goal: undefined, spec: undefined }, cwd, test)).plan;
+): Promise<Pick<BuildRequest, "key" | "plan">> {
+  if (options.plan) return readRequest({ ...options, goal: undefined, spec: undefined }, cwd, test);
   const [latest] = listRunFolders(commonDir);
-  const earlier = latest && planOf(replayJournal(latest).state);
-  if (earlier) return { ...earlier, test: test ?? earlier.test };
+  const state = latest && replayJournal(latest).state;
+  const earlier = state && planOf(state);
+  if (earlier) return { key: state.header.source, plan: { ...earlier, test: test ?? earlier.test, features: [] } };
   const usual = usualCommands(root);
   const suite = test ?? usual.test;
   if (suite && !test) onGuess();
-  return suite ? suitePlan({ ...usual, test: suite }) : undefined;
+  return {
+    key: "",
+    plan: suite ? { ...parse(projectSchema, { ...usual, test: suite }, "The plan"), features: [] } : undefined,
+  };
 }
 
 /** Takes the baseline just as a run would. */
@@ -77,7 +86,10 @@ async function tryProject(workspace: GateWorkspace, base: string, features: read
   const setUp: Diagnosis = { name: "set-up", result: "ok", detail: plan.init || "none is needed" };
   if ("kind" in result) {
     const name = (["build", "lint", "typecheck"] as const).find((step) => step === result.kind) ?? "suite";
-    const failed = { result: "failed", detail: await explainBaseline(workspace.context, result) } as const;
+    const failed = {
+      result: "failed",
+      detail: await explainBaseline(workspace.repository, workspace.settings, result),
+    } as const;
     return result.kind === "setup" ? [{ name: "set-up", ...failed }] : [setUp, { name, ...failed }];
   }
   const { tests } = result.steps.at(-1) ?? {};
@@ -145,30 +157,21 @@ export async function doctor({ onEvent, ...options }: DoctorOptions = {}): Promi
     );
     if (!repository || !confinement) return found;
     await attempt("suite", undefined, async () => {
-      const [plan, base] = [
-        await findPlan(repository, options, cwd, settings.test, () => note(GUESSED)),
-        await resolveRef(repository, "HEAD"),
-      ];
+      const { key, plan } = await findPlan(repository, options, cwd, settings.test, () => note(GUESSED));
+      const base = await resolveRef(repository, "HEAD");
       const skipped: Diagnosis = {
         name: "suite",
         result: "skipped",
         detail: base ? "Name it with --test or --plan." : "There is no commit yet.",
       };
       if (!plan || !base) return note(skipped);
-      const ground = {
-        repository,
-        settings,
-        confinement,
-        plan,
-        base,
-        signal,
-        onEvent: (event: RunEvent) => event.type === "running" && tell(event),
+      const temporary: TemporaryOptions = {
+        ...{ repository, settings, confinement, base, signal },
+        project: plan,
+        usersCommands: await usersCommands(key, plan, flags, settings),
+        onProgress: tell,
       };
-      note(
-        ...(await withTemporaryWorkspace(ground, (workspace) =>
-          tryProject(workspace, base, options.plan ? plan.features : []),
-        )),
-      );
+      note(...(await withTemporaryWorkspace(temporary, (workspace) => tryProject(workspace, base, plan.features))));
     });
     return found;
   } finally {

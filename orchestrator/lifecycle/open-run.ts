@@ -12,14 +12,16 @@ import { loadSettings } from "../../project/settings/load.ts";
 import { codeOf, Interrupted, messageOf, Pause, Refusal } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import { readQueueAddress } from "../../protocols/remote.ts";
-import type { RunStatus } from "../../protocols/report/status.ts";
+import type { RunningCommand, RunStatus } from "../../protocols/report/status.ts";
 import type { SettingsInput } from "../../protocols/settings/settings.ts";
 import { Journal } from "../../state/journal.ts";
 import { runToOwn } from "../../state/runs/choose.ts";
 import { statusOf } from "../../state/status.ts";
-import type { RunContext, Scope } from "../engine/context.ts";
+import type { LiveRun, RunContext, RunStore } from "../engine/context.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { LocalAccess } from "../engine/wiring.ts";
 import { wire } from "../engine/wiring.ts";
+import type { Gate, GateJob } from "../gate/index.ts";
 import { OrderReceiver } from "../orders/receiver.ts";
 import type { Coordinator } from "../remote/coordinator/coordinator.ts";
 import { Notifier } from "../telemetry/notify.ts";
@@ -32,6 +34,7 @@ import { type BuildRequest, type ResumeOptions, type RunOptions, readFlags, read
 /** A run that this process owns, recovered from any crash and ready for work. */
 export interface OpenRun {
   engine: Engine;
+  access: LocalAccess;
   context: RunContext;
   receiver: OrderReceiver;
   coordinator: Coordinator | undefined;
@@ -92,9 +95,10 @@ async function operate<T>(
     inspectRepository(repository, journal.state.base, settings, options.connection?.apiKey),
   ]);
   const sandboxes = new Sandboxes(repository, settings, facts.secrets, confinement);
+  const running = (): RunningCommand[] => context.workspaces.runners.running;
   const status = (): RunStatus => {
     const now = statusOf(journal.state, folder.path);
-    return now.state === "running" ? { ...now, running: context.workspaces.running } : now;
+    return now.state === "running" ? { ...now, running: running() } : now;
   };
   const tell = (text: string): void => context.record({ type: "notice", text });
   const notifier = new Notifier(settings, tell);
@@ -108,7 +112,7 @@ async function operate<T>(
   };
   const resources = { repository, folder, settings, facts, sandboxes, connection: options.connection ?? {} };
   const coordinator = queue && (await openCoordinator(queue, resources, Object.assign({}, ...loaded.layers)));
-  const { engine, context } = wire({ ...resources, journal, onEvent, executor: coordinator?.execute });
+  const { engine, access, context } = wire({ ...resources, journal, onEvent, sendAway: coordinator?.send });
   const torn = journal.wasTorn ? ["The journal's last line was cut short by a crash, and has been dropped."] : [];
   const notices = [
     ...torn,
@@ -123,9 +127,10 @@ async function operate<T>(
     if (isIdle) for (const text of loaded.notices) tell(text);
     else writeKept(folder, loaded.kept);
     await recover(context);
-    const receiver = new OrderReceiver(context, owned.beganAt);
+    const receiver = new OrderReceiver(resources, access, running, owned.beganAt);
     return await work({
       engine,
+      access,
       context,
       receiver,
       coordinator,
@@ -160,7 +165,7 @@ async function findRequest(
   return { request, requestWith };
 }
 
-/** Owns a run while `work` lasts: with `isNamedBySource` the one that the goal or plan means, made if need be. Only a start that `isBuilding` uses a queue. */
+/** Owns a run while `work` lasts: with `isNamedByRequest` the one that the goal or plan means, made if need be. Only a start that `isBuilding` uses a queue. */
 export async function withRun<T>(
   options: RunOptions & ResumeOptions,
   { isNamedByRequest, isBuilding }: { isNamedByRequest: boolean; isBuilding: boolean },
@@ -201,15 +206,14 @@ export async function tidy({ context, receiver }: OpenRun): Promise<void> {
   if (outcome && outcome.state !== "paused") await giveBackWorktrees(context.repository, header.worktrees);
 }
 
-/** Does one piece of work on a run that is not live, with the gate at hand and no model. */
-export function withIdleRun<T>(
-  options: ResumeOptions,
-  work: (context: RunContext, scope: Scope) => Promise<T>,
-): Promise<T> {
+/** A run that is not live, with the gate at hand and no model. */
+export type IdleRun = RunStore & Pick<LiveRun, "state" | "record"> & { gate: Gate };
+
+export function withIdleRun<T>(options: ResumeOptions, work: (run: IdleRun, job: GateJob) => Promise<T>): Promise<T> {
   const { signal = new AbortController().signal } = options;
   return withRun(options, { isNamedByRequest: false, isBuilding: false }, async (run) => {
     try {
-      return await work(run.context, { id: run.context.state.seq, abort: signal, stop: signal, defer: () => {} });
+      return await work(run.context, { id: run.context.state.seq, abort: signal });
     } finally {
       await tidy(run);
     }

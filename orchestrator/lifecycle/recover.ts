@@ -9,10 +9,10 @@ import { Inboxes } from "../../state/inbox.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { findFeature } from "../../state/run-state.ts";
 import { branchTip, removeStaleLocks } from "../../state/runs/branches.ts";
-import type { RunContext } from "../engine/context.ts";
-import { saveWork, UNFINISHED } from "../jobs/attempt/save.ts";
+import type { LiveRun, RunStore } from "../engine/context.ts";
+import { saveWork } from "../jobs/attempt/save.ts";
 
-type Recovering = Pick<RunContext, "repository" | "folder" | "state" | "record" | "secrets">;
+type Recovering = RunStore & Pick<LiveRun, "state" | "record">;
 type Attempt = JobOf<"attempt"> & { id: number };
 
 const LOST =
@@ -32,7 +32,7 @@ async function sortOutWorktrees({ repository, state }: Recovering): Promise<Work
 
 /** Tells a worker and the user that an attempt's latest edits are gone. */
 export async function reportLoss(
-  { folder, record }: Pick<RunContext, "folder" | "record">,
+  { folder, record }: Pick<Recovering, "folder" | "record">,
   { id, feature }: Pick<Attempt, "id" | "feature">,
 ): Promise<void> {
   // A task, so that it is heard even by a worker who had just said that it was done.
@@ -68,12 +68,12 @@ export async function recover(context: Recovering): Promise<Worktree[]> {
     if (job.kind !== "attempt") continue;
     const held = worktrees.filter(({ record: { holder } }) => holder === job.id);
     // The entrants of a race give their worktrees back as they finish, and other machines save as they go.
-    const isAway = job.entrants || (job.machine && !findFeature(state, job.feature)?.unsaved);
+    const isAway = job.entrants || (job.machine && !job.hasUnsavedEdits);
     if (held.length === 0 && !isAway) homeless.push(job);
     const spec = findFeature(state, job.feature)?.spec ?? { id: job.feature, title: job.feature };
     for (const worktree of held) {
       const { seat: worker = job.feature } = worktree.record;
-      const { saved } = await saveWork(context, worktree, spec, job.base, UNFINISHED, worker);
+      const { saved } = await saveWork(context, state, worktree, { spec, base: job.base, name: worker });
       worktree.update({ parked: { feature: worker, commit: saved.commit }, holder: job.entrants ? undefined : job.id });
       if (!job.entrants) record({ type: "interrupted", job: job.id, saved });
     }

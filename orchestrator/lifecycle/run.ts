@@ -82,7 +82,9 @@ async function drive(
   const { outcome, limits } = engine.state;
   // The credentials are tried while the first worktree is set up. Loading the SDK holds up all else, so set-up goes first.
   if (!outcome && !limits.planOnly && !limits.gateOnly)
-    engine.inBackground((ending) => pause(HEAD_START_MS, ending).then(() => context.models().catch(context.halt)));
+    engine.inBackground((ending) =>
+      pause(HEAD_START_MS, ending).then(() => context.agents.models().catch((error) => engine.halt(error))),
+    );
   const watching = outcome ? undefined : new Inboxes(context.folder.inboxes).watch("orchestrator", sync);
   try {
     return await ended;
@@ -109,7 +111,7 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
   ];
   for (const text of notices) context.record({ type: "notice", text });
 
-  await run.coordinator?.begin(context, options.signal ?? new AbortController().signal).catch((error) => {
+  await run.coordinator?.begin(run.access, options.signal ?? new AbortController().signal).catch((error) => {
     if (!options.signal?.aborted) throw error;
   });
   const halted = await drive(run, options.signal);

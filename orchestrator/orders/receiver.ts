@@ -2,16 +2,20 @@ import { Interrupted, Refusal } from "../../protocols/errors.ts";
 import type { Action } from "../../protocols/journal/events.ts";
 import type { Message } from "../../protocols/message.ts";
 import type { Plan } from "../../protocols/plan/plan.ts";
+import type { RunningCommand } from "../../protocols/report/status.ts";
 import { count } from "../../protocols/text/format.ts";
+import { objection } from "../../state/reduce/actions.ts";
 import { PlanFiles, planOf } from "../../state/runs/plan-files.ts";
-import { objection } from "../decide/objections.ts";
-import type { RunContext } from "../engine/context.ts";
+import type { Resources } from "../engine/create-context.ts";
+import type { LocalAccess } from "../engine/wiring.ts";
 import { objectionToDrop } from "../ship/shipped.ts";
 import { isStopSince, orderIn } from "./unread.ts";
 
 /** What a person changes from outside: the plan's files, and orders in the orchestrator's inbox. */
 export class OrderReceiver {
-  readonly #context: RunContext;
+  readonly #resources: Resources;
+  readonly #run: LocalAccess;
+  readonly #running: () => RunningCommand[];
   readonly #files: PlanFiles;
   readonly #beganAt: number;
   #refusedEdit: string | undefined;
@@ -19,15 +23,18 @@ export class OrderReceiver {
   #wasRunning = false;
   #turn: Promise<void> = Promise.resolve();
 
-  constructor(context: RunContext, beganAt: number) {
+  constructor(resources: Resources, run: LocalAccess, running: () => RunningCommand[], beganAt: number) {
     this.#beganAt = beganAt;
-    this.#context = context;
-    this.#files = new PlanFiles(context.folder);
+    this.#resources = resources;
+    this.#run = run;
+    this.#running = running;
+    this.#files = new PlanFiles(resources.folder);
   }
 
   /** At a start, a bad edit is a refusal. `revised` is the `--plan` file, if it has changed. */
   amendAtStart(revised: { plan: Plan; digest?: string } | undefined): void {
-    const { state, settings, record, folder } = this.#context;
+    const { settings, folder } = this.#resources;
+    const { state, record } = this.#run;
     const current = planOf(state);
     if (!current) return;
     const isEdited = this.#files.edit() !== undefined;
@@ -54,13 +61,13 @@ export class OrderReceiver {
         await this.#takeOrders();
         this.write();
       })
-      .catch((error) => this.#context.halt(error));
+      .catch((error) => this.#run.halt(error));
     return this.#turn;
   }
 
   write(): void {
-    const { state, workspaces } = this.#context;
-    const { running } = workspaces;
+    const { state } = this.#run;
+    const running = this.#running();
     if (state.seq !== this.#writtenSeq) this.#files.write(state, running);
     else if (running.length > 0 || this.#wasRunning) this.#files.writeStatus(state, running);
     this.#wasRunning = running.length > 0;
@@ -69,18 +76,18 @@ export class OrderReceiver {
 
   async #takeEdit(): Promise<void> {
     const edit = this.#files.edit();
-    const current = edit && edit !== this.#refusedEdit && planOf(this.#context.state);
+    const current = edit && edit !== this.#refusedEdit && planOf(this.#run.state);
     if (!current) return;
     let problem: string | undefined;
     try {
-      problem = await this.#context.act({ type: "amended", plan: this.#files.readEdited(current) });
+      problem = await this.#run.act({ type: "amended", plan: this.#files.readEdited(current) });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       problem = error.message;
     }
     if (problem) this.#refusedEdit = edit;
     else if (this.#files.edit() === edit) this.#files.acceptEdit();
-    this.#context.record({
+    this.#run.record({
       type: "notice",
       text: problem ? `Your edit to the plan was not taken. ${problem}` : "Your edit to the plan was taken.",
     });
@@ -90,18 +97,19 @@ export class OrderReceiver {
     const order = orderIn(message);
     if (!order) return "It is not an order that this version of Coppice knows.";
     if (order.type === "stop") {
-      if (isStopSince(message, this.#beganAt)) this.#context.halt(new Interrupted());
+      if (isStopSince(message, this.#beganAt)) this.#run.halt(new Interrupted());
       return undefined;
     }
-    const { repository, state, act } = this.#context;
+    const { repository } = this.#resources;
+    const { state, act } = this.#run;
     return (order.type === "dropped" && (await objectionToDrop(repository, state, order.feature))) || act(order);
   }
 
   /** One at a time, so that an ending between two leaves the second unread and repeats neither. */
   async #takeOrders(): Promise<void> {
-    const { inboxes, record } = this.#context;
+    const { inboxes, record } = this.#run;
     for (;;) {
-      const { messages, cursor, damaged } = inboxes.read("orchestrator", this.#context.state.inboxCursor, 1);
+      const { messages, cursor, damaged } = inboxes.read("orchestrator", this.#run.state.inboxCursor, 1);
       const [message] = messages;
       if (!message && damaged === 0) return;
       const objection = message && (await this.#carryOut(message));

@@ -1,12 +1,14 @@
 import { basename } from "node:path";
+import type { Repository } from "../../host/git/repository.ts";
 import type { Job } from "../../protocols/journal/commands.ts";
 import type { Message } from "../../protocols/message.ts";
 import type { LANES, Piece } from "../../protocols/remote.ts";
 import type { SettingsInput } from "../../protocols/settings/settings.ts";
-import { type FeatureState, findFeature, type RunState } from "../../state/run-state.ts";
+import type { FeatureState } from "../../state/feature-state.ts";
+import { findFeature, type RunState } from "../../state/run-state.ts";
 import { branchTip, featureBranch } from "../../state/runs/branches.ts";
 import type { Guidance } from "../agents/guidance.ts";
-import type { RunContext } from "../engine/context.ts";
+import type { Resources } from "../engine/create-context.ts";
 import { readPiece } from "./file-pieces.ts";
 
 export type RemoteJob = Extract<Job, { kind: keyof typeof LANES }>;
@@ -60,29 +62,24 @@ export const belongsTo = (job: RemoteJob, id: number, path: string): boolean =>
   );
 
 /** Of features other than its own, a job needs little. */
-function slimFeature({
-  spec,
-  submission,
-  landed,
-  failure,
-  finding,
-  proof,
-  review,
-  advice,
-  earlierSummary,
-  ...rest
-}: FeatureState): FeatureState {
+function slimFeature(feature: FeatureState): FeatureState {
+  const { spec, submission } = feature;
   const tests = spec.tests && Object.fromEntries(Object.keys(spec.tests).map((path) => [path, ""]));
-  return {
-    ...rest,
+  const slim: FeatureState = {
+    ...feature,
+    ...(submission && { submission: { ...submission, summary: "" } }),
+    ...{ finding: undefined, review: undefined, advice: undefined, earlier: undefined },
     spec: { ...spec, description: "", steps: undefined, tests },
-    submission: submission && { ...submission, summary: "" },
-    landed: landed && { ...landed, trial: { ...landed.trial, checks: [], steps: [], asTheyStood: [] } },
   };
+  if (slim.failure) return { ...slim, failure: { kind: slim.failure.kind, summary: "", files: slim.failure.files } };
+  if (slim.phase !== "passed") return slim;
+  const pass = { ...slim.landed.pass, checks: [], steps: [], asTheyStood: [] };
+  return { ...slim, proof: { before: slim.proof.before }, landed: { ...slim.landed, pass } };
 }
 
 export async function commitsFor(
-  { repository, state }: RunContext,
+  repository: Repository,
+  state: RunState,
   job: RemoteJob,
 ): Promise<Pick<JobPayload, "branches"> & { commits: string[] }> {
   const branches: JobPayload["branches"] = [];
@@ -99,7 +96,7 @@ export async function commitsFor(
 
 /** `state` is the run as the job found it. */
 export function payloadFor(
-  { folder, settings, guidance, repository }: RunContext,
+  { folder, settings, facts: { guidance }, repository }: Resources,
   { positions: _, ...state }: RunState,
   job: RemoteJob,
 ): Omit<JobPayload, "remote" | "namespace" | "commits" | "branches"> {

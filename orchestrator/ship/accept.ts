@@ -3,9 +3,10 @@ import type { Repository } from "../../host/git/repository.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { Shown } from "../../protocols/report/account.ts";
 import { count, list, paragraphs, short } from "../../protocols/text/format.ts";
+import { isPassed } from "../../state/feature-state.ts";
 import { applyChange, isAncestor, isUndone, type OwnCommit, ownCommits } from "../../state/runs/merged.ts";
-import type { RunContext, Scope } from "../engine/context.ts";
-import { testCommit } from "../gate/test-commit.ts";
+import type { GateJob } from "../gate/index.ts";
+import type { IdleRun } from "../lifecycle/open-run.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import { gitAsUser } from "./as-user.ts";
 import { type Checkout, requireCheckout, requireNoNewFilter, requireNothingInTheWay } from "./checkout.ts";
@@ -38,7 +39,7 @@ function treeOf({ tree, conflicts }: Merge, branch: string): string {
 
 /** The run's commits as they are, if nothing else comes with them and none comes twice. Otherwise copies of those that are missing. */
 async function prepare(
-  { repository, state }: RunContext,
+  { repository, state }: IdleRun,
   own: readonly OwnCommit[],
   { branch, head }: Checkout & { head: string },
   mayMerge: boolean,
@@ -65,13 +66,13 @@ async function prepare(
   return { last, merged: last };
 }
 
-async function requirePass(context: RunContext, scope: Scope, branch: string, commit: string): Promise<void> {
-  context.record({ type: "notice", text: `${branch} has moved since the run began. Testing the merge first.` });
-  const passing = context.state.features.filter(({ phase }) => phase === "passed").map(({ spec }) => spec);
-  const failure = await testCommit(context, scope, commit, passing);
-  if (!failure) return;
-  const cause = `Merged with ${branch}, the result does not pass, so nothing has changed. ${failure.summary}`;
-  throw new Refusal(paragraphs(cause, failure.output, UPDATE));
+async function requirePass(owned: IdleRun, job: GateJob, branch: string, commit: string): Promise<void> {
+  owned.record({ type: "notice", text: `${branch} has moved since the run began. Testing the merge first.` });
+  const features = owned.state.features.filter(isPassed).map(({ spec }) => spec);
+  const verdict = await owned.gate.run(job, { commit, features, known: owned.state });
+  if (!("kind" in verdict)) return;
+  const cause = `Merged with ${branch}, the result does not pass, so nothing has changed. ${verdict.summary}`;
+  throw new Refusal(paragraphs(cause, verdict.output, UPDATE));
 }
 
 async function fastForward(repository: Repository, from: string, to: string): Promise<void> {
@@ -89,28 +90,28 @@ async function fastForward(repository: Repository, from: string, to: string): Pr
 
 /** Up to the last step, the checkout stays as it is. */
 async function deliver(
-  context: RunContext,
-  scope: Scope,
+  owned: IdleRun,
+  job: GateJob,
   { branch, head }: Checkout,
   { last, merged }: Delivery,
   wantsCommit: boolean,
 ): Promise<void> {
-  const { repository, state } = context;
+  const { repository, state } = owned;
   const from = head ?? state.base;
   const notMerged = (error: unknown): never => {
     throw new Refusal(`${messageOf(error)}\nNothing has changed. Mend that, then accept again.`);
   };
   async function requireClearWay(): Promise<void> {
-    scope.abort.throwIfAborted();
-    const now = await requireCheckout(context, branch);
+    job.abort.throwIfAborted();
+    const now = await requireCheckout(owned, branch);
     if (now.head !== head)
       throw new Refusal(`${branch} moved while the merge was being made, so nothing has changed. Accept again.`);
     await requireNothingInTheWay(repository, from, merged);
-    requireNoDropWaiting(context);
+    requireNoDropWaiting(owned);
   }
   await requireClearWay();
-  await requireNoNewFilter(context, from, await changesBetween(repository, from, merged));
-  if (merged !== state.tip) await requirePass(context, scope, branch, merged);
+  await requireNoNewFilter(owned, from, await changesBetween(repository, from, merged));
+  if (merged !== state.tip) await requirePass(owned, job, branch, merged);
   let commit = last;
   if (head && (wantsCommit || merged !== last)) {
     await requireClearWay();
@@ -122,8 +123,8 @@ async function deliver(
 }
 
 /** Resolves to whether the merge was tested first. */
-async function merge(context: RunContext, scope: Scope, { branch, head }: Checkout): Promise<boolean> {
-  const { repository, state } = context;
+async function merge(owned: IdleRun, job: GateJob, { branch, head }: Checkout): Promise<boolean> {
+  const { repository, state } = owned;
   const { header, base, tip } = state;
   const own = await ownCommits(repository, state, head ?? base);
   const missing = own.filter(({ held }) => !held);
@@ -133,19 +134,19 @@ async function merge(context: RunContext, scope: Scope, { branch, head }: Checko
       `The result was merged into ${branch}, and taken back there. To have it again, revert the commit that did that.`,
     );
   }
-  await requireResult(context);
+  await requireResult(owned);
   if (!head && !(header.unborn && base === header.base))
     throw new Refusal(
       `${branch} has no commit for the result to stand on. Switch to another, such as: git switch ${state.baseBranch ?? "main"}`,
     );
-  context.record({
+  owned.record({
     type: "notice",
     text: `Merging ${count(missing.length, "commit")} of ${header.branch} into ${branch}.`,
   });
   const style = await mergeStyle(repository, branch);
-  const delivery = head ? await prepare(context, own, { branch, head }, style !== "never") : { last: tip, merged: tip };
+  const delivery = head ? await prepare(owned, own, { branch, head }, style !== "never") : { last: tip, merged: tip };
   if (delivery.last === head) return false;
-  await deliver(context, scope, { branch, head }, delivery, style === "always");
+  await deliver(owned, job, { branch, head }, delivery, style === "always");
   return delivery.merged !== tip;
 }
 
@@ -155,15 +156,15 @@ export const accept = ({
   into,
   ...options
 }: ResumeOptions & Pick<Shown, "tip" | "into"> = {}): Promise<Acceptance> =>
-  withResult(options, async (context, scope) => {
-    const { repository, state } = context;
+  withResult(options, async (owned, job) => {
+    const { repository, state } = owned;
     if ((tip ?? state.tip) !== state.tip)
       throw new Refusal(
         `The result has moved to ${short(state.tip)} since you were shown it, so nothing has changed. Look at it, then accept again.`,
       );
-    const checkout = await requireCheckout(context, into);
-    const wasRetested = await merge(context, scope, checkout);
-    context.record({ type: "accepted", into: checkout.branch, commit: state.tip });
+    const checkout = await requireCheckout(owned, into);
+    const wasRetested = await merge(owned, job, checkout);
+    owned.record({ type: "accepted", into: checkout.branch, commit: state.tip });
     const commit = (await resolveRef(repository, "HEAD")) ?? state.tip;
     return { into: checkout.branch, commit, wasRetested, unfinished: unfinishedIn(state) };
   });

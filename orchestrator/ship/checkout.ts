@@ -7,7 +7,7 @@ import type { Repository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { list } from "../../protocols/text/format.ts";
 import { currentBranch, isWorkBranch } from "../../state/runs/branches.ts";
-import type { RunContext } from "../engine/context.ts";
+import type { IdleRun } from "../lifecycle/open-run.ts";
 import { gitAsUser } from "./as-user.ts";
 
 /** What git leaves in its folder while each of these is under way. */
@@ -30,10 +30,7 @@ export interface Checkout {
 export const gitDirOf = ({ git }: Repository): Promise<string> => git.text(["rev-parse", "--absolute-git-dir"]);
 
 /** The user's branch, which must be `expected` if they were shown one. */
-export async function requireCheckout(
-  { repository, state }: RunContext,
-  expected: string | undefined,
-): Promise<Checkout> {
+export async function requireCheckout({ repository, state }: IdleRun, expected: string | undefined): Promise<Checkout> {
   const gitDir = await gitDirOf(repository);
   const [, operation] = Object.entries(OPERATIONS).find(([mark]) => existsSync(join(gitDir, mark))) ?? [];
   if (operation)
@@ -86,7 +83,7 @@ export async function requireNothingInTheWay(repository: Repository, from: strin
 
 /** A run stores files by the attributes of its base. Since then, the user may have begun to encrypt some of their paths. */
 export async function requireNoNewFilter(
-  { repository, state }: RunContext,
+  { repository, state }: IdleRun,
   head: string,
   changes: readonly FileChange[],
 ): Promise<void> {

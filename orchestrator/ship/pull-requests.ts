@@ -6,8 +6,9 @@ import { featureOf, type Landing } from "../../state/run-state.ts";
 import { branchTip, currentBranch } from "../../state/runs/branches.ts";
 import { isAncestor } from "../../state/runs/merged.ts";
 import { evidenceOf, statusOf } from "../../state/status.ts";
-import type { RunContext, Scope } from "../engine/context.ts";
-import { gateLanding, isGated } from "../jobs/rebuild.ts";
+import type { GateJob } from "../gate/index.ts";
+import { inputForLanding, isGated } from "../jobs/rebuild.ts";
+import type { IdleRun } from "../lifecycle/open-run.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import { featureMarkdown, runMarkdown } from "../report/markdown.ts";
 import { gitAsUser, runAsUser } from "./as-user.ts";
@@ -42,35 +43,44 @@ interface Proposal {
 }
 
 const foundSchema = z.array(z.object({ url: z.string(), state: z.string(), headRefOid: z.string() }));
-const stackPrefix = ({ state }: RunContext): string => `coppice-pr/${state.header.id}/`;
+const stackPrefix = ({ state }: IdleRun): string => `coppice-pr/${state.header.id}/`;
 
 /** A pull request can be merged alone, so each commit must have been through the gate itself. */
-async function stackProposals(context: RunContext, scope: Scope): Promise<Proposal[]> {
+async function stackProposals(owned: IdleRun, job: GateJob): Promise<Proposal[]> {
   const hasCommit = ({ commit, parent }: Landing): boolean => commit !== parent;
-  if (context.state.history.filter(hasCommit).length > MAX_STACK)
+  if (owned.state.history.filter(hasCommit).length > MAX_STACK)
     throw new Refusal(`A stack holds at most ${MAX_STACK} pull requests. Leave out --stack to open one.`);
-  for (const [position, landing] of context.state.history.entries()) {
+  for (const [position, landing] of owned.state.history.entries()) {
     if (isGated(landing) || !hasCommit(landing)) continue;
-    context.record({ type: "notice", text: `Testing ${landing.feature} on its own commit, ${short(landing.commit)}.` });
-    const trial = await gateLanding(context, { ...scope, id: context.state.seq }, context.state, position);
-    if ("kind" in trial) {
+    owned.record({ type: "notice", text: `Testing ${landing.feature} on its own commit, ${short(landing.commit)}.` });
+    const { seq, history } = owned.state;
+    const pass = await owned.gate.run(
+      { ...job, id: seq },
+      inputForLanding(owned.state, history.slice(0, position + 1)),
+    );
+    if ("kind" in pass) {
       throw new Refusal(
-        `${landing.feature} passed only together with later features, so nothing was pushed. ${trial.summary}\nLeave out --stack to open one pull request.`,
+        `${landing.feature} passed only together with later features, so nothing was pushed. ${pass.summary}\nLeave out --stack to open one pull request.`,
       );
     }
-    context.record({ type: "verified", trial });
+    owned.record({ type: "verified", trial: pass });
   }
-  const { state } = context;
+  const { state } = owned;
   const { features } = statusOf(state, "");
   const landings = state.history.filter(hasCommit);
-  return landings.map(({ feature: id, commit, trial }, i) => {
+  return landings.map(({ feature: id, commit, pass }, i) => {
     const earlier = landings.slice(0, i).filter(({ feature }) => feature === id).length;
     const feature = featureOf(state, id);
     const shown = features
       .filter((each) => each.id === id)
-      .map((each) => featureMarkdown({ ...each, evidence: evidenceOf({ ...feature, landed: { commit, trial } }) }));
+      .map((each) =>
+        featureMarkdown({
+          ...each,
+          evidence: feature.proof && evidenceOf({ ...feature, proof: feature.proof, landed: { commit, pass } }),
+        }),
+      );
     return {
-      branch: `${stackPrefix(context)}${id}${earlier > 0 ? `+${earlier}` : ""}`,
+      branch: `${stackPrefix(owned)}${id}${earlier > 0 ? `+${earlier}` : ""}`,
       commit,
       title: feature.spec.title + (earlier > 0 ? " (follow-up)" : ""),
       body: paragraphs(`Part ${i + 1} of ${landings.length} of the Coppice run \`${state.header.id}\`.`, ...shown),
@@ -79,7 +89,7 @@ async function stackProposals(context: RunContext, scope: Scope): Promise<Propos
 }
 
 /** A push takes along the user's commits under the result, so they must still be the user's. */
-async function requireBaseKept({ repository, state }: RunContext, remote: string, target: string): Promise<void> {
+async function requireBaseKept({ repository, state }: IdleRun, remote: string, target: string): Promise<void> {
   const { base, baseBranch, header } = state;
   if (!baseBranch || (header.unborn && base === header.base)) return;
   const current = await currentBranch(repository);
@@ -101,9 +111,9 @@ async function requireBaseKept({ repository, state }: RunContext, remote: string
 }
 
 /** Overwrites only what Coppice itself pushed before, so that nobody else's commits are lost. */
-async function push(context: RunContext, remote: string, proposals: readonly Proposal[]): Promise<void> {
-  const { repository, state } = context;
-  requireNoDropWaiting(context);
+async function push(owned: IdleRun, remote: string, proposals: readonly Proposal[]): Promise<void> {
+  const { repository, state } = owned;
+  requireNoDropWaiting(owned);
   const refs = proposals.map(({ branch }) => `refs/heads/${branch}`);
   const listed = await gitAsUser(repository, ["ls-remote", "--heads", remote, ...refs]);
   const there = new Map(listed.split("\n").map((line) => [line.slice(line.indexOf("\t") + 1), line.split("\t")[0]]));
@@ -119,23 +129,23 @@ async function push(context: RunContext, remote: string, proposals: readonly Pro
   const leases = proposals.map(({ branch }) => `--force-with-lease=refs/heads/${branch}:${at(branch)}`);
   const refspecs = proposals.map(({ commit }, i) => `${commit}:${refs[i]}`);
   await gitAsUser(repository, ["push", remote, "--atomic", "--no-follow-tags", ...leases, ...refspecs]);
-  for (const { branch, commit } of proposals) context.record({ type: "pushed", remote, branch, commit });
+  for (const { branch, commit } of proposals) owned.record({ type: "pushed", remote, branch, commit });
 }
 
 async function publish(
-  context: RunContext,
-  scope: Scope,
+  owned: IdleRun,
+  job: GateJob,
   { stack, remote = "origin", base, draft }: Pick<PullRequestOptions, "stack" | "remote" | "base" | "draft">,
 ): Promise<PullRequest[]> {
-  const { repository, folder, secrets } = context;
-  const { header } = context.state;
-  const tip = await requireResult(context);
+  const { repository, folder, secrets } = owned;
+  const { header } = owned.state;
+  const tip = await requireResult(owned);
   const url = repository.config.get(`remote.${remote}.url`);
   if (!url || remote.startsWith("-"))
     throw new Refusal(`There is no remote "${remote}". Add it with git remote add, or name another with --remote.`);
-  const target = base ?? context.state.baseBranch;
+  const target = base ?? owned.state.baseBranch;
   if (!target) throw new Refusal("The run did not begin on a branch. Name the one to merge into with --base.");
-  await requireBaseKept(context, remote, target);
+  await requireBaseKept(owned, remote, target);
   const gh = (args: string[], input?: string): Promise<string> => runAsUser(repository, ["gh", "pr", ...args], input);
   const find = async (branch: string): Promise<z.output<typeof foundSchema>> =>
     foundSchema.parse(JSON.parse(await gh(["list", `--head=${branch}`, "--state=all", "--json=url,state,headRefOid"])));
@@ -144,10 +154,10 @@ async function publish(
     branch: header.branch,
     commit: tip,
     title: header.goal.replace(/^#+ */, "").split("\n")[0] ?? "",
-    body: runMarkdown(statusOf(context.state, folder.path)),
+    body: runMarkdown(statusOf(owned.state, folder.path)),
   };
   await find(header.branch); // Nothing is pushed unless gh works.
-  const proposals = stack ? await stackProposals(context, scope) : [whole];
+  const proposals = stack ? await stackProposals(owned, job) : [whole];
   const done: PullRequest[] = [];
   const unmerged: (Proposal & { open?: string })[] = [];
   for (const proposal of proposals) {
@@ -156,7 +166,7 @@ async function publish(
     if (merged) done.push({ branch: proposal.branch, url: merged.url, action: "merged" });
     else unmerged.push({ ...proposal, open: found.find(({ state }) => state === "OPEN")?.url });
   }
-  if (unmerged.length > 0) await push(context, remote, unmerged);
+  if (unmerged.length > 0) await push(owned, remote, unmerged);
 
   for (const [i, { branch, title, body, open }] of unmerged.entries()) {
     const fields = [
@@ -170,8 +180,8 @@ async function publish(
     const printed = await gh(args, clip(secrets.redact(body), MAX_BODY));
     done.push({ branch, url: open ?? printed.split("\n").at(-1) ?? "", action: open ? "updated" : "opened" });
   }
-  const earlier = Object.keys(context.state.pushed).filter(
-    (key) => stack && key.startsWith(`${remote} ${stackPrefix(context)}`),
+  const earlier = Object.keys(owned.state.pushed).filter(
+    (key) => stack && key.startsWith(`${remote} ${stackPrefix(owned)}`),
   );
   for (const branch of earlier
     .map((key) => key.slice(remote.length + 1))
@@ -192,4 +202,4 @@ export const openPullRequests = ({
   draft,
   ...options
 }: PullRequestOptions = {}): Promise<PullRequest[]> =>
-  withResult(options, (context, scope) => publish(context, scope, { stack, remote, base, draft }));
+  withResult(options, (owned, job) => publish(owned, job, { stack, remote, base, draft }));

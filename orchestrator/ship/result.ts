@@ -3,7 +3,8 @@ import { short } from "../../protocols/text/format.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { branchTip } from "../../state/runs/branches.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
-import type { RunContext, Scope } from "../engine/context.ts";
+import type { GateJob } from "../gate/index.ts";
+import type { IdleRun } from "../lifecycle/open-run.ts";
 import { withIdleRun } from "../lifecycle/open-run.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import { runGateOnly } from "../lifecycle/run.ts";
@@ -15,7 +16,7 @@ export const unfinishedIn = ({ features }: RunState): string[] =>
   features.filter(({ phase }) => phase !== "passed" && phase !== "dropped").map(({ spec }) => spec.id);
 
 /** The tip, once it is sure to be what the gate left on the result branch. */
-export async function requireTip({ repository, state }: RunContext): Promise<string> {
+export async function requireTip({ repository, state }: IdleRun): Promise<string> {
   const { tip, header, dropping, branchAt } = state;
   if (dropping || branchAt !== tip)
     throw new Refusal(`${dropping ? "A drop" : "The run"} is not finished. Finish it with: coppice resume`);
@@ -25,14 +26,14 @@ export async function requireTip({ repository, state }: RunContext): Promise<str
   );
 }
 
-export async function requireResult(context: RunContext): Promise<string> {
-  if (!context.state.history.some(({ commit, parent }) => commit !== parent))
+export async function requireResult(owned: IdleRun): Promise<string> {
+  if (!owned.state.history.some(({ commit, parent }) => commit !== parent))
     throw new Refusal("Nothing has landed on top of your commit. See why with: coppice status");
-  return requireTip(context);
+  return requireTip(owned);
 }
 
 /** Call just before code leaves the run. After that, a drop that was confirmed could no longer be carried out. */
-export function requireNoDropWaiting({ folder, state }: RunContext): void {
+export function requireNoDropWaiting({ folder, state }: IdleRun): void {
   const drop = unreadActions(folder, state.inboxCursor).find((action) => action.type === "dropped");
   if (drop)
     throw new Refusal(
@@ -43,7 +44,7 @@ export function requireNoDropWaiting({ folder, state }: RunContext): void {
 /** Owns a run that is not live while `work` lasts. An order to stop ends that, and other orders are carried out after it. */
 export async function withResult<T>(
   options: ResumeOptions,
-  work: (context: RunContext, scope: Scope) => Promise<T>,
+  work: (owned: IdleRun, job: GateJob) => Promise<T>,
 ): Promise<T> {
   const beganAt = Date.now();
   const stopping = new AbortController();
@@ -53,13 +54,13 @@ export async function withResult<T>(
   if (options.signal?.aborted) stop();
   options.signal?.addEventListener("abort", stop);
   try {
-    return await withIdleRun({ ...options, signal: stopping.signal }, (context, scope) => {
-      const { folder, state } = context;
+    return await withIdleRun({ ...options, signal: stopping.signal }, (owned, job) => {
+      const { folder, state } = owned;
       held = folder;
       timer = setInterval(() => {
         if (unreadMessages(folder, state.inboxCursor).some((message) => isStopSince(message, beganAt))) stop();
       }, LOOK_MS);
-      return work(context, scope);
+      return work(owned, job);
     });
   } catch (error) {
     throw error instanceof Interrupted ? new Refusal("Stopped on request, so nothing has changed.") : error;

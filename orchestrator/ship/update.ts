@@ -4,17 +4,18 @@ import type { Updated } from "../../protocols/journal/events.ts";
 import type { GatePass } from "../../protocols/journal/evidence.ts";
 import type { Shown } from "../../protocols/report/account.ts";
 import { paragraphs, short } from "../../protocols/text/format.ts";
-import { featureOf, isHandedIn, landedChanges } from "../../state/run-state.ts";
+import { isHandedIn, summaryOf } from "../../state/feature-state.ts";
+import { featureOf, landedChanges, projectOf } from "../../state/run-state.ts";
 import { featureBranch, isCheckedOut, saveBranches } from "../../state/runs/branches.ts";
 import { applyChange, heldAmong, ownCommits } from "../../state/runs/merged.ts";
-import { projectOf, type RunContext, type Scope } from "../engine/context.ts";
 import { takeBaseline } from "../gate/baseline.ts";
 import { readGuards } from "../gate/guards.ts";
-import { inspect } from "../gate/submission/inspect.ts";
+import type { GateJob } from "../gate/index.ts";
+import { describeSubmission } from "../gate/submission/inspect.ts";
 import { readPatches } from "../gate/submission/patches.ts";
-import { GateWorkspace } from "../gate/workspace.ts";
 import { commitMessage } from "../jobs/attempt/save.ts";
 import { noteBaseline } from "../jobs/baseline.ts";
+import type { IdleRun } from "../lifecycle/open-run.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import { runGateOnly } from "../lifecycle/run.ts";
 import { requireCheckout, requireNoNewFilter } from "./checkout.ts";
@@ -31,7 +32,7 @@ export interface Update {
 }
 
 /** The user's commit with the run's scaffold on top, if it has one. Where they clash, the user's files stand. */
-async function originOn({ repository, state }: RunContext, head: string, held: ReadonlySet<string>): Promise<string> {
+async function originOn({ repository, state }: IdleRun, head: string, held: ReadonlySet<string>): Promise<string> {
   const { base, origin } = state;
   if (origin === base || held.has(origin)) return head;
   const { tree, conflicts } = await applyChange(repository, { base, commit: origin }, head);
@@ -50,11 +51,11 @@ async function originOn({ repository, state }: RunContext, head: string, held: R
   );
 }
 
-async function baselineOn(context: RunContext, scope: Scope, branch: string, commit: string): Promise<GatePass> {
-  const project = projectOf(context);
-  const guards = await readGuards(context.repository, commit, project);
-  const features = context.state.features.flatMap(({ spec, phase }) => (phase === "dropped" ? [] : [spec]));
-  const result = await GateWorkspace.use(context, scope, (workspace) => takeBaseline(workspace, commit, features), {
+async function baselineOn(owned: IdleRun, job: GateJob, branch: string, commit: string): Promise<GatePass> {
+  const project = projectOf(owned.state);
+  const guards = await readGuards(owned.repository, commit, project);
+  const features = owned.state.features.flatMap(({ spec, phase }) => (phase === "dropped" ? [] : [spec]));
+  const result = await owned.gate.use(job, (workspace) => takeBaseline(workspace, commit, features), {
     project,
     guards,
   });
@@ -70,12 +71,12 @@ async function baselineOn(context: RunContext, scope: Scope, branch: string, com
 
 /** The gate takes one change for a feature, so its landings and any revision under way are put together. */
 async function carry(
-  context: RunContext,
+  owned: IdleRun,
   id: string,
   origin: string,
   held: ReadonlySet<string>,
 ): Promise<Updated["carried"][number]> {
-  const { repository, state } = context;
+  const { repository, state } = owned;
   const feature = featureOf(state, id);
   const landed = landedChanges(state, id);
   const revision = feature.phase !== "passed" && feature.saved ? [feature.saved] : [];
@@ -87,7 +88,7 @@ async function carry(
   if (later.length === 0) return carried;
 
   const summary = feature.submission?.summary ?? "";
-  const message = commitMessage(feature.spec, paragraphs(feature.earlierSummary, summary));
+  const message = commitMessage(feature.spec, summaryOf(feature));
   const conflicts: string[] = [];
   let { base, commit } = first;
   for (const part of later) {
@@ -96,33 +97,23 @@ async function carry(
     commit = await commitTree(repository, merge.tree, base, message);
   }
   const changes = await changesBetween(repository, base, commit);
-  const { submission } = await inspect(
-    context,
-    id,
-    changes,
-    await readPatches(repository, base, commit, changes),
-    summary,
-    [],
-  );
+  const patches = await readPatches(repository, base, commit, changes);
+  const submission = describeSubmission(await owned.gate.guards(), { changes, patches }, summary, []);
   const flags = feature.submission?.flags ?? [];
   return { ...carried, saved: { base, commit }, conflicts, submission: { ...submission, flags } };
 }
 
 /** All that it changes is one line of the journal, from which any start goes on. */
-async function move(
-  context: RunContext,
-  scope: Scope,
-  into: string | undefined,
-): Promise<Pick<Update, "onto" | "commit">> {
-  const { repository, state } = context;
-  const { branch, head } = await requireCheckout(context, into);
+async function move(owned: IdleRun, job: GateJob, into: string | undefined): Promise<Pick<Update, "onto" | "commit">> {
+  const { repository, state } = owned;
+  const { branch, head } = await requireCheckout(owned, into);
   if (!head) throw new Refusal(`${branch} has no commit to move the run onto. Take the result with: coppice accept`);
   if (head === state.base) return { onto: branch, commit: head };
   const own = await ownCommits(repository, state, head);
   const held = heldAmong(own);
   if (own.length > 0 && held.size === own.length && unfinishedIn(state).length === 0)
     throw new Refusal(`${branch} holds the whole result already, so there is nothing to update.`);
-  await requireTip(context);
+  await requireTip(owned);
   if (await isCheckedOut(repository, state.header.branch))
     throw new Refusal(
       `The branch ${state.header.branch} is checked out, so it cannot move. Leave it there (git switch --detach), then update again.`,
@@ -133,25 +124,25 @@ async function move(
     ...state.features.flatMap((each) => (isHandedIn(each) || each.phase === "suspect" ? (each.saved ?? []) : [])),
   ];
   const changes = await Promise.all(finished.map(({ base, commit }) => changesBetween(repository, base, commit)));
-  await requireNoNewFilter(context, head, changes.flat());
+  await requireNoNewFilter(owned, head, changes.flat());
 
-  context.record({
+  owned.record({
     type: "notice",
     text: `Moving the run onto ${branch}, at ${short(head)}. Running set-up and the suite there first.`,
   });
-  const baseline = await baselineOn(context, scope, branch, await originOn(context, head, held));
+  const baseline = await baselineOn(owned, job, branch, await originOn(owned, head, held));
   const carried: Updated["carried"] = [];
   for (const id of new Set(state.history.map(({ feature }) => feature)))
-    carried.push(await carry(context, id, baseline.commit, held));
-  scope.abort.throwIfAborted();
-  requireNoDropWaiting(context);
+    carried.push(await carry(owned, id, baseline.commit, held));
+  job.abort.throwIfAborted();
+  requireNoDropWaiting(owned);
   // The result branch is about to let go of these commits.
   await saveBranches(
     repository,
     carried.map(({ feature, saved }) => [featureBranch(state.header, feature), saved.commit]),
   );
-  context.record({ type: "updated", base: head, baseBranch: branch, baseline, carried });
-  noteBaseline(context, baseline);
+  owned.record({ type: "updated", base: head, baseBranch: branch, baseline, carried });
+  noteBaseline(owned, baseline);
   return { onto: branch, commit: head };
 }
 
@@ -160,9 +151,9 @@ async function move(
  * The others go back to their workers, who start at the next `resume`.
  */
 export async function update({ into, ...options }: ResumeOptions & Pick<Shown, "into"> = {}): Promise<Update> {
-  const { run, ...moved } = await withResult(options, async (context, scope) => ({
-    ...(await move(context, scope, into)),
-    run: context.folder.id,
+  const { run, ...moved } = await withResult(options, async (owned, job) => ({
+    ...(await move(owned, job, into)),
+    run: owned.folder.id,
   }));
   const { state, features } = await runGateOnly({ ...options, run });
   const unfinished = features.filter((each) => !each.passes && each.state !== "dropped").map(({ id }) => id);

@@ -1,19 +1,20 @@
 import { originOf } from "../../project/settings/origin.ts";
-import type { Settings } from "../../protocols/settings/settings.ts";
-import type { RunState } from "../../state/run-state.ts";
+import type { Plan, Project } from "../../protocols/plan/plan.ts";
+import type { Settings, SettingsInput } from "../../protocols/settings/settings.ts";
 
-/** The run's commands that the user wrote, and not a model or the repository's author. */
+export function commandsOf({ init, build, lint, typecheck, test, services = [] }: Project): string {
+  return [init, build, lint, typecheck, test, ...services.flatMap(({ command, ready }) => [command, ready])].join(" ");
+}
+
+/** The commands that the user wrote, and not a model or the repository's author. `source` is the request's key. */
 export async function usersCommands(
-  { header, flags, project, features }: RunState,
+  source: string,
+  plan: Plan | undefined,
+  { test: given = "" }: SettingsInput,
   settings: Settings,
 ): Promise<string> {
-  const file = header.source.match(/^plan:(\/.*)/s)?.[1];
-  if (!project || /^(goal|tasks):/.test(header.source) || (file && (await originOf(file)) !== "own"))
-    return flags.test ?? "";
-  const { init, build, lint, typecheck, test, services = [] } = project;
-  return [
-    ...[init, build, lint, typecheck, settings.test ? flags.test : test],
-    ...services.flatMap(({ command, ready }) => [command, ready]),
-    ...features.map(({ spec }) => spec.check),
-  ].join(" ");
+  const file = source.match(/^plan:(\/.*)/s)?.[1];
+  if (!plan || !source.startsWith("plan:") || (file && (await originOf(file)) !== "own")) return given;
+  const test = settings.test ? given : plan.test;
+  return [commandsOf({ ...plan, test }), ...plan.features.map(({ check }) => check)].join(" ");
 }

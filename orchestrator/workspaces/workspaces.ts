@@ -1,54 +1,45 @@
 import { constants, copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { Defer } from "../../host/defer.ts";
 import { digestOf } from "../../host/digest.ts";
 import { plainPath, realPath, requireDiskSpace } from "../../host/files.ts";
 import { changesBetween } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
-import type { Execution, Runner } from "../../host/sandbox/runner.ts";
+import type { Execution } from "../../host/sandbox/runner.ts";
 import { HistoryCopy, historyFolders } from "../../host/worktrees/history-copy.ts";
 import { Pool, type Slot } from "../../host/worktrees/pool.ts";
 import { Provenance } from "../../host/worktrees/provenance.ts";
-import type { Submodule } from "../../host/worktrees/submodules.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";
-import { type CacheChoice, dropOwnCache, hasOwnCache, openCache } from "../../project/environment/packages/caches.ts";
-import type { Sandboxes, SandboxOptions } from "../../project/environment/sandboxes.ts";
+import type { CacheChoice } from "../../project/environment/packages/caches.ts";
+import { dropOwnCache, hasOwnCache, openCache } from "../../project/environment/packages/caches.ts";
 import { Pause } from "../../protocols/errors.ts";
-import type { Progress } from "../../protocols/journal/events.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
-import type { RunningCommand } from "../../protocols/report/status.ts";
-import type { Limits } from "../../protocols/settings/settings.ts";
+import type { Limits, Settings } from "../../protocols/settings/settings.ts";
 import { bothEnds, duration } from "../../protocols/text/format.ts";
+import { proverCount } from "../../state/caps.ts";
 import type { RunState } from "../../state/run-state.ts";
+import type { RunFolder } from "../../state/runs/folder.ts";
 import { pause } from "../../workers/models/throttle.ts";
-import { proverCount } from "../decide/caps.ts";
-import type { Scope } from "../engine/context.ts";
 import type { Guards } from "../gate/guards.ts";
+import type { RepositoryFacts } from "../lifecycle/inspect-repository.ts";
+import type { RunnersOptions } from "./runners.ts";
+import { Runners } from "./runners.ts";
 
 const SETUP_MS = 30 * 60_000;
 const SETUP_IDLE_MS = 5 * 60_000;
 /** Raised when the paths or variables that commands see change, since what set-up made holds them. */
 const LAYOUT = 3;
-const MAX_REMARKS = 20;
 const SETUP_RETRY_MS = [1000, 15_000, 120_000, 600_000];
 
-export interface WorkspaceOptions {
+export interface WorkspaceOptions extends RunnersOptions {
   repository: Repository;
-  sandboxes: Sandboxes;
+  folder: RunFolder;
+  settings: Settings;
+  facts: Pick<RepositoryFacts, "submodules" | "gitlinks">;
   /** The folder that holds this run's worktrees. */
-  folder: string;
-  /** The folder for logs. */
-  logs: string;
-  limits: Pick<Limits, "workers" | "suites">;
-  submodules: readonly Submodule[];
-  /** The paths of all submodules, checked out or not. */
-  gitlinks: readonly string[];
-  /** Ignored files of the user's checkout that each worktree gets. */
-  copied: readonly string[];
-  state: () => RunState;
-  usersCommands: () => Promise<string>;
-  onNotice: (text: string) => void;
-  onCommand: (by: string, command: string) => void;
-  onProgress?: (progress: Progress) => void;
+  worktrees: string;
+  state(): Pick<RunState, "base" | "origin" | "tip" | "baseline" | "project"> & { limits?: Limits };
+  inBackground(work: (signal: AbortSignal) => Promise<unknown>): void;
 }
 
 export interface Target {
@@ -69,6 +60,7 @@ export class Workspaces {
   readonly planner: Pool;
   readonly workers: Pool;
   readonly gates: Pool;
+  readonly runners: Runners;
   readonly #options: WorkspaceOptions;
   /** The start of every recipe. */
   readonly #layout: string;
@@ -76,29 +68,29 @@ export class Workspaces {
   /** By name, where each copied file led at the start. */
   readonly #copies: Map<string, string>;
   readonly #provenance: Provenance;
-  readonly #remarks = new Set<string>();
-  #usersCommands: Promise<string> | undefined;
-  readonly #running = new Map<string, RunningCommand>();
 
   constructor(options: WorkspaceOptions) {
-    const { repository, folder, limits, sandboxes } = options;
+    const { repository, worktrees: folder, settings, sandboxes } = options;
+    this.runners = new Runners(options);
     this.#options = options;
-    this.#copies = new Map(options.copied.map((name) => [name, realPath(join(repository.root, name))]));
+    this.#copies = new Map((settings.copy ?? []).map((name) => [name, realPath(join(repository.root, name))]));
     this.#provenance = new Provenance(repository);
     this.#history = new HistoryCopy(repository);
     this.#layout = `${LAYOUT}-${sandboxes.isolates ? "isolated" : "host"}-`;
     this.planner = new Pool(repository, folder, "initializer", 1);
-    this.workers = new Pool(repository, folder, "worker", limits.workers);
+    this.workers = new Pool(repository, folder, "worker", settings.workers);
     // Checks without the change have their own, so that they do not wait behind a slow suite.
-    this.gates = new Pool(repository, folder, "gate", sandboxes.isolates ? limits.suites + proverCount(limits) : 1);
+    this.gates = new Pool(repository, folder, "gate", sandboxes.isolates ? settings.suites + proverCount(settings) : 1);
   }
 
-  get running(): RunningCommand[] {
-    return [...this.#running.values()];
+  /** Sets up worktrees ahead of their use. That costs no money, and whoever needs one later reports any failure. */
+  warmUp(pool: Pool, amount: number, target: Target): void {
+    for (const slot of pool.takeCold(amount))
+      this.#options.inBackground((signal) => this.#prepare(slot, target, signal).finally(() => pool.release(slot)));
   }
 
   /** A slot for as long as the job lasts: the one where `feature` was interrupted, or else a warm one. */
-  async lease(pool: Pool, scope: Pick<Scope, "abort" | "defer">, feature?: string): Promise<Slot> {
+  async lease(pool: Pool, scope: { abort: AbortSignal; defer: Defer }, feature?: string): Promise<Slot> {
     const slot = await pool.acquire((worktree) => {
       const { setUp, parked } = worktree?.record ?? {};
       if (parked) return parked.feature === feature ? 3 : 1;
@@ -115,7 +107,8 @@ export class Workspaces {
 
   /** A clean checkout, with whatever earlier set-up left. */
   async checkout(slot: Slot, head: string, tree = head): Promise<Worktree> {
-    const { repository, submodules, state } = this.#options;
+    const { repository, state } = this.#options;
+    const { submodules, gitlinks } = this.#options.facts;
     // What an agent left may be past cleaning, such as a folder that cannot be read. Then start afresh.
     const isReused = await slot.worktree?.checkout(head, tree, submodules).then(
       () => true,
@@ -123,7 +116,7 @@ export class Workspaces {
     );
     if (!isReused || !slot.worktree) {
       slot.worktree = undefined;
-      slot.worktree = await Worktree.create(repository, slot.folder, head, this.#options.gitlinks);
+      slot.worktree = await Worktree.create(repository, slot.folder, head, gitlinks);
       await slot.worktree.checkout(head, tree, submodules);
     }
     const { worktree } = slot;
@@ -142,10 +135,10 @@ export class Workspaces {
     } catch {}
   }
 
-  async prepare(slot: Slot, target: Target, signal: AbortSignal): Promise<Prepared> {
+  async #prepare(slot: Slot, target: Target, signal: AbortSignal): Promise<Prepared> {
     const { head, tree = head, project } = target;
     const { init, caches = [] } = project;
-    const recipe = this.#layout + digestOf(JSON.stringify([init, caches, this.#options.copied]));
+    const recipe = this.#layout + digestOf(JSON.stringify([init, caches, [...this.#copies.keys()]]));
     if (slot.worktree && (await this.#holdsFor(slot.worktree, target, recipe))) {
       slot.worktree.extendSetUp(tree);
       const worktree = await this.checkout(slot, head, tree);
@@ -196,24 +189,25 @@ export class Workspaces {
     const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal, { owner, init }) : undefined;
     if (setUp && setUp.exitCode !== 0) return { worktree, failedSetUp: setUp };
     this.#provenance.note(worktree, head === tree ? head : undefined);
-    await worktree.rememberSetUp(tree, recipe, caches, this.#options.submodules);
+    await worktree.rememberSetUp(tree, recipe, caches, this.#options.facts.submodules);
     return { worktree };
   }
 
   /**
-   * Prepares a worktree once set-up is known to work on `tip`. A failure comes back only if the target
+   * Checks out and sets up a worktree. Once set-up is known to work, a failure comes back only if the target
    * changes what set-up reads. Otherwise the fault is the machine's or the network's, and is waited out.
    */
-  async prepareOrWait(slot: Slot, target: Target, tip: string, signal: AbortSignal): Promise<Prepared> {
+  async prepare(slot: Slot, target: Target, signal: AbortSignal): Promise<Prepared> {
     const { state, onNotice } = this.#options;
+    const { tip, baseline } = state();
     for (let tries = 0; ; tries++) {
-      const prepared = await this.prepare(slot, target, signal);
-      if (!prepared.failedSetUp) return prepared;
+      const prepared = await this.#prepare(slot, target, signal);
+      if (!prepared.failedSetUp || !baseline) return prepared;
       requireDiskSpace(slot.folder);
       const changes = await changesBetween(this.#options.repository, tip, target.tree ?? target.head);
       if (tries > 0 && changes.some(({ path }) => target.guards.affectsSetUp(path))) return prepared;
       // Someone is waiting for what needs no model.
-      const wait = tries > 0 && state().limits.gateOnly ? undefined : SETUP_RETRY_MS[tries];
+      const wait = tries > 0 && state().limits?.gateOnly ? undefined : SETUP_RETRY_MS[tries];
       const problem = `Set-up used to work and now fails:\n${bothEnds(prepared.failedSetUp.output.trim(), 2000)}`;
       if (wait === undefined) throw new Pause(`${problem}\nMend that, then: coppice resume`);
       if (tries > 0) onNotice(`${problem}\nIt is tried again in ${duration(wait / 1000)}.`);
@@ -224,7 +218,7 @@ export class Workspaces {
   /** Copies in the user's named files, git identity and package settings. Only on a checkout with no set-up. */
   furnish(worktree: Worktree): void {
     this.#options.sandboxes.furnish(worktree);
-    worktree.update({ copied: this.#options.copied });
+    worktree.update({ copied: [...this.#copies.keys()] });
     for (const [name, source] of this.#copies) {
       // Where links lead was checked at the start, and a pull may have brought one since.
       if (realPath(join(this.#options.repository.root, name)) !== source)
@@ -247,12 +241,16 @@ export class Workspaces {
     signal: AbortSignal,
     choice: CacheChoice = { owner: "worktree", init: this.#options.state().project?.init ?? script },
   ): Promise<Execution> {
-    const { sandboxes, logs } = this.#options;
+    const { sandboxes } = this.#options;
     this.#provenance.note(worktree);
     const { folder, before, after } = openCache(worktree, sandboxes.places(worktree), choice);
-    const runner = this.open(worktree, by, { isSetUp: true, cache: folder });
+    const runner = this.runners.open(worktree, by, { isSetUp: true, cache: folder });
     // A slot keeps the log of its latest set-up. No job owns it, so on a queue's machine it stays there.
-    const watch = { step: "set-up", log: join(logs, `setup-${basename(worktree.folder)}.log`), idleMs: SETUP_IDLE_MS };
+    const watch = {
+      step: "set-up",
+      log: this.#options.folder.file("logs", `setup-${basename(worktree.folder)}.log`),
+      idleMs: SETUP_IDLE_MS,
+    };
     try {
       const prelude = `(${before}); set -e`;
       const execution = await runner.exec(script, { timeoutMs: SETUP_MS, signal, watch, prelude });
@@ -262,29 +260,5 @@ export class Workspaces {
     } finally {
       await runner.close();
     }
-  }
-
-  open(worktree: Worktree, by: string, options: Omit<SandboxOptions, "onCommand" | "onProgress">): Runner {
-    const { sandboxes, onCommand, onNotice, usersCommands } = this.#options;
-    return sandboxes.open(worktree, {
-      ...options,
-      usersCommands: () => {
-        this.#usersCommands ??= usersCommands();
-        return this.#usersCommands;
-      },
-      onCommand: (command) => onCommand(by, command),
-      onProgress: (progress) => this.#note(progress),
-      onRemark: (remark) => {
-        const text = options.isSetUp ? remark : `${by}: ${remark}`;
-        if (!this.#remarks.has(text) && this.#remarks.add(text).size <= MAX_REMARKS) onNotice(text);
-      },
-    });
-  }
-
-  #note(progress: Progress): void {
-    const { type: _, ended, ...command } = progress;
-    if (ended) this.#running.delete(command.log);
-    else this.#running.set(command.log, command);
-    this.#options.onProgress?.(progress);
   }
 }

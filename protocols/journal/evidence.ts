@@ -109,3 +109,11 @@ export const gatePassSchema = z.object({
   reference: z.string().optional(),
 });
 export type GatePass = z.output<typeof gatePassSchema>;
+
+/** Leave to change some of the user's tests, and the commit that holds them as they now stand. */
+export interface Permit {
+  readonly commit: string;
+  readonly edited: readonly string[];
+  readonly globs: readonly string[];
+  readonly approved: readonly string[];
+}

@@ -1,7 +1,9 @@
 import type { Command } from "../../protocols/journal/commands.ts";
 import type { Entry, Header, Spent } from "../../protocols/journal/events.ts";
-import { costsAttempt, featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
-import { act } from "./plan.ts";
+import { costsAttempt, hasWork } from "../feature-state.ts";
+import type { RunningJob } from "../run-state.ts";
+import { featureOf, findFeature, type RunState, wakeLead, withFeature, withSaved } from "../run-state.ts";
+import { act, isAction } from "./actions.ts";
 import { leaveGate, withBatches, withdraw } from "./queue.ts";
 import { afterJob } from "./results.ts";
 import { updated } from "./update.ts";
@@ -46,36 +48,34 @@ function start(state: RunState, { job }: Extract<Command, { type: "start" }>): R
   const next = { ...state, jobs: [...state.jobs, { ...job, id: state.seq }] };
   if (job.kind === "lead" && job.closing) return { ...next, closingNote: "" };
   if (job.kind !== "attempt") return next;
-  return withFeature(next, job.feature, {
-    phase: "working",
-    base: job.base,
-    baseGone: false,
-    midAttempt: true,
-    unsaved: undefined,
-  });
+  return withFeature(next, { ...featureOf(state, job.feature), phase: "working", base: job.base, baseGone: false });
 }
 
 function sendBack(
   state: RunState,
   { feature: id, to, failure, excused }: Extract<Command, { type: "send_back" }>,
 ): RunState {
-  const feature = featureOf(state, id);
-  const leadReasons = to === "failed" ? [...state.leadReasons, `${id} is stuck`] : state.leadReasons;
-  return withFeature({ ...leaveGate(state, id), leadReasons, closingNote: undefined }, id, {
-    phase: to,
+  const left = leaveGate(state, id);
+  const feature = featureOf(left, id);
+  const isConflict = failure.kind === "conflict";
+  const counted = {
+    ...feature,
     failure,
     advice: undefined,
-    setAside: undefined,
     finding: NOT_FINDINGS.includes(failure.kind)
       ? feature.finding
       : { ...failure, output: failure.output?.slice(0, 600) },
-    failedBefore: failure.kind === "conflict" ? feature.failedBefore : failure.kind,
+    failedBefore: isConflict ? feature.failedBefore : failure.kind,
     round: feature.round + 1,
     failedAttempts: feature.failedAttempts + Number(costsAttempt(feature, failure)),
-    conflicts: feature.conflicts + Number(failure.kind === "conflict" && !excused),
-    repairing: failure.kind === "conflict" ? failure.files : undefined,
+    conflicts: feature.conflicts + Number(isConflict && !excused),
+    repairing: (isConflict && failure.files) || [],
     regressions: feature.regressions + Number(failure.kind === "regressed"),
-  });
+  };
+  const next = { ...left, closingNote: undefined };
+  if (to === "pending") return withFeature(next, { ...counted, phase: "pending", isMidAttempt: false });
+  if (to === "held" && hasWork(counted)) return withFeature(next, { ...counted, phase: "held", isSetAside: false });
+  return withFeature(wakeLead(next, { kind: "stuck", feature: id }), { ...counted, phase: "failed" });
 }
 
 function spend(state: RunState, { feature: id, role, usd, estimated, broken }: Spent): RunState {
@@ -88,8 +88,13 @@ function spend(state: RunState, { feature: id, role, usd, estimated, broken }: S
   const feature = findFeature(state, id ?? "");
   if (!feature) return next;
   const turns = feature.turns + Number(role === "worker" && !broken);
-  return withFeature(next, feature.spec.id, { spendUsd: feature.spendUsd + usd, turns });
+  return withFeature(next, { ...feature, spendUsd: feature.spendUsd + usd, turns });
 }
+
+const withJob = (state: RunState, id: number, change: Partial<Omit<RunningJob, "kind">>): RunState => ({
+  ...state,
+  jobs: state.jobs.map((job) => (job.id === id ? { ...job, ...change } : job)),
+});
 
 /** No job outlives its process. */
 function dropJobs(state: RunState): RunState {
@@ -110,18 +115,14 @@ function apply(state: RunState, event: Entry): RunState {
     case "start":
       return start(state, event);
     case "recall":
-      return { ...state, jobs: state.jobs.map((job) => (job.id === event.job ? { ...job, isStopping: true } : job)) };
+      return withJob(state, event.job, { isStopping: true });
     case "claimed":
-      return {
-        ...state,
-        jobs: state.jobs.map((job) => (job.id === event.job ? { ...job, machine: event.machine } : job)),
-      };
+      return withJob(state, event.job, { machine: event.machine });
     case "checkpoint": {
       const job = state.jobs.find(({ id }) => id === event.job);
       const { saved } = event;
-      return job?.kind === "attempt"
-        ? withFeature(state, job.feature, { ...(saved && { saved }), unsaved: !saved })
-        : state;
+      const next = withJob(state, event.job, { hasUnsavedEdits: !saved });
+      return job?.kind === "attempt" && saved ? withSaved(next, job.feature, saved) : next;
     }
     case "resized":
       return { ...state, limits: { ...state.limits, workers: event.workers, suites: event.suites } };
@@ -139,10 +140,10 @@ function apply(state: RunState, event: Entry): RunState {
         closingNote: event.outcome.state === "finished" ? (state.closingNote ?? "") : state.closingNote,
       };
     case "verified": {
-      const { trial } = event;
+      const pass = event.trial;
       return {
         ...state,
-        history: state.history.map((landing) => (landing.commit === trial.commit ? { ...landing, trial } : landing)),
+        history: state.history.map((landing) => (landing.commit === pass.commit ? { ...landing, pass } : landing)),
       };
     }
     case "pushed":
@@ -155,18 +156,8 @@ function apply(state: RunState, event: Entry): RunState {
       return spend(state, event);
     case "read":
       return { ...state, inboxCursor: event.cursor };
-    case "amended":
-    case "added":
-    case "retried":
-    case "abandoned":
-    case "prioritized":
-    case "approved":
-    case "reopened":
-    case "dropped":
-    case "answered":
-    case "asked":
-      return act(state, event);
     default: {
+      if (isAction(event)) return act(state, event);
       const job = state.jobs.find(({ id }) => id === event.job);
       return job ? afterJob({ ...state, jobs: state.jobs.filter((other) => other !== job) }, job, event) : state;
     }

@@ -1,8 +1,11 @@
+import type { JobOf } from "../../protocols/journal/commands.ts";
 import type { JobResult } from "../../protocols/journal/events.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
-import { findFeature, type RunningJob, type RunState, withFeature } from "../run-state.ts";
+import type { FeatureState } from "../feature-state.ts";
+import { reopened } from "../feature-state.ts";
+import { changeFeature, findFeature, type RunningJob, type RunState, withFeature, withSaved } from "../run-state.ts";
 import { rebuilt } from "./drop.ts";
-import { afresh, withPlan } from "./plan.ts";
+import { withPlan } from "./plan.ts";
 import { landed, reject, stacked, withVerdict } from "./queue.ts";
 
 const withFlakes = (state: RunState, { flaky }: GatePass): RunState =>
@@ -11,40 +14,42 @@ const withFlakes = (state: RunState, { flaky }: GatePass): RunState =>
 const withBaseline = (state: RunState, baseline: GatePass): RunState =>
   withFlakes({ ...state, baseline, reference: baseline }, baseline);
 
-function afterAttempt(state: RunState, id: string, result: JobResult): RunState {
+function afterAttempt(before: RunState, id: string, result: JobResult): RunState {
+  const state = "saved" in result && result.saved ? withSaved(before, id, result.saved) : before;
   const feature = findFeature(state, id);
-  if (!feature) return state;
-  const { review, submission: previous, approved } = feature;
-  const next = withFeature(state, id, { saved: ("saved" in result && result.saved) || feature.saved });
-  if (feature.phase !== "working") return next;
-  if (result.type === "failed") return reject(next, id, result.failure);
-  if (result.type !== "submitted") return withFeature(next, id, { phase: "pending" });
-  const { submission } = result;
-  const isUnchanged = previous?.digest === submission.digest;
-  return withFeature(next, id, {
+  if (feature?.phase !== "working") return state;
+  if (result.type === "failed") return reject(state, id, result.failure);
+  if (result.type !== "submitted") return withFeature(state, { ...feature, phase: "pending", isMidAttempt: true });
+  const { saved, submission } = result;
+  const isUnchanged = feature.submission?.digest === submission.digest;
+  // If the same change passes now, that is luck.
+  const triesLuck = isUnchanged && ["check", "suite"].includes(feature.failure?.kind ?? "");
+  return withFeature(state, {
+    ...feature,
     phase: "submitted",
+    saved,
     submission,
-    midAttempt: false,
-    doubted: undefined,
     failure: undefined,
     proof: feature.revision?.proof,
-    review: review?.digest === submission.digest ? review : undefined,
-    approved: isUnchanged ? approved : undefined,
-    // If the same change passes now, that is luck.
-    watched: feature.watched || (isUnchanged && ["check", "suite"].includes(feature.failure?.kind ?? "")),
+    review: feature.review?.digest === submission.digest ? feature.review : undefined,
+    approved: isUnchanged ? feature.approved : [],
+    unsteady: triesLuck || feature.unsteady === "all" ? "all" : "none",
   });
 }
 
-function afterFailedTrial(state: RunState, job: RunningJob & { kind: "trial" }, failure: Failure): RunState {
-  const watched = failure.kind === "flaky" ? job.features : [];
-  const next = watched.reduce((current, id) => withFeature(current, id, { watched: true }), state);
-  return withVerdict(withFeature(next, failure.feature ?? "", { doubted: true }), job, { failure });
+function afterFailedBatch(state: RunState, job: JobOf<"trial">, failure: Failure): RunState {
+  const features = state.features.map((feature): FeatureState => {
+    const { id } = feature.spec;
+    if (failure.kind === "flaky" && job.features.includes(id)) return { ...feature, unsteady: "all" };
+    // Its check failed in a batch, so one pass by itself would say little.
+    return id === failure.feature && feature.unsteady === "none" ? { ...feature, unsteady: "check" } : feature;
+  });
+  return withVerdict({ ...state, features }, job, { failure });
 }
 
 function reopen(state: RunState, { feature: id, failure }: { feature: string; failure: Failure }): RunState {
   const feature = findFeature(state, id);
-  if (feature?.phase !== "passed") return state;
-  return withFeature(state, id, { ...afresh(feature), phase: "rejected", failure });
+  return feature?.phase === "passed" ? withFeature(state, { ...reopened(feature), phase: "rejected", failure }) : state;
 }
 
 export function afterJob(state: RunState, job: RunningJob, result: JobResult): RunState {
@@ -62,11 +67,11 @@ export function afterJob(state: RunState, job: RunningJob, result: JobResult): R
   if (result.type === "stacked") return stacked(state, result);
   if (job.kind === "prove" || job.kind === "review") {
     if (result.type === "failed") return reject(state, job.feature, result.failure);
-    if (result.type === "proved") return withFeature(state, job.feature, { proof: result.proof });
-    if (result.type === "reviewed") return withFeature(state, job.feature, { review: result.review });
+    if (result.type === "proved") return changeFeature(state, job.feature, { proof: result.proof });
+    if (result.type === "reviewed") return changeFeature(state, job.feature, { review: result.review });
   }
   if (job.kind === "trial") {
-    if (result.type === "failed") return afterFailedTrial(state, job, result.failure);
+    if (result.type === "failed") return afterFailedBatch(state, job, result.failure);
     if (result.type === "tried") return withVerdict(withFlakes(state, result.trial), job, { passed: result.trial });
   }
   if (job.kind === "land") {

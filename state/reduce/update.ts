@@ -1,21 +1,21 @@
 import type { Updated } from "../../protocols/journal/events.ts";
-import { list } from "../../protocols/text/format.ts";
-import { type FeatureState, featureOf, type RunState, withFeature } from "../run-state.ts";
+import { list, paragraphs } from "../../protocols/text/format.ts";
+import type { FeatureState } from "../feature-state.ts";
+import { featureOf, type RunState, withFeature } from "../run-state.ts";
 import { spareAttempts } from "./plan.ts";
 import { leaveQueue } from "./queue.ts";
 
 type Carried = Updated["carried"][number];
 
-function handInAgain(feature: FeatureState, { saved, conflicts }: Carried): Partial<FeatureState> {
-  const { phase, round } = feature;
+function handInAgain(feature: FeatureState, { saved, conflicts }: Carried): FeatureState {
   if (conflicts.length > 0) {
-    const advice = `Your commits were made into one, and conflict markers are left in ${list(conflicts, 30)}. Keep your later change, and remove the markers.`;
-    return { phase: "pending", round: round + 1, advice: [feature.advice, advice].filter(Boolean).join("\n\n") };
+    const task = `Your commits were made into one, and conflict markers are left in ${list(conflicts, 30)}. Keep your later change, and remove the markers.`;
+    const advice = paragraphs(feature.advice, task);
+    return { ...feature, phase: "pending", isMidAttempt: false, round: feature.round + 1, advice };
   }
+  if (feature.phase !== "passed") return feature;
   // With nothing left to apply, its check is not proved again: it passes on the base.
-  return phase === "passed"
-    ? { phase: "submitted", baseGone: saved.base !== saved.commit, failedBefore: undefined }
-    : {};
+  return { ...feature, phase: "submitted", baseGone: saved.base !== saved.commit, failedBefore: undefined };
 }
 
 /** The result starts again from the new base, and each feature that had landed goes back into the gate. */
@@ -42,18 +42,17 @@ export function updated(before: RunState, { base, baseBranch, baseline, carried 
     const feature = featureOf(next, each.feature);
     const own = new Set(state.history.flatMap((landing) => (landing.feature === each.feature ? [landing.commit] : [])));
     const allowed = state.permits.filter(({ commit, edited }) => own.has(commit) && edited.length > 0);
-    const approved = [...new Set([...(feature.approved ?? []), ...allowed.flatMap((permit) => permit.approved)])];
-    return withFeature(next, each.feature, {
-      landed: undefined,
+    const carriedOver = {
+      ...feature,
+      ...(each.submission && { submission: each.submission }),
       saved: each.saved,
-      submission: each.submission ?? feature.submission,
-      approved: approved.length > 0 ? approved : undefined,
-      merged: [...(feature.merged ?? []), ...each.merged],
+      approved: [...new Set([...feature.approved, ...allowed.flatMap((permit) => permit.approved)])],
+      merged: [...feature.merged, ...each.merged],
       // Each was built on those that landed before it, whatever the plan says, so they are stacked in that order.
       chain: state.features.length + carried.length - place,
       conflicts: 0,
       extraAttempts: spareAttempts(state, feature),
-      ...handInAgain(feature, each),
-    });
+    };
+    return withFeature(next, handInAgain(carriedOver, each));
   }, moved);
 }

@@ -7,6 +7,7 @@ import type { Repository } from "../../host/git/repository.ts";
 import { Pause, Refusal } from "../../protocols/errors.ts";
 import type { Header } from "../../protocols/journal/events.ts";
 import { list, quote, short } from "../../protocols/text/format.ts";
+import { isPassed } from "../feature-state.ts";
 import type { RunState } from "../run-state.ts";
 
 export const featureBranch = ({ id: run }: Pick<Header, "id">, feature: string): string =>
@@ -127,11 +128,11 @@ export async function removeLandedBranches(repository: Repository, { header, fea
   const merged = new Set((await repository.git.text([...args, refOf(featureBranch(header, ""))])).split("\n"));
   const removed: string[] = [];
   let stdin = "";
-  for (const { spec, landed } of features) {
+  for (const { spec, landed } of features.filter(isPassed)) {
     const branch = featureBranch(header, spec.id);
-    if (!merged.has(`${branch} ${landed?.commit}`) || (await isCheckedOut(repository, branch))) continue;
+    if (!merged.has(`${branch} ${landed.commit}`) || (await isCheckedOut(repository, branch))) continue;
     removed.push(branch);
-    stdin += `delete ${refOf(branch)} ${landed?.commit}\ndelete ${submittedRef(branch)}\n`;
+    stdin += `delete ${refOf(branch)} ${landed.commit}\ndelete ${submittedRef(branch)}\n`;
   }
   await repository.git.run(["update-ref", "--stdin"], { stdin });
   return removed;

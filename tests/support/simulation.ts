@@ -1,6 +1,6 @@
 import { decide } from "../../orchestrator/decide/index.ts";
-import { objection } from "../../orchestrator/decide/objections.ts";
 import { limitsSchema, resolveSettings } from "../../protocols/settings/settings.ts";
+import { objection } from "../../state/reduce/actions.ts";
 import { initialState, reduce } from "../../state/reduce/index.ts";
 import { featureOf } from "../../state/run-state.ts";
 import { seededRandom } from "./random.ts";

@@ -7,7 +7,7 @@ import type { GateWorkspace } from "../workspace.ts";
 const MAX_FILES = 30;
 
 async function isNoticed(workspace: GateWorkspace, commit: string, path: string): Promise<boolean> {
-  const { repository } = workspace.context;
+  const { repository } = workspace;
   const failing = await writeBlob(repository, path, `${failingTestLike(path)}\n`);
   const spoilt = await commitWithEntries(repository, commit, [{ ...failing, mode: "100755" }], "A test made to fail");
   const { exitCode, results } = await workspace.runAfresh("suite", workspace.project.test, spoilt);

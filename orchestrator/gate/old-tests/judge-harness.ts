@@ -7,12 +7,12 @@ import { changedTests } from "../failure.ts";
 import { executed, lostTests, withStatus } from "../results.ts";
 import { tryCanaries } from "./canaries.ts";
 import { followAdditions } from "./follow.ts";
-import { blame, type Heard, hearWith, pathsOf, type Standing, type Tried } from "./run.ts";
+import { blame, type OldTestsInput, type OldTestsPass, type OldTestsRun, pathsOf, runOldTests } from "./run.ts";
 
 /** The scripts and tests that the suite may run with no runner to say so. */
-function unseenBy(tried: Tried, { results }: Heard): string[] {
-  const { guards, namedFiles, required, permitted } = tried.batch;
-  const changed = new Set(tried.putBack.changes.map(({ path }) => path));
+function unseenBy(input: OldTestsInput, { results }: OldTestsRun): string[] {
+  const { guards, namedFiles, required, permitted } = input.expected;
+  const changed = new Set(input.putBack.changes.map(({ path }) => path));
   const paths = [...guards.paths].filter((path) => !namedFiles.has(path) && !permitted.has(path));
   const scripts = paths.filter((path) => guards.isHarness(path) && !isSettings(path));
   const hasRunAll = lostTests(required, results).lost.length === 0 && withStatus(results, "failed").length === 0;
@@ -26,30 +26,30 @@ function unseenBy(tried: Tried, { results }: Heard): string[] {
  * ones, and if the new code cannot even be built or loaded that way, they must be seen to run under the new.
  */
 export async function judgeHarness(
-  tried: Tried,
+  input: OldTestsInput,
   tests: readonly TreeEntry[],
-  standing: Standing,
-): Promise<Standing | Failure> {
-  const { harness, added } = tried.putBack;
+  pass: OldTestsPass,
+): Promise<OldTestsPass | Failure> {
+  const { harness, added } = input.putBack;
   const files = pathsOf(harness);
-  const heard = await hearWith(tried, [...tests, ...harness], added);
-  if (heard.verdict === "pass") return { ...standing, records: [...standing.records, ...heard.records] };
-  if (heard.verdict === "fail") return blame(tried, files, heard.cause);
+  const old = await runOldTests(input, [...tests, ...harness], added);
+  if (old.verdict === "pass") return { ...pass, records: [...pass.records, ...old.records] };
+  if (old.verdict === "fail") return blame(input, files, old.cause);
   // Settings can hold expectations too, which are changed in place. New sources and plugins are only added.
-  const { entries, whole } = await followAdditions(tried.workspace.context.repository, tried.commit, tried.putBack);
+  const { entries, whole } = await followAdditions(input.workspace.repository, input.commit, input.putBack);
   if (whole.length < harness.length && !isDeepStrictEqual(entries, harness)) {
-    const grown = await hearWith(tried, [...tests, ...entries], added.filter(isTestSupport));
-    if (grown.verdict === "fail") return blame(tried, files, grown.cause);
+    const grown = await runOldTests(input, [...tests, ...entries], added.filter(isTestSupport));
+    if (grown.verdict === "fail") return blame(input, files, grown.cause);
   }
 
   const { unnoticed, isAnyNoticed } = await tryCanaries(
-    tried.workspace,
-    tried.batch.origin,
-    tried.commit,
-    unseenBy(tried, heard),
+    input.workspace,
+    input.expected.origin,
+    input.commit,
+    unseenBy(input, old),
   );
   if (unnoticed)
     return changedTests(`With the change to ${list(files)}, the suite passes even when ${unnoticed} fails.`, files);
-  if (executed(tried.batch.baseline).length === 0 && !isAnyNoticed) return blame(tried, files, heard.cause);
-  return { ...standing, adopted: [...standing.adopted, ...files] };
+  if (executed(input.expected.baseline).length === 0 && !isAnyNoticed) return blame(input, files, old.cause);
+  return { ...pass, adopted: [...pass.adopted, ...files] };
 }

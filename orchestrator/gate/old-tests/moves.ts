@@ -1,5 +1,6 @@
 import { basename } from "node:path";
-import { ABSENT, changesBetween, readBlob } from "../../../host/git/commits.ts";
+import type { FileChange } from "../../../host/git/commits.ts";
+import { ABSENT, readBlob } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { isTestCase } from "../../../project/source/file-kinds.ts";
 import { shapeOf } from "../../../project/source/follow-edits.ts";
@@ -8,8 +9,12 @@ import { mayHoldInlineTests } from "../../../project/source/inline-tests.ts";
 const MAX_BYTES = 100_000;
 
 /** Where files have gone, by git's measure of likeness, by their name, or by their shape. */
-export async function findMoves(repository: Repository, origin: string, commit: string): Promise<Map<string, string>> {
-  const changes = await changesBetween(repository, origin, commit);
+export async function findMoves(
+  repository: Repository,
+  origin: string,
+  commit: string,
+  changes: readonly FileChange[],
+): Promise<Map<string, string>> {
   const moves = new Map<string, string>();
   if (changes.every(({ after }) => after.mode !== ABSENT)) return moves;
   const args = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", origin, commit];

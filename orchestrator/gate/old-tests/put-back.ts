@@ -9,11 +9,10 @@ import {
   writeBlob,
 } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
-import { isSnapshotOf, isTestCase, isTestSupport, type Matcher, matcher } from "../../../project/source/file-kinds.ts";
+import { isTestCase, isTestSupport, type Matcher } from "../../../project/source/file-kinds.ts";
 import { inlineTestItems, mayHoldInlineTests, withInlineTestsOf } from "../../../project/source/inline-tests.ts";
 import { holdsRunnerSettings, withOldSettings } from "../../../project/source/manifests.ts";
-import type { Permit } from "../../../state/run-state.ts";
-import type { Guards } from "../guards.ts";
+import type { Expectations } from "../expectations.ts";
 import { findMoves } from "./moves.ts";
 
 /** How a commit differs from the start of the run in the files that judge it. */
@@ -29,32 +28,6 @@ export interface PutBack {
   moves: ReadonlyMap<string, string>;
   /** Source files that are gone, with the tests inside them. */
   unplaced: string[];
-}
-
-/** The files that a permit lets its feature change: the tests that it names, with their snapshots. */
-export function permittedFiles({ edited, globs, approved }: Permit, guards: Guards): string[] {
-  const isNamed = matcher(globs);
-  const named = globs.length > 0 ? [...guards.paths].filter((path) => isNamed(path) && isTestCase(path)) : [];
-  return [...edited.filter((path) => isNamed(path) || named.some((test) => isSnapshotOf(test, path))), ...approved];
-}
-
-/** How `commit` differs from `origin`, or from the last version that a permit allowed. */
-async function unpermittedChanges(
-  repository: Repository,
-  guards: Guards,
-  origin: string,
-  commit: string,
-  permits: readonly Permit[],
-): Promise<FileChange[]> {
-  const standards = new Map(
-    permits.flatMap((permit) => permittedFiles(permit, guards).map((path) => [path, permit.commit])),
-  );
-  const found = await Promise.all(
-    [...new Set([origin, ...standards.values()])].map(async (from) =>
-      (await changesBetween(repository, from, commit)).filter(({ path }) => (standards.get(path) ?? origin) === from),
-    ),
-  );
-  return found.flat();
 }
 
 /** A file that holds both, with its code or dependencies as they are now and its tests or settings as they were. */
@@ -84,11 +57,12 @@ async function putBackInline(
     mode === ABSENT ? [] : inlineTestItems((await readBlob(repository, blob)) ?? "");
   const nameOf = (item: string): string => item.replace(/[(=].*/, "");
   const files = await Promise.all(changes.map(async (change) => ({ ...change, now: await itemsOf(change.after) })));
+  const byPath = new Map(files.map((file) => [file.path, file]));
   const anywhere = new Set(files.flatMap(({ now }) => now));
   const found: Pick<PutBack, "tests" | "unplaced"> = { tests: [], unplaced: [] };
   for (const { path, before } of changes) {
     const old = await itemsOf(before);
-    const file = files.find((each) => each.path === (moves.get(path) ?? path));
+    const file = byPath.get(moves.get(path) ?? path);
     // Once a permit has covered a file in its new place, it is compared with that version alone.
     if (!file || old.length === 0 || (file.path !== path && file.before.mode !== ABSENT)) continue;
     const [own, names] = [new Set(file.now), new Set(file.now.map(nameOf))];
@@ -110,13 +84,16 @@ const isLoaded: Matcher = (path) =>
  */
 export async function findPutBack(
   repository: Repository,
-  guards: Guards,
-  origin: string,
+  { guards, origin, permitted }: Expectations,
   commit: string,
-  permits: readonly Permit[],
 ): Promise<PutBack> {
-  const changes = await unpermittedChanges(repository, guards, origin, commit, permits);
-  const moves = await findMoves(repository, origin, commit);
+  // A file that a permit covers is compared with the last version that was allowed.
+  const standards = [...new Set([origin, ...permitted.values()])];
+  const diffs = await Promise.all(standards.map((from) => changesBetween(repository, from, commit)));
+  const changes = diffs.flatMap((diff, i) =>
+    diff.filter(({ path }) => (permitted.get(path) ?? origin) === standards[i]),
+  );
+  const moves = await findMoves(repository, origin, commit, diffs[0] ?? []);
   const sources = changes.filter(({ path }) => mayHoldInlineTests(path) && !guards.isTest(path));
   const found: PutBack = {
     ...(await putBackInline(repository, sources, moves)),

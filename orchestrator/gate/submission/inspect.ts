@@ -1,13 +1,12 @@
-import { createHash } from "node:crypto";
+import { digestOf } from "../../../host/digest.ts";
 import { ABSENT, type FileChange, GITLINK } from "../../../host/git/commits.ts";
 import { isConventionalTest, isLockfile } from "../../../project/source/file-kinds.ts";
 import { mayHoldInlineTests } from "../../../project/source/inline-tests.ts";
 import type { Submission } from "../../../protocols/journal/evidence.ts";
+import type { Feature } from "../../../protocols/plan/plan.ts";
 import { clip, list } from "../../../protocols/text/format.ts";
-import type { RunContext } from "../../engine/context.ts";
 import type { Guards } from "../guards.ts";
 import { type FilePatch, MAX_PATCH_BYTES } from "./patches.ts";
-import { writtenBack } from "./written-back.ts";
 
 const MAX_SUMMARY = 2000;
 const MARKER = /^(<{7}|>{7})( |$)/m;
@@ -33,16 +32,15 @@ const INLINE_TEST = /#\[(\w+::)?test\]|\bassert(_eq|_ne)?!|#\[should_panic/;
 
 const pathOf = ({ path }: { path: string }): string => path;
 
-export function problemsIn(
-  context: RunContext,
-  id: string | undefined,
-  changes: readonly FileChange[],
-  patches: readonly FilePatch[],
-): string[] {
-  const { state } = context;
-  const frozen = new Set(
-    state.features.flatMap(({ spec }) => (spec.tests && spec.id !== id ? Object.keys(spec.tests) : [])),
-  );
+/** A commit's difference from its base. */
+export interface Diff {
+  changes: readonly FileChange[];
+  patches: readonly FilePatch[];
+}
+
+/** What rules a change out at once. `others` are the plan's other features. */
+export function problemsIn({ changes, patches }: Diff, others: readonly Feature[]): string[] {
+  const frozen = new Set(others.flatMap(({ tests = {} }) => Object.keys(tests)));
   const hasMarker = (patch: FilePatch): boolean =>
     (isConventionalTest(patch.path) || patch.path.endsWith(".md") ? OWN_MARKER : MARKER).test(patch.added);
   const pathsWhere = (test: (change: FileChange) => boolean): string[] => changes.filter(test).map(pathOf);
@@ -83,16 +81,13 @@ function flagsFor(
   return found.filter(([paths]) => paths.length > 0).map(([paths, flag]) => `${flag}: ${list(paths)}`);
 }
 
-/** Reads a worker's change: what the gate needs to know about it, and what rules it out at once. */
-export async function inspect(
-  context: RunContext,
-  id: string,
-  changes: readonly FileChange[],
-  patches: readonly FilePatch[],
+/** What the gate needs to know about a worker's change. */
+export function describeSubmission(
+  guards: Guards,
+  { changes, patches }: Diff,
   summary: string,
   leftOut: readonly string[],
-): Promise<{ submission: Submission; problems: string[] }> {
-  const guards = await context.guards();
+): Submission {
   const editedTests = changes
     .filter(({ path, before }, i) =>
       guards.isTest(path)
@@ -101,15 +96,12 @@ export async function inspect(
     )
     .map(pathOf);
   return {
-    problems: [...problemsIn(context, id, changes, patches), ...(await writtenBack(context, changes, patches))],
-    submission: {
-      summary: clip(summary, MAX_SUMMARY),
-      files: changes.map(pathOf),
-      editedTests,
-      digest: createHash("sha256").update(JSON.stringify(changes)).digest("hex").slice(0, 16),
-      erratic: patches.some((each) => !isLockfile(each.path) && ERRATIC.test(each.added)),
-      intrusive: patches.some(({ path, added }) => guards.isTest(path) && INTRUSIVE.test(added)),
-      flags: flagsFor(guards, editedTests, changes, leftOut),
-    },
+    summary: clip(summary, MAX_SUMMARY),
+    files: changes.map(pathOf),
+    editedTests,
+    digest: digestOf(JSON.stringify(changes)).slice(0, 16),
+    erratic: patches.some((each) => !isLockfile(each.path) && ERRATIC.test(each.added)),
+    intrusive: patches.some(({ path, added }) => guards.isTest(path) && INTRUSIVE.test(added)),
+    flags: flagsFor(guards, editedTests, changes, leftOut),
   };
 }

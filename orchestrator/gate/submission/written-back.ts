@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { ABSENT, type FileChange, readBytes } from "../../../host/git/commits.ts";
-import { REDACTED } from "../../../host/secrets.ts";
+import { ABSENT, readBytes } from "../../../host/git/commits.ts";
+import type { Repository } from "../../../host/git/repository.ts";
+import { REDACTED, type Secrets } from "../../../host/secrets.ts";
 import { list } from "../../../protocols/text/format.ts";
 import { CUT_MARK } from "../../../workers/tools/files/reading.ts";
-import type { RunContext } from "../../engine/context.ts";
+import type { Diff } from "./inspect.ts";
 import type { FilePatch } from "./patches.ts";
 
 const UNREADABLE = "\ufffd";
@@ -13,9 +14,9 @@ const occurrences = (text: string, part: string): number => text.split(part).len
 
 /** Finds files that a command wrote from what the worker was shown, where that was not all that the file held. */
 export async function writtenBack(
-  { repository, secrets }: RunContext,
-  changes: readonly FileChange[],
-  patches: readonly FilePatch[],
+  repository: Repository,
+  secrets: Secrets,
+  { changes, patches }: Diff,
 ): Promise<string[]> {
   const isNew = (i: number): boolean => changes[i]?.before.mode === ABSENT;
   const losing = patches.filter(({ removed }) =>

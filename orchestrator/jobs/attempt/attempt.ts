@@ -4,26 +4,27 @@ import { isLockfile } from "../../../project/source/file-kinds.ts";
 import { Interrupted } from "../../../protocols/errors.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
 import { bothEnds, list } from "../../../protocols/text/format.ts";
-import type { FeatureState } from "../../../state/run-state.ts";
+import type { FeatureState } from "../../../state/feature-state.ts";
+import { projectOf } from "../../../state/run-state.ts";
 import type { Ending } from "../../../workers/agent/loop.ts";
 import { asData } from "../../../workers/roles/prompt.ts";
 import { conflictNotice } from "../../../workers/roles/worker.ts";
-import { type Finish, projectOf, type RunContext, type Scope } from "../../engine/context.ts";
-import { inspect } from "../../gate/submission/inspect.ts";
+import type { Finish, RunContext, Scope } from "../../engine/context.ts";
+import { describeSubmission, problemsIn } from "../../gate/submission/inspect.ts";
 import { leftOutOf } from "../../gate/submission/left-out.ts";
+import { writtenBack } from "../../gate/submission/written-back.ts";
 import { withLandedLockfiles } from "../../workspaces/lockfiles.ts";
-import { saveWork, UNFINISHED, withFrozenTests } from "./save.ts";
-import { type AttemptWorkspace, work } from "./worker.ts";
+import { saveWork, withFrozenTests } from "./save.ts";
+import { type AttemptWorkspace, runWorker } from "./worker.ts";
 
 /** A worktree with the feature's saved work applied to `base`, and what its worker must be told about that. */
-async function enter(
-  context: RunContext,
+async function prepareWorktree(
+  { repository, workspaces, gate, state }: RunContext,
   scope: Scope,
-  { spec, saved, failure }: FeatureState,
+  { spec, saved }: FeatureState,
   base: string,
   name: string,
 ): Promise<AttemptWorkspace> {
-  const { repository, workspaces } = context;
   const slot = await workspaces.lease(workspaces.workers, scope, name);
   if (
     saved?.base === base &&
@@ -34,12 +35,12 @@ async function enter(
 
   const merge = saved ? await replay(repository, saved, base) : { tree: base, conflicts: [], messages: [] };
   const tree = await withFrozenTests(repository, await withLandedLockfiles(repository, merge, base), spec.tests);
-  const target = { head: base, tree, project: projectOf(context), guards: await context.guards() };
-  const { worktree, failedSetUp } = await workspaces.prepareOrWait(slot, target, context.state.tip, scope.abort);
+  const target = { head: base, tree, project: projectOf(state), guards: await gate.guards() };
+  const { worktree, failedSetUp } = await workspaces.prepare(slot, target, scope.abort);
   const lockfiles = merge.conflicts.filter(isLockfile);
   const marked = merge.conflicts.filter((path) => !isLockfile(path));
   // Work that was cut short has had no verdict to say what its commit lacks.
-  const untold = saved?.problems?.filter((problem) => !failure?.summary.includes(problem)) ?? [];
+  const untold = saved?.problems ?? [];
   const notices = [
     untold.length > 0 && `Your worktree has been made again from your saved work. ${untold.join(" ")}`,
     marked.length > 0 && conflictNotice(marked, merge.messages),
@@ -65,22 +66,20 @@ export async function tryFeature(
   name: string,
 ): Promise<Finish> {
   const { spec } = feature;
-  const workspace = await enter(context, scope, feature, base, name);
+  const workspace = await prepareWorktree(context, scope, feature, base, name);
   const { worktree } = workspace;
   worktree.update({ holder: scope.id, seat: name, parked: undefined });
-  const ending = await work(context, scope, feature, workspace).catch((error) => {
-    if (!(error instanceof Interrupted)) context.halt(error);
+  const ending = await runWorker(context, scope, feature, workspace).catch((error) => {
+    if (!(error instanceof Interrupted)) scope.halt(error);
   });
   requireDiskSpace(worktree.path);
   const summary = ending?.kind === "replied" ? ending.text : undefined;
-  const { saved, changes, patches, problems } = await saveWork(
-    context,
-    worktree,
+  const { saved, diff, problems } = await saveWork(context, context.state, worktree, {
     spec,
     base,
-    summary ?? UNFINISHED,
+    body: summary,
     name,
-  );
+  });
   // A race goes on after this worktree has been lent to another.
   if (name !== spec.id) worktree.update({ holder: undefined });
   if (!ending) {
@@ -89,8 +88,16 @@ export async function tryFeature(
   }
   for (const problem of problems) context.record({ type: "notice", text: `${spec.id}: ${problem}` });
   if (ending.kind !== "replied") return { type: "failed", failure: failureOf(ending), saved };
-  const leftOut = await leftOutOf(worktree, context.state.baseline?.outputs);
-  const { submission, problems: found } = await inspect(context, spec.id, changes, patches, ending.text, leftOut);
-  if (problems.length + found.length === 0) return { type: "submitted", saved, submission };
-  return { type: "failed", failure: { kind: "hygiene", summary: [...problems, ...found].join(" ") }, saved };
+  const { repository, secrets, state, gate } = context;
+  const others = state.features.flatMap((other) => (other.spec.id === spec.id ? [] : other.spec));
+  const all = [...problems, ...problemsIn(diff, others), ...(await writtenBack(repository, secrets, diff))];
+  // The failure tells the worker what its commit lacks, so the saved work need not.
+  if (all.length > 0)
+    return {
+      type: "failed",
+      failure: { kind: "hygiene", summary: all.join(" ") },
+      saved: { base, commit: saved.commit },
+    };
+  const leftOut = await leftOutOf(worktree, state.baseline?.outputs);
+  return { type: "submitted", saved, submission: describeSubmission(await gate.guards(), diff, ending.text, leftOut) };
 }

@@ -1,37 +1,36 @@
 import { appendFileSync, copyFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { withDefer } from "../../../host/defer.ts";
 import { digestOf } from "../../../host/digest.ts";
+import type { Repository } from "../../../host/git/repository.ts";
 import type { JobOf } from "../../../protocols/journal/commands.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
+import type { Feature } from "../../../protocols/plan/plan.ts";
 import { count, paragraphs } from "../../../protocols/text/format.ts";
-import { type FeatureState, featureOf } from "../../../state/run-state.ts";
+import type { FeatureState } from "../../../state/feature-state.ts";
+import { featureOf } from "../../../state/run-state.ts";
 import { branchTip, featureBranch, saveBranches } from "../../../state/runs/branches.ts";
 import { turnCap } from "../../../workers/agent/hooks.ts";
 import { asData, describeFeature } from "../../../workers/roles/prompt.ts";
 import { CHOOSER_ROLE, submitChoice } from "../../../workers/roles/reviewer.ts";
 import { ToolError } from "../../../workers/tools/tool.ts";
 import { diffFor } from "../../agents/diff.ts";
-import { openAgent, runToFinish } from "../../agents/open.ts";
+import { runToFinish } from "../../agents/open.ts";
 import type { Finish, Perform, RunContext, Scope } from "../../engine/context.ts";
-import { testCommit } from "../../gate/test-commit.ts";
 import { tryFeature } from "./attempt.ts";
 
 const MAX_DIFFS = 160_000;
 const CHOOSER_TURNS = 10;
 
-interface Entry {
+interface Entrant {
   name: string;
   finish: Finish;
 }
-type Finalist = Entry & { finish: Extract<Finish, { type: "submitted" }> };
+type Finalist = Entrant & { finish: Extract<Finish, { type: "submitted" }> };
 
 /** The journal knows only the winner. Until then an entrant's work is found on its branch. */
-async function savedWork(
-  { repository, state }: RunContext,
-  { spec }: FeatureState,
-  name: string,
-): Promise<Saved | undefined> {
-  const commit = await branchTip(repository, featureBranch(state.header, name));
+async function savedWork(repository: Repository, branch: string, spec: Feature): Promise<Saved | undefined> {
+  const commit = await branchTip(repository, branch);
   if (!commit) return undefined;
   const log = await repository.git.text(["log", "-1", "--no-show-signature", "--format=%P%n%B", commit]);
   // With no edits, the branch is at the commit that it began on.
@@ -45,17 +44,10 @@ async function enter(
   feature: FeatureState,
   base: string,
   name: string,
-): Promise<Entry> {
-  const releases: (() => void)[] = [];
-  try {
-    const own = { ...feature, saved: await savedWork(context, feature, name) };
-    return {
-      name,
-      finish: await tryFeature(context, { ...scope, defer: (release) => releases.push(release) }, own, base, name),
-    };
-  } finally {
-    for (const release of releases) release();
-  }
+): Promise<Entrant> {
+  const saved = await savedWork(context.repository, featureBranch(context.state.header, name), feature.spec);
+  const own = saved ? { ...feature, saved } : feature;
+  return { name, finish: await withDefer((defer) => tryFeature(context, { ...scope, defer }, own, base, name)) };
 }
 
 async function choose(
@@ -63,7 +55,7 @@ async function choose(
   scope: Scope,
   { spec }: FeatureState,
   finalists: readonly Finalist[],
-): Promise<Entry | undefined> {
+): Promise<Entrant | undefined> {
   if (finalists.length < 2) return finalists[0];
   const digest = digestOf(JSON.stringify([spec, finalists.map(({ finish }) => finish.submission.digest)]));
   const tool = submitChoice(async ({ best }) => {
@@ -72,7 +64,7 @@ async function choose(
     throw new ToolError("bad_input", `There is no change ${best}.`, `Choose from 1 to ${finalists.length}.`);
   });
   const path = context.folder.file("reviews", `${spec.id}-choice-${digest.slice(0, 12)}.jsonl`);
-  const agent = openAgent(context, scope, {
+  const agent = context.agents.open(scope, {
     role: "reviewer",
     feature: spec.id,
     path,
@@ -95,7 +87,7 @@ async function choose(
 }
 
 /** The winner becomes the feature's worker, and its work goes through the whole gate like any other. */
-async function crown({ repository, folder, state }: RunContext, id: string, { name, finish }: Entry): Promise<void> {
+async function crown({ repository, folder, state }: RunContext, id: string, { name, finish }: Entrant): Promise<void> {
   mkdirSync(folder.agent(id), { recursive: true });
   const [from = "", to = ""] = [name, id].map((agent) => join(folder.agent(agent), "transcript.jsonl"));
   appendFileSync(from, "");
@@ -120,9 +112,11 @@ async function race(
   if (entries.some(({ finish }) => finish.type === "interrupted")) return { type: "interrupted" };
   const submitted = entries.filter((entry): entry is Finalist => entry.finish.type === "submitted");
   const finalists: Finalist[] = [];
-  for (const entry of submitted)
-    if (!(await testCommit(context, scope, entry.finish.saved.commit, [feature.spec]))) finalists.push(entry);
-  const winner = (await choose(context, scope, feature, finalists)) ?? submitted[0] ?? (entries[0] as Entry);
+  for (const entry of submitted) {
+    const input = { commit: entry.finish.saved.commit, features: [feature.spec], known: context.state };
+    if (!("kind" in (await context.gate.run(scope, input)))) finalists.push(entry);
+  }
+  const winner = (await choose(context, scope, feature, finalists)) ?? submitted[0] ?? (entries[0] as Entrant);
   await crown(context, id, winner);
   context.record({
     type: "notice",

@@ -1,18 +1,20 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digestOf } from "../../../host/digest.ts";
-import { changesBetween, commitTree, type FileChange, treeWith, writeBlob } from "../../../host/git/commits.ts";
+import { changesBetween, commitTree, treeWith, writeBlob } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { snapshot } from "../../../host/worktrees/snapshot.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
 import { clip, oneLine, paragraphs, printable } from "../../../protocols/text/format.ts";
+import type { RunState } from "../../../state/run-state.ts";
 import { featureBranch, saveBranches } from "../../../state/runs/branches.ts";
-import type { Checkpoint, RunContext } from "../../engine/context.ts";
+import type { Checkpoint, RunStore } from "../../engine/context.ts";
 import { withoutSecrets } from "../../gate/submission/added-secrets.ts";
 import { applyFilters } from "../../gate/submission/filters.ts";
-import { type FilePatch, readPatches } from "../../gate/submission/patches.ts";
+import type { Diff } from "../../gate/submission/inspect.ts";
+import { readPatches } from "../../gate/submission/patches.ts";
 
 export const commitMessage = ({ id, title }: Pick<Feature, "id" | "title">, body: string): string =>
   paragraphs(oneLine(title, 1000), clip(printable(body).trim(), 2000), `Coppice-Feature: ${id}`);
@@ -29,19 +31,28 @@ export async function withFrozenTests(repository: Repository, tree: string, test
 
 export interface SavedWork {
   saved: Saved;
-  changes: FileChange[];
-  patches: FilePatch[];
+  diff: Diff;
+  /** How the commit differs from what was in the worktree, in words for the worker. */
   problems: string[];
 }
 
+interface Saving {
+  spec: Pick<Feature, "id" | "title" | "tests">;
+  base: string;
+  /** Of the commit message. The default says that the work is unfinished. */
+  body?: string;
+  /** Names the branch: the feature's id, except in a race. */
+  name?: string;
+}
+
+const UNFINISHED = "Unfinished work, which has not been through the gate.";
+
 /** Commits what is in a worker's worktree to its feature's branch. Nothing may be running there. */
 export async function saveWork(
-  { repository, state, secrets, folder }: Pick<RunContext, "repository" | "state" | "secrets" | "folder">,
+  { repository, secrets, folder }: RunStore,
+  state: Pick<RunState, "base" | "header">,
   worktree: Worktree,
-  spec: Pick<Feature, "id" | "title" | "tests">,
-  base: string,
-  body: string,
-  name = spec.id,
+  { spec, base, body = UNFINISHED, name = spec.id }: Saving,
 ): Promise<SavedWork> {
   const { tree: left, problems } = await snapshot(worktree);
   let tree = await withFrozenTests(repository, left, spec.tests);
@@ -56,26 +67,18 @@ export async function saveWork(
   problems.push(...filtered.problems, ...blanked.problems);
   const commit = changes.length > 0 ? await commitTree(repository, tree, base, commitMessage(spec, body)) : base;
   await saveBranches(repository, [[featureBranch(state.header, name), commit]]);
-  return { saved: { base, commit, ...(problems.length > 0 && { problems }) }, changes, patches, problems };
+  return { saved: { base, commit, ...(problems.length > 0 && { problems }) }, diff: { changes, patches }, problems };
 }
 
-export const UNFINISHED = "Unfinished work, which has not been through the gate.";
-
 /** Saves the work of a worker who goes on. Nothing may be running in its worktree. */
-export async function checkpoint(
-  context: RunContext,
-  worktree: Worktree,
-  spec: Feature,
-  base: string,
-  name: string,
-): Promise<Checkpoint> {
+export async function checkpoint(worktree: Worktree, save: () => Promise<SavedWork>): Promise<Checkpoint> {
   // A file that is staged now and ignored later must not be committed.
   const index = join(worktree.record.gitDir, "index");
   const before = readFileSync(index);
   const { mtime } = statSync(index);
-  const { saved, changes } = await saveWork(context, worktree, spec, base, UNFINISHED, name);
+  const { saved, diff } = await save();
   writeFileSync(index, before);
   // Git reads again any file that is no older than its index.
   utimesSync(index, mtime, mtime);
-  return { saved, digest: digestOf(JSON.stringify(changes)) };
+  return { saved, digest: digestOf(JSON.stringify(diff.changes)) };
 }

@@ -1,36 +1,36 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { requireDiskSpace } from "../../../host/files.ts";
-import type { Runner } from "../../../host/sandbox/runner.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
 import { isLockfile, isTestCase } from "../../../project/source/file-kinds.ts";
 import { runTests } from "../../../project/test-results/index.ts";
 import type { Draft } from "../../../protocols/message.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
 import { clip, paragraphs } from "../../../protocols/text/format.ts";
-import { type FeatureState, featureOf, findFeature } from "../../../state/run-state.ts";
+import { featureCapReached } from "../../../state/caps.ts";
+import type { FeatureState } from "../../../state/feature-state.ts";
+import type { RunState } from "../../../state/run-state.ts";
+import { featureOf, findFeature, projectOf } from "../../../state/run-state.ts";
 import { deliverMail, turnCap } from "../../../workers/agent/hooks.ts";
 import type { Ending, Hook } from "../../../workers/agent/loop.ts";
-import type { McpAccess } from "../../../workers/mcp/tools.ts";
 import { firstTask, leftOutNotice, nextTask, runContext, WORKER_ROLE } from "../../../workers/roles/worker.ts";
 import { Background } from "../../../workers/tools/background.ts";
+import type { ShellContext } from "../../../workers/tools/shell.ts";
 import { bashTool, showExecution } from "../../../workers/tools/shell.ts";
 import { skillFolders, skillIndex } from "../../../workers/tools/skills.ts";
 import { taskListTool } from "../../../workers/tools/task-list.ts";
 import { giveUp, runSetup } from "../../../workers/tools/team.ts";
-import type { Tool } from "../../../workers/tools/tool.ts";
-import { mailTool } from "../../agents/mail-tool.ts";
+import { isWrittenTo, mailboxOf, mailTool } from "../../agents/mail-tool.ts";
 import { ownModel } from "../../agents/models.ts";
-import { isWrittenTo, mailboxOf, type OpenAgent, openAgent } from "../../agents/open.ts";
+import type { OpenAgent } from "../../agents/open.ts";
 import { researchTools } from "../../agents/research-tools.ts";
-import { featureCapReached } from "../../decide/caps.ts";
-import { type Checkpoint, projectOf, type RunContext, type Scope } from "../../engine/context.ts";
-import { pathsIn } from "../../gate/check.ts";
-import { executed, withStatus } from "../../gate/results.ts";
+import type { Checkpoint, LiveRun, RunContext, RunStore, Scope } from "../../engine/context.ts";
+import { isPass, pathsIn } from "../../gate/check.ts";
+import type { Guards } from "../../gate/guards.ts";
 import { leftOutOf } from "../../gate/submission/left-out.ts";
 import { commandTimeoutMs, PIPES_FAIL } from "../../gate/workspace.ts";
 import { lockfilesOf, regenerateScript } from "../../workspaces/lockfiles.ts";
-import { checkpoint } from "./save.ts";
+import { checkpoint, saveWork } from "./save.ts";
 
 const PAUSED = "You were paused, and background processes have ended.";
 
@@ -51,10 +51,9 @@ function modelFor({ models: { easy, worker, strong } }: Settings, { spec, failed
 
 /** A hint that saves paying for a feature that is there already. The gate and the reviewer have the last word. */
 async function seemsSatisfied(
-  context: RunContext,
-  scope: Scope,
-  runner: Runner,
-  { path: root }: Worktree,
+  run: LiveRun,
+  { runner, timeoutMs, signal }: ShellContext,
+  root: string,
   { spec, turns, round }: FeatureState,
 ): Promise<boolean> {
   const needsNewTest = pathsIn(spec.check).some((path) => isTestCase(path) && !existsSync(join(root, path)));
@@ -63,39 +62,40 @@ async function seemsSatisfied(
     turns > 0 ||
     round > 0 ||
     needsNewTest ||
-    isWrittenTo(context, spec.id) ||
+    isWrittenTo(run, spec.id) ||
     spec.changesTests?.length ||
     ((spec.kind ?? "feature") !== "feature" && !spec.markedDone)
   )
     return false;
-  const options = { timeoutMs: commandTimeoutMs(context), signal: scope.abort, prelude: PIPES_FAIL };
-  const { exitCode, results } = await runTests(runner, spec.check, options, { junit: projectOf(context).junit });
-  return exitCode === 0 && withStatus(results, "failed").length === 0 && (!results || executed(results).length > 0);
+  const { state } = run;
+  const options = { timeoutMs, signal, prelude: PIPES_FAIL };
+  return isPass(state, spec, await runTests(runner, spec.check, options, { junit: projectOf(state).junit }));
 }
 
-function setupTool(context: RunContext, scope: Scope, worktree: Worktree, id: string, folder: string): Tool {
-  return runSetup(async () => {
-    const { isTest } = await context.guards();
-    const listed = async (...args: string[]): Promise<string[]> =>
-      (await worktree.git(args)).stdout.split("\0").filter((path) => path && !isTest(path));
-    const edited = [
-      ...(await listed("diff", "-z", "--name-only", "--no-renames", "HEAD")),
-      ...(await listed("ls-files", "-z", "--others", "--exclude-standard")),
-    ];
-    const lockfiles = (await listed("ls-files", "-z")).filter(
-      (path) => isLockfile(path) && existsSync(join(worktree.path, path)),
-    );
-    worktree.update({ setUp: undefined });
-    const script = `${regenerateScript(lockfilesOf(edited, lockfiles))}\n${projectOf(context).init}`;
-    return showExecution(await context.workspaces.runWithNetwork(worktree, script, id, scope.abort), folder);
-  });
+/** Brings the lockfiles of edited manifests up to date, and then runs `init`. */
+async function setUpScript(worktree: Worktree, { isTest }: Guards, init: string): Promise<string> {
+  const listed = async (...args: string[]): Promise<string[]> =>
+    (await worktree.git(args)).stdout.split("\0").filter((path) => path && !isTest(path));
+  const edited = [
+    ...(await listed("diff", "-z", "--name-only", "--no-renames", "HEAD")),
+    ...(await listed("ls-files", "-z", "--others", "--exclude-standard")),
+  ];
+  const lockfiles = (await listed("ls-files", "-z")).filter(
+    (path) => isLockfile(path) && existsSync(join(worktree.path, path)),
+  );
+  return `${regenerateScript(lockfilesOf(edited, lockfiles))}\n${init}`;
 }
 
-function taskFor({ state, folder }: RunContext, { spec, round, failure, advice }: FeatureState, isNew: boolean): Draft {
+function taskFor(
+  state: RunState,
+  progress: string,
+  { spec, round, failure, advice }: FeatureState,
+  isNew: boolean,
+): Draft {
   const dependencies = spec.dependsOn
     .map((id) => featureOf(state, id))
     .map(({ spec: { id, title }, submission }) => ({ id, title, files: submission?.files ?? [] }));
-  const parts = [isNew && firstTask(spec, dependencies, folder.progress), round > 0 && nextTask(failure, advice)];
+  const parts = [isNew && firstTask(spec, dependencies, progress), round > 0 && nextTask(failure, advice)];
   return {
     request_id: `task-${round}`,
     from_agent: "orchestrator",
@@ -104,15 +104,8 @@ function taskFor({ state, folder }: RunContext, { spec, round, failure, advice }
   };
 }
 
-async function openMcp(context: RunContext, scope: Scope, id: string, folder: string): Promise<McpAccess | undefined> {
-  const servers = await context.mcp();
-  const onCall = (call: string): void =>
-    context.record({ type: "ran", by: id, command: clip(context.secrets.redact(call), 4000) });
-  return servers && (await import("../../../workers/mcp/tools.ts")).openMcpAccess(servers, folder, scope.abort, onCall);
-}
-
 async function converse(
-  context: RunContext,
+  context: LiveRun & RunStore,
   feature: FeatureState,
   { worktree, notices }: AttemptWorkspace,
   agent: OpenAgent<string>,
@@ -124,7 +117,7 @@ async function converse(
   const mailbox = mailboxOf(context, id);
   await context.inboxes.send(
     id,
-    taskFor(context, feature, transcript.turns.length === 0 || Boolean(feature.redefined)),
+    taskFor(context.state, context.folder.progress, feature, transcript.turns.length === 0 || feature.redefined),
   );
   const sizeBefore = transcript.tokens;
   await deliverMail(transcript, mailbox, true);
@@ -165,30 +158,38 @@ async function converse(
 }
 
 /** A worker's conversation, in its sandbox, up to the moment that it says that it is done. */
-export async function work(
+export async function runWorker(
   context: RunContext,
   scope: Scope,
   feature: FeatureState,
   workspace: AttemptWorkspace,
 ): Promise<Ending<string>> {
-  const { workspaces, guidance, state } = context;
-  const { id } = feature.spec;
-  const project = projectOf(context);
-  const folder = context.folder.agent(workspace.name);
+  const { workspaces, agents, gate, settings, secrets, state } = context;
+  const { spec } = feature;
+  const { id } = spec;
+  const { name, worktree, base } = workspace;
+  const { guidance } = agents;
+  const project = projectOf(state);
+  const folder = context.folder.agent(name);
   const { plan, init, progress } = context.folder;
   const readable = [folder, plan, init, progress, ...skillFolders(guidance.skills)];
   mkdirSync(folder, { recursive: true });
-  const mcp = await openMcp(context, scope, id, folder);
-  const runner = workspaces.open(workspace.worktree, id, { readable, services: project.services, bin: mcp?.bin });
+  const servers = await agents.mcp();
+  const onCall = (call: string): void =>
+    context.record({ type: "ran", by: id, command: clip(secrets.redact(call), 4000) });
+  const mcp =
+    servers &&
+    (await (await import("../../../workers/mcp/tools.ts")).openMcpAccess(servers, folder, scope.abort, onCall));
+  const runner = workspaces.runners.open(worktree, id, { readable, services: project.services, bin: mcp?.bin });
   try {
-    if (await seemsSatisfied(context, scope, runner, workspace.worktree, feature)) return { kind: "replied", text: "" };
-    const shell = { runner, folder, timeoutMs: commandTimeoutMs(context), signal: scope.abort };
+    const shell = { runner, folder, timeoutMs: commandTimeoutMs(settings, state), signal: scope.abort };
+    if (await seemsSatisfied(context, shell, worktree.path, feature)) return { kind: "replied", text: "" };
     const background = new Background(shell);
     const goal = state.header.source.startsWith("plan:") ? undefined : state.header.goal;
-    const agent: OpenAgent<string> = openAgent(context, scope, {
+    const agent: OpenAgent<string> = agents.open(scope, {
       role: "worker",
       feature: id,
-      model: modelFor(context.settings, feature),
+      model: modelFor(settings, feature),
       path: join(folder, "transcript.jsonl"),
       prompt: WORKER_ROLE,
       about: paragraphs(
@@ -199,9 +200,13 @@ export async function work(
       ),
       tools: [
         bashTool(shell, background),
-        ...researchTools(context, scope, { runner, readable, folder, feature: id }),
+        ...researchTools(context, agents, scope, { runner, readable, folder, feature: id }),
         taskListTool(() => agent.transcript),
-        setupTool(context, scope, workspace.worktree, id, folder),
+        runSetup(async () => {
+          const script = await setUpScript(worktree, await gate.guards(), projectOf(context.state).init);
+          worktree.update({ setUp: undefined });
+          return showExecution(await workspaces.runWithNetwork(worktree, script, id, scope.abort), folder);
+        }),
         ...(mcp?.tools ?? []),
         mailTool(context, id),
         giveUp(async ({ reason }) => ({ finish: reason })),
@@ -209,17 +214,11 @@ export async function work(
     });
     runner.warmUp();
     const save = async (): Promise<Checkpoint | undefined> =>
-      !context.settings.sandbox || (await runner.isQuiet())
-        ? checkpoint(context, workspace.worktree, feature.spec, workspace.base, workspace.name)
+      !settings.sandbox || (await runner.isQuiet())
+        ? checkpoint(worktree, () => saveWork(context, state, worktree, { spec, base, name }))
         : undefined;
-    return await converse(
-      context,
-      feature,
-      workspace,
-      agent,
-      background,
-      async () => void (await context.keepUp?.(workspace.name, save)),
-    );
+    const keepUp: Hook = async () => void (await scope.keepUp?.(name, save));
+    return await converse(context, feature, workspace, agent, background, keepUp);
   } finally {
     await runner.close();
     mcp?.close();

@@ -3,7 +3,8 @@ import type { Saved } from "../../../protocols/journal/evidence.ts";
 import type { MachineReport } from "../../../protocols/remote.ts";
 import { findFeature } from "../../../state/run-state.ts";
 import { featureBranch, saveBranches } from "../../../state/runs/branches.ts";
-import type { Finish, RunContext, Scope } from "../../engine/context.ts";
+import type { Finish, Scope } from "../../engine/context.ts";
+import type { Resources, RunAccess } from "../../engine/create-context.ts";
 import { readPiece, writePiece } from "../file-pieces.ts";
 import { workRef } from "../git-remote.ts";
 import { belongsTo, type CoordinatorReply, type JobPayload, type RemoteJob, workersOf } from "../job-payload.ts";
@@ -22,7 +23,8 @@ export class Assignment {
   heardAt = 0;
   /** A report is being acted on, so the silence is not the machine's. */
   working: Promise<unknown> | undefined;
-  readonly #context: RunContext;
+  readonly #resources: Resources;
+  readonly #run: RunAccess;
   readonly #scope: Scope;
   readonly #sharedRefs: SharedRefs;
   readonly #payload: () => JobPayload;
@@ -30,9 +32,17 @@ export class Assignment {
   #isOver = false;
   #last: { n: number; answer: Promise<CoordinatorReply> } | undefined;
 
-  constructor(context: RunContext, job: RemoteJob, scope: Scope, sharedRefs: SharedRefs, payload: () => JobPayload) {
+  constructor(
+    resources: Resources,
+    run: RunAccess,
+    job: RemoteJob,
+    scope: Scope,
+    sharedRefs: SharedRefs,
+    payload: () => JobPayload,
+  ) {
     this.job = job;
-    this.#context = context;
+    this.#resources = resources;
+    this.#run = run;
     this.#scope = scope;
     this.#sharedRefs = sharedRefs;
     this.#payload = payload;
@@ -52,7 +62,7 @@ export class Assignment {
     const { claim, machine, n } = report;
     if (!this.holder && !this.#isOver && n === 0) {
       this.holder = { claim, machine };
-      this.#context.record({ type: "claimed", job: this.#scope.id, machine });
+      this.#run.record({ type: "claimed", job: this.#scope.id, machine });
     }
     if (this.#isOver || this.holder?.claim !== claim) return Promise.resolve({ claim, n });
     this.heardAt = awakeMs();
@@ -74,27 +84,28 @@ export class Assignment {
 
   async #take(report: MachineReport): Promise<CoordinatorReply> {
     const { claim, n, events, activities, pieces = [], send, delivered, question, checkpoint, result, fault } = report;
-    const context = this.#context;
+    const run = this.#run;
+    const { folder } = this.#resources;
     const [id] = workersOf(this.job);
-    for (const event of events) context.record(event);
-    for (const activity of activities) context.emit(activity);
+    for (const event of events) run.record(event);
+    for (const activity of activities) run.emit(activity);
     if (checkpoint?.saved) await this.#keep(checkpoint.worker, checkpoint.saved);
     if (id && result && "saved" in result && result.saved) await this.#keep(id, result.saved);
     if (checkpoint && checkpoint.worker === id)
-      context.record({ type: "checkpoint", job: this.#scope.id, saved: checkpoint.saved });
+      run.record({ type: "checkpoint", job: this.#scope.id, saved: checkpoint.saved });
     for (const piece of pieces) {
       if (!belongsTo(this.job, this.#scope.id, piece.path))
         throw new Error(`The machine ${report.machine} sent ${piece.path}, which is not its job's.`);
-      writePiece(context.folder, piece);
+      writePiece(folder, piece);
     }
-    const sent = send && (await context.inboxes.send(send.to, ...send.drafts));
-    if (id && delivered) await context.inboxes.markDelivered(id, delivered);
-    const objection = question?.type === "asked" ? await context.act(question) : undefined;
+    const sent = send && (await run.inboxes.send(send.to, ...send.drafts));
+    if (id && delivered) await run.inboxes.markDelivered(id, delivered);
+    const objection = question?.type === "asked" ? await run.act(question) : undefined;
     if (fault !== undefined) this.end({ fault, finish: result });
     else if (result) this.end({ finish: result });
 
-    const { state } = context;
-    const inbox = id ? readPiece(context.folder, `inbox/${id}.jsonl`, report.inboxBytes) : [];
+    const { state } = run;
+    const inbox = id ? readPiece(folder, `inbox/${id}.jsonl`, report.inboxBytes) : [];
     const news = {
       isStopping: this.#scope.stop.aborted,
       spendUsd: state.spendUsd,
@@ -105,7 +116,8 @@ export class Assignment {
   }
 
   async #keep(worker: string, { base, commit }: Saved): Promise<void> {
-    const { repository, state } = this.#context;
+    const { repository } = this.#resources;
+    const { state } = this.#run;
     const ref = workRef(this.#sharedRefs.namespace, this.holder?.claim ?? "", worker);
     if (commit !== base) this.refs.add(ref);
     await this.#sharedRefs.remote.fetch([[commit, ref]], this.#scope.abort);

@@ -7,10 +7,9 @@ import type { Job } from "../../../protocols/journal/commands.ts";
 import { LANES, type Lane, type QueueAddress, reportSchema, type Ticket } from "../../../protocols/remote.ts";
 import type { SettingsInput } from "../../../protocols/settings/settings.ts";
 import { oneLine } from "../../../protocols/text/format.ts";
-import { findFeature } from "../../../state/run-state.ts";
-import type { Finish, RunContext, Scope } from "../../engine/context.ts";
+import type { Finish, Scope } from "../../engine/context.ts";
 import type { Resources } from "../../engine/create-context.ts";
-import { perform } from "../../jobs/index.ts";
+import type { LocalAccess } from "../../engine/wiring.ts";
 import { reportLoss } from "../../lifecycle/recover.ts";
 import { commitsFor, payloadFor, type RemoteJob } from "../job-payload.ts";
 import { PRESENCE_MS, QUEUE_PREFIX, QueueServer } from "../queue-server.ts";
@@ -25,25 +24,27 @@ const INTERRUPTED: Finish = { type: "interrupted" };
 
 const isRemote = (job: Job): job is RemoteJob => job.kind in LANES;
 
-/** The executor that sends attempts and gate runs to other machines. All else, and all that is decided, stays here. */
+/** Sends attempts and gate runs to other machines. All else, and all that is decided, stays here. */
 export class Coordinator {
   readonly #id = crypto.randomUUID();
   readonly #server: QueueServer;
+  readonly #resources: Resources;
   readonly #leaseMs: number;
   readonly #given: SettingsInput;
   readonly #queues = new Map<Lane, Queue<Ticket>>();
   readonly #assignments = new Map<number, Assignment>();
   readonly #awaited = new Set<string>();
   #roster = new Roster(() => {});
-  #opened: { sharedRefs: SharedRefs; tell: (text: string) => void } | undefined;
+  #opened: { run: LocalAccess; sharedRefs: SharedRefs; tell: (text: string) => void } | undefined;
   #tickedAt = 0;
   #clock: NodeJS.Timeout | undefined;
   #ticks = 0;
   #upSince = 0;
 
-  private constructor(server: QueueServer, { settings }: Resources, given: SettingsInput) {
+  private constructor(server: QueueServer, resources: Resources, given: SettingsInput) {
+    this.#resources = resources;
     this.#server = server;
-    this.#leaseMs = (settings.leaseSeconds ?? LEASE_SECONDS) * 1000;
+    this.#leaseMs = (resources.settings.leaseSeconds ?? LEASE_SECONDS) * 1000;
     this.#given = given;
     for (const lane of new Set(Object.values(LANES)))
       this.#queues.set(
@@ -61,9 +62,9 @@ export class Coordinator {
     return new Coordinator(await QueueServer.open(address), resources, given);
   }
 
-  async begin(context: RunContext, signal: AbortSignal): Promise<void> {
-    const tell = (text: string): void => context.record({ type: "notice", text });
-    this.#opened = { sharedRefs: await SharedRefs.open(context, signal), tell };
+  async begin(run: LocalAccess, signal: AbortSignal): Promise<void> {
+    const tell = (text: string): void => run.record({ type: "notice", text });
+    this.#opened = { run, sharedRefs: await SharedRefs.open(this.#resources, run, signal), tell };
     this.#roster = new Roster(tell);
     await this.#server.listen(this.#id, (message) => {
       const report = reportSchema.parse(message);
@@ -71,30 +72,32 @@ export class Coordinator {
       void Promise.resolve(answer).then((value) => this.#server.tell(`machine:${report.machine}`, value));
     });
     await this.#server.listen("machines", (message) => {
-      if (context.state.outcome) return;
+      if (run.state.outcome) return;
       this.#roster.hear(message);
-      this.#resize(context);
+      this.#resize(run);
     });
     const tick = (): void => {
       try {
-        if (!context.state.outcome) this.#tick(context);
+        if (!run.state.outcome) this.#tick(run);
       } catch (error) {
-        context.halt(error);
+        run.halt(error);
       }
     };
     this.#clock = setInterval(tick, TICK_MS);
     tick();
   }
 
-  readonly execute = async (context: RunContext, job: Job, scope: Scope): Promise<Finish> => {
-    if (!isRemote(job) || !this.#opened) return perform(context, job, scope);
-    const { state } = context;
-    const { sharedRefs } = this.#opened;
-    const { commits, branches } = await commitsFor(context, job);
+  /** Nothing, for a job that stays here. */
+  readonly send = (job: Job, scope: Scope): Promise<Finish> | undefined =>
+    this.#opened && isRemote(job) ? this.#assign(this.#opened.run, this.#opened.sharedRefs, job, scope) : undefined;
+
+  async #assign(run: LocalAccess, sharedRefs: SharedRefs, job: RemoteJob, scope: Scope): Promise<Finish> {
+    const { state } = run;
+    const { commits, branches } = await commitsFor(this.#resources.repository, state, job);
     await sharedRefs.put(commits, scope.abort);
     const refs = commits.map((commit): [string, string] => [commit, sharedRefs.refOf(commit)]);
-    const assignment = new Assignment(context, job, scope, sharedRefs, () => ({
-      ...payloadFor(context, state, job),
+    const assignment = new Assignment(this.#resources, run, job, scope, sharedRefs, () => ({
+      ...payloadFor(this.#resources, state, job),
       remote: sharedRefs.address,
       namespace: sharedRefs.namespace,
       commits: refs,
@@ -117,8 +120,8 @@ export class Coordinator {
         ?.remove(`${this.#id}-${scope.id}`)
         .catch(() => {});
     sharedRefs.release([...refs.map(([, ref]) => ref), ...assignment.refs]);
-    return this.#conclude(context, scope.id, assignment, outcome);
-  };
+    return this.#conclude(run, scope.id, assignment, outcome);
+  }
 
   async close(): Promise<void> {
     clearInterval(this.#clock);
@@ -133,28 +136,26 @@ export class Coordinator {
     this.#server.close();
   }
 
-  async #conclude(
-    context: RunContext,
-    id: number,
-    { job, holder }: Assignment,
-    outcome: AssignmentEnd,
-  ): Promise<Finish> {
+  async #conclude(run: LocalAccess, id: number, { job, holder }: Assignment, outcome: AssignmentEnd): Promise<Finish> {
     if ("error" in outcome) throw outcome.error;
     const machine = holder?.machine ?? "";
     const finish = ("finish" in outcome && outcome.finish) || INTERRUPTED;
     if ("isLost" in outcome)
-      context.record({
+      run.record({
         type: "notice",
         text: `The machine ${machine} went silent. Its ${job.kind} goes to another, at no cost in attempts.`,
       });
     const hasLostEdits =
-      job.kind === "attempt" && finish === INTERRUPTED && findFeature(context.state, job.feature)?.unsaved;
-    if (hasLostEdits) await reportLoss(context, { id, feature: job.feature });
+      job.kind === "attempt" &&
+      finish === INTERRUPTED &&
+      run.state.jobs.find((each) => each.id === id)?.hasUnsavedEdits;
+    if (hasLostEdits)
+      await reportLoss({ folder: this.#resources.folder, record: run.record }, { id, feature: job.feature });
     if ("fault" in outcome) {
-      const problem = `The machine ${machine} cannot do its ${job.kind}: ${context.secrets.redact(outcome.fault)}`;
+      const problem = `The machine ${machine} cannot do its ${job.kind}: ${this.#resources.facts.secrets.redact(outcome.fault)}`;
       if (this.#roster.note(LANES[job.kind], machine, true))
-        context.record({ type: "notice", text: oneLine(problem, 1000) });
-      else context.halt(new Pause(`${problem}\nNo other machine can do it, so the run waits for you.`));
+        run.record({ type: "notice", text: oneLine(problem, 1000) });
+      else run.halt(new Pause(`${problem}\nNo other machine can do it, so the run waits for you.`));
     } else if (finish !== INTERRUPTED) this.#roster.note(LANES[job.kind], machine, false);
     return finish;
   }
@@ -170,18 +171,18 @@ export class Coordinator {
       .catch(() => {});
   }
 
-  #resize({ state: { limits }, record }: RunContext): void {
+  #resize({ state: { limits }, record }: LocalAccess): void {
     const { workers = this.#roster.slots("attempts") || 1, suites = this.#roster.slots("suites") || 1 } = this.#given;
     if (workers !== limits.workers || suites !== limits.suites) record({ type: "resized", workers, suites });
   }
 
-  #tick(context: RunContext): void {
+  #tick(run: LocalAccess): void {
     const now = awakeMs();
     const isRound = this.#ticks++ % (PRESENCE_MS / TICK_MS) === 0;
     // Nobody can be heard while the server is away or this process is held up, so no lease runs out then.
     if (!this.#server.isUp || now - this.#tickedAt > this.#leaseMs) this.#upSince = now;
     this.#tickedAt = now;
-    this.#await(context, "The queue's server is away. Waiting for it.", !this.#server.isUp);
+    this.#await(run, "The queue's server is away. Waiting for it.", !this.#server.isUp);
     const silentSince = now - this.#upSince > this.#leaseMs ? now - this.#leaseMs : Number.NEGATIVE_INFINITY;
     for (const [id, assignment] of this.#assignments) {
       const { holder, heardAt, working, job } = assignment;
@@ -189,19 +190,24 @@ export class Coordinator {
       if (!holder && isRound) this.#offer(id, job);
     }
     if (!isRound) return;
-    void this.#server.tell("coordinators", { name: context.folder.id, version: VERSION, attempts: 0, suites: 0 });
+    void this.#server.tell("coordinators", {
+      name: this.#resources.folder.id,
+      version: VERSION,
+      attempts: 0,
+      suites: 0,
+    });
     this.#roster.forgetSilent(silentSince - PRESENCE_MS);
-    this.#resize(context);
+    this.#resize(run);
     for (const lane of ["attempts", "suites"] as const)
       this.#await(
-        context,
+        run,
         `No machine offers ${lane}. Start one with: coppice worker --queue URL`,
         this.#ticks > 1 && this.#roster.slots(lane) === 0,
       );
   }
 
   /** Says once what the run is waiting for. */
-  #await({ record }: RunContext, text: string, isMissing: boolean): void {
+  #await({ record }: LocalAccess, text: string, isMissing: boolean): void {
     if (isMissing && !this.#awaited.has(text)) record({ type: "notice", text });
     if (isMissing) this.#awaited.add(text);
     else this.#awaited.delete(text);

@@ -5,7 +5,8 @@ import { digestOf } from "../../../host/digest.ts";
 import { GitError } from "../../../host/git/git.ts";
 import { Refusal } from "../../../protocols/errors.ts";
 import { oneLine } from "../../../protocols/text/format.ts";
-import type { RunContext } from "../../engine/context.ts";
+import type { LiveRun } from "../../engine/context.ts";
+import type { Resources } from "../../engine/create-context.ts";
 import { GitRemote } from "../git-remote.ts";
 
 const REFS_PER_PUSH = 500;
@@ -26,7 +27,8 @@ export class SharedRefs {
 
   /** Clears what a killed coordinator left, and shows that the remote takes pushes. */
   static async open(
-    { repository, settings, state, secrets, record }: RunContext,
+    { repository, settings, facts: { secrets } }: Resources,
+    { state, record }: LiveRun,
     signal: AbortSignal,
   ): Promise<SharedRefs> {
     const { remote: given = "" } = settings;

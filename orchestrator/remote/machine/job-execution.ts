@@ -1,5 +1,6 @@
 import { readdirSync, rmSync } from "node:fs";
 import { awakeTimeout } from "../../../host/clock.ts";
+import type { Defer } from "../../../host/defer.ts";
 import { unlessMissing } from "../../../host/files.ts";
 import { Interrupted, Pause } from "../../../protocols/errors.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
@@ -8,7 +9,6 @@ import { paragraphs } from "../../../protocols/text/format.ts";
 import { type RunState, withFeature } from "../../../state/run-state.ts";
 import { saveBranches } from "../../../state/runs/branches.ts";
 import type { Checkpoint, Finish, RunContext, Scope } from "../../engine/context.ts";
-import { testCommit } from "../../gate/test-commit.ts";
 import { perform } from "../../jobs/index.ts";
 import { reasonFor } from "../../lifecycle/open-run.ts";
 import { readPiece, writePiece } from "../file-pieces.ts";
@@ -44,14 +44,17 @@ export class JobExecution {
   }
 
   /** `isProven` says that the suite has passed on this machine before. Resolves to whether it has by the end. */
-  async run(isProven: boolean): Promise<boolean> {
+  async run(isProven: boolean, defer: Defer): Promise<boolean> {
     const { channel } = this;
-    const releases: (() => void)[] = [];
     const scope: Scope = {
       id: this.#id,
       abort: channel.abort.signal,
       stop: channel.stop.signal,
-      defer: (release) => releases.push(release),
+      defer,
+      halt: (error) => {
+        this.fault ??= error;
+      },
+      keepUp: (worker, save) => this.#keepUp(worker, save),
     };
     let isFit = isProven;
     let finish: Finish = { type: "interrupted" };
@@ -79,14 +82,13 @@ export class JobExecution {
         )
         .catch(() => {});
     } finally {
-      for (const release of releases) release();
       for (const path of this.#ownFiles()) if (!path.endsWith(".json")) rmSync(this.#context.folder.file(path));
     }
     return isFit;
   }
 
   /** A transcript and the edits that it tells of travel together, so another machine can go on from either. */
-  async keepUp(worker: string, save: () => Promise<Checkpoint | undefined>): Promise<void> {
+  async #keepUp(worker: string, save: () => Promise<Checkpoint | undefined>): Promise<void> {
     const { saved, digest } = (await save()) ?? {};
     const isNews = !this.#saved.has(worker) || this.#saved.get(worker) !== digest;
     if (isNews && saved) await this.#push(worker, saved);
@@ -106,7 +108,7 @@ export class JobExecution {
     }
     await saveBranches(repository, branches);
     this.channel.onNews = ({ spendUsd, feature, inbox }) => {
-      this.state = withFeature({ ...this.state, spendUsd }, id, feature ?? {});
+      this.state = { ...(feature ? withFeature(this.state, feature) : this.state), spendUsd };
       for (const piece of inbox) {
         writePiece(folder, pieceSchema.parse(piece));
         this.channel.inboxBytes = piece.from + Buffer.byteLength(piece.text);
@@ -118,8 +120,9 @@ export class JobExecution {
   async #showsFitness(scope: Scope, finish: Finish): Promise<boolean> {
     if (finish.type === "tried") return true;
     if (this.#payload.job.kind === "attempt" || (finish.type === "audited" && finish.broken.length === 0)) return false;
-    const failure = await testCommit(this.#context, scope, this.state.tip, []);
-    if (failure) throw new Pause(paragraphs(`What has landed does not pass there. ${failure.summary}`, failure.output));
+    const verdict = await this.#context.gate.run(scope, { commit: this.state.tip, features: [], known: this.state });
+    if ("kind" in verdict)
+      throw new Pause(paragraphs(`What has landed does not pass there. ${verdict.summary}`, verdict.output));
     return true;
   }
 

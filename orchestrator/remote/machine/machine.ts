@@ -5,7 +5,7 @@ import { VERSION } from "../../../host/version.ts";
 import { Interrupted } from "../../../protocols/errors.ts";
 import { type Lane, presenceSchema, type Ticket, ticketSchema } from "../../../protocols/remote.ts";
 import { list, oneLine } from "../../../protocols/text/format.ts";
-import { proverCount } from "../../decide/caps.ts";
+import { proverCount } from "../../../state/caps.ts";
 import { reasonFor } from "../../lifecycle/open-run.ts";
 import type { CoordinatorReply, JobPayload } from "../job-payload.ts";
 import { PRESENCE_MS, QUEUE_PREFIX, type QueueServer } from "../queue-server.ts";

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { mkdirSync, rmSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import pLimit from "p-limit";
+import { withDefer } from "../../../host/defer.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import type { Confinement } from "../../../host/sandbox/policy.ts";
 import { removeWorktrees, workFolder } from "../../../host/worktrees/registry.ts";
@@ -54,10 +55,6 @@ function remoteAccess(folder: RunFolder): Omit<RunAccess, "worktrees" | "ending"
     record: (event) => void current().channel.events.push(event),
     emit: (activity) => void current().channel.activities.push(activity),
     act: async (question) => (await current().channel.report({ question })).objection,
-    halt(error: unknown): void {
-      current().fault ??= error;
-    },
-    keepUp: (worker, save) => current().keepUp(worker, save),
     // The coordinator keeps the time.
     isLate: () => false,
   };
@@ -112,7 +109,8 @@ export class RunReplica {
     const [worker] = workersOf(payload.job);
     const inTurn = this.#workers.get(worker ?? "") ?? pLimit(1);
     if (worker) this.#workers.set(worker, inTurn);
-    if (await inTurn(() => executions.run(execution, () => execution.run(this.#isProven)))) this.#isProven = true;
+    if (await inTurn(() => executions.run(execution, () => withDefer((defer) => execution.run(this.#isProven, defer)))))
+      this.#isProven = true;
     return execution.fault;
   }
 

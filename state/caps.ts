@@ -1,6 +1,7 @@
-import type { Limits } from "../../protocols/settings/settings.ts";
-import { dollars } from "../../protocols/text/format.ts";
-import type { FeatureState, RunState } from "../../state/run-state.ts";
+import type { Limits } from "../protocols/settings/settings.ts";
+import { dollars } from "../protocols/text/format.ts";
+import type { FeatureState } from "./feature-state.ts";
+import type { RunState } from "./run-state.ts";
 
 // Each function gives the reason to stop, or nothing. All count from the journal, so they hold across restarts.
 

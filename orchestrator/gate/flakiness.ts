@@ -1,0 +1,49 @@
+/** What is known against a change: nothing, that it could make tests come and go, or that it has been seen to. */
+export const SUSPICIONS = ["none", "possible", "seen"] as const;
+export type Suspicion = (typeof SUSPICIONS)[number];
+
+export interface TestRun {
+  failed: boolean;
+  ms: number;
+}
+
+/** All that is known of one test, or of a command as a whole. */
+export interface TestHistory {
+  /** With the change, oldest first. */
+  runs: readonly TestRun[];
+  /** Without the change. They are made only when `rerun_without` asks for them. */
+  runsWithout?: readonly TestRun[];
+  /** What it did before the change. */
+  past: "new" | "passed" | "flaky";
+  suspicion?: Suspicion;
+  /** A lower limit on the runs that confirm a failure. At 1 the first is believed, as a timeout is. */
+  maxFailures?: number;
+}
+
+export type Assessment = "passes" | "fails" | "old_flake" | "new_flake" | "rerun" | "rerun_without";
+
+/** At least `min` runs, then more up to `max` while they fit into `seconds`. */
+function isShortOf(runs: readonly TestRun[], min: number, max: number, seconds: number): boolean {
+  const spent = runs.reduce((sum, { ms }) => sum + ms, 0);
+  return runs.length < max && (runs.length < min || spent + spent / runs.length <= seconds * 1000);
+}
+
+/** Says what a test's history shows, or which run is needed to know. Every rerun of the gate is decided here. */
+export function assess({ runs, runsWithout = [], past, suspicion, maxFailures = 12 }: TestHistory): Assessment {
+  const failures = runs.filter(({ failed }) => failed).length;
+  if (failures === 0) {
+    if (suspicion === "seen") return isShortOf(runs, 3, 20, 60) ? "rerun" : "passes";
+    return isShortOf(runs, 1, suspicion === "possible" ? 10 : 1, 20) ? "rerun" : "passes";
+  }
+  if (failures === runs.length) {
+    const isUnsure = past === "flaky" ? isShortOf(runs, 6, 12, 20) : isShortOf(runs, 2, 6, 8);
+    return isUnsure && failures < maxFailures ? "rerun" : "fails";
+  }
+  if (past === "new") return "new_flake";
+  if (past === "flaky" || runsWithout.some(({ failed }) => failed)) return "old_flake";
+  if (isShortOf(runsWithout, 2, 20, 120)) return "rerun_without";
+  if (failures > 1) return "new_flake";
+  // One failure that cannot be had again on either side is too rare to blame on anyone.
+  const min = runs.findIndex(({ failed }) => failed !== runs[0]?.failed) + 3;
+  return isShortOf(runs, min, Math.max(min, 20), 120) ? "rerun" : "old_flake";
+}

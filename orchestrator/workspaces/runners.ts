@@ -1,0 +1,53 @@
+import type { Runner } from "../../host/sandbox/runner.ts";
+import type { Worktree } from "../../host/worktrees/worktree.ts";
+import type { Sandboxes, SandboxOptions } from "../../project/environment/sandboxes.ts";
+import type { Progress } from "../../protocols/journal/events.ts";
+import type { RunningCommand } from "../../protocols/report/status.ts";
+
+const MAX_REMARKS = 20;
+
+export interface RunnersOptions {
+  sandboxes: Sandboxes;
+  usersCommands(): Promise<string>;
+  onNotice(text: string): void;
+  onCommand(by: string, command: string): void;
+  onProgress?(progress: Progress): void;
+}
+
+/** Opens sandboxes on worktrees, and keeps track of what runs in them. */
+export class Runners {
+  readonly #options: RunnersOptions;
+  readonly #remarks = new Set<string>();
+  readonly #running = new Map<string, RunningCommand>();
+  #usersCommands: Promise<string> | undefined;
+
+  constructor(options: RunnersOptions) {
+    this.#options = options;
+  }
+
+  get running(): RunningCommand[] {
+    return [...this.#running.values()];
+  }
+
+  open(worktree: Worktree, by: string, options: Omit<SandboxOptions, "onCommand" | "onProgress">): Runner {
+    const { sandboxes, onCommand, onNotice, onProgress, usersCommands } = this.#options;
+    return sandboxes.open(worktree, {
+      ...options,
+      usersCommands: () => {
+        this.#usersCommands ??= usersCommands();
+        return this.#usersCommands;
+      },
+      onCommand: (command) => onCommand(by, command),
+      onProgress: (progress) => {
+        const { type: _, ended, ...command } = progress;
+        if (ended) this.#running.delete(command.log);
+        else this.#running.set(command.log, command);
+        onProgress?.(progress);
+      },
+      onRemark: (remark) => {
+        const text = options.isSetUp ? remark : `${by}: ${remark}`;
+        if (!this.#remarks.has(text) && this.#remarks.add(text).size <= MAX_REMARKS) onNotice(text);
+      },
+    });
+  }
+}
