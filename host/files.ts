@@ -38,6 +38,9 @@ export function realPath(path: string): string {
   return unlessMissing(() => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
 }
 
+/** The same, but links that go in a circle, or cannot be read, lead nowhere else. */
+export const targetOf = (path: string): string => unlessUnreadable(() => realPath(path)) ?? path;
+
 /** `root/relative`, unless a symbolic link on the way there leads elsewhere. The last part is not followed. */
 export function plainPath(root: string, relative: string): string | undefined {
   const path = join(root, relative);

@@ -117,10 +117,8 @@ async function rawIndexInfo({ git }: Repository, entries: readonly TreeEntry[], 
   const names = (await git.run(["ls-files", "-z"], options)).bytes.toString("latin1").split("\0");
   const raw = entries.flatMap((entry) => {
     const found = names.filter((name) => Buffer.from(name, "latin1").toString() === entry.path);
-    return (found.length > 0 ? found : [Buffer.from(entry.path).toString("latin1")]).map((path) => ({
-      ...entry,
-      path,
-    }));
+    const paths = found.length > 0 ? found : [Buffer.from(entry.path).toString("latin1")];
+    return paths.map((path) => ({ ...entry, path }));
   });
   return Buffer.from(`${indexInfo(raw).join("\0")}\0`, "latin1");
 }

@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { Pause } from "../../protocols/errors.ts";
 import { bothEnds, clip, quote } from "../../protocols/text/format.ts";
-import { afterAwake } from "../clock.ts";
+import { awakeTimeout } from "../clock.ts";
 import { requireDiskSpace, unlessMissing } from "../files.ts";
 import { usablePath } from "../processes/search-path.ts";
 import { Shell, ShellEnded, WATCHDOG } from "../processes/shell.ts";
@@ -80,8 +80,9 @@ function commandLine(argv: readonly string[], env: Record<string, string>, input
 function oneOff(argv: readonly string[], env: NodeJS.ProcessEnv, input: string | Buffer, signal?: AbortSignal): Start {
   return async (onOutput) => {
     const { execa } = await import("execa");
-    signal?.throwIfAborted();
-    const git = execa("bash", ["--norc", "-c", `${WATCHDOG}; trap 'kill $!' EXIT; git "$@"`, "git", ...argv], {
+    const script = `${WATCHDOG}; trap "trap '' TERM; kill 0" EXIT; git "$@"`;
+    const git = execa("bash", ["--norc", "-c", script, "git", ...argv], {
+      cancelSignal: AbortSignal.any([awakeTimeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
       cwd: "/",
       env: { ...env, PATH: usablePath(env.PATH) },
       extendEnv: false,
@@ -92,15 +93,8 @@ function oneOff(argv: readonly string[], env: NodeJS.ProcessEnv, input: string |
       reject: false,
     });
     git.stdout.on("data", onOutput);
-    const stop = (): void => void git.stdio[3].destroy();
-    const cancelTimeout = afterAwake(TIMEOUT_MS, stop);
-    signal?.addEventListener("abort", stop);
     const { exitCode, stderr, originalMessage } = await git;
-    signal?.removeEventListener("abort", stop);
-    cancelTimeout();
-    return exitCode === undefined
-      ? { status: -1, stderr: originalMessage || "it was stopped" }
-      : { status: exitCode, stderr };
+    return { status: exitCode ?? -1, stderr: exitCode === undefined ? originalMessage || "it was stopped" : stderr };
   };
 }
 

@@ -85,3 +85,8 @@ export async function openRepository(cwd: string): Promise<Repository> {
     await probe.close();
   }
 }
+
+export async function withRepository<T>(cwd: string, work: (repository: Repository) => Promise<T>): Promise<T> {
+  const repository = await openRepository(cwd);
+  return work(repository).finally(() => repository.git.close());
+}

@@ -53,7 +53,7 @@ export interface ShellOptions {
   isTrusted?: boolean;
 }
 
-export interface ScriptOptions {
+interface ScriptOptions {
   /** Its standard input. Not for a trusted shell, whose spare pipe is the watchdog's. */
   input?: string;
   /** Takes standard output as it comes, in place of collecting it. */
@@ -64,7 +64,7 @@ export interface ScriptOptions {
   timeoutMs: number;
 }
 
-export interface ShellResult {
+interface ShellResult {
   status: number;
   timedOut: boolean;
   stdout: Buffer;

@@ -69,22 +69,11 @@ function mask(path: string): Mount[] {
   }
 }
 
-function argv({
-  cwd,
-  writable,
-  readable,
-  hidden,
-  replaced,
-  hasNetwork,
-  bridges,
-  links = [],
-  places = [],
-  scratch = [],
-}: Policy): string[] {
-  const bind = (flag: string, path: string): Mount => [
-    pathInside(path, places),
-    [flag, path, pathInside(path, places)],
-  ];
+function argv(policy: Policy): string[] {
+  const { cwd, writable, readable, hidden, replaced, hasNetwork, bridges } = policy;
+  const { links = [], places = [], scratch = [] } = policy;
+  const inside = (path: string): string => pathInside(path, places);
+  const bind = (flag: string, path: string): Mount => [inside(path), [flag, path, inside(path)]];
   const resolver = hasNetwork ? [unlessMissing(() => realpathSync("/etc/resolv.conf")) ?? []].flat() : [];
   const isMasked = (path: string): boolean => hidden.some((folder) => isWithin(path, folder));
   const needsMount = (path: string): boolean => (!isSystem(path) || isMasked(path)) && isReachable(path);
@@ -109,7 +98,7 @@ function argv({
     ...["--dev", "/dev", "--proc", "/proc"],
     // A later mount covers an earlier one, so folders come before what is in them.
     ...mounts.sort(([a], [b]) => a.length - b.length).flatMap(([, args]) => args),
-    ...["--remount-ro", "/", "--chdir", pathInside(cwd, places), ...BASH],
+    ...["--remount-ro", "/", "--chdir", inside(cwd), ...BASH],
   ];
 }
 

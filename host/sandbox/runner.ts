@@ -38,7 +38,7 @@ interface Started {
   limiter: Limiter;
 }
 
-export interface RunnerOptions {
+interface RunnerOptions {
   /** On the host. */
   cwd: string;
   places?: Places;
@@ -60,7 +60,7 @@ export interface ExecOptions {
   watch?: Watch;
 }
 
-export interface HelperOptions<Fallback> {
+interface HelperOptions<Fallback> {
   input?: string;
   /** Gives the answer when the script fails. Without it, a failure throws. */
   onFailure?: (output: string, status: number) => Fallback;

@@ -119,7 +119,7 @@ export class HistoryCopy {
     return refs;
   }
 
-  #copy(shared: string, start: string, head: string, tree: string): Promise<unknown> {
+  async #copy(shared: string, start: string, head: string, tree: string): Promise<void> {
     const key = `${head} ${tree}`;
     const feed = (have: string): string => `printf '%s\\n' ${head} ${tree} ^${start} ^${have} '^${have}^{tree}'`;
     const store = `--window=0 --compression=0 | ${into(shared)} git unpack-objects -q`;
@@ -127,15 +127,11 @@ export class HistoryCopy {
     const script = `${feed(this.#latest ?? start)} | ${PACK} --revs ${store} || ${feed(start)} | ${LIST} | ${PACK} ${store}`;
     const copy = this.#copies.get(key) ?? this.#run(script);
     this.#copies.set(key, copy);
-    return copy.then(
-      () => {
-        this.#latest = head;
-      },
-      (error) => {
-        this.#copies.delete(key);
-        throw error;
-      },
-    );
+    await copy.catch((error) => {
+      this.#copies.delete(key);
+      throw error;
+    });
+    this.#latest = head;
   }
 
   async #run(script: string): Promise<void> {

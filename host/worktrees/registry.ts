@@ -1,8 +1,8 @@
-import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../protocols/errors.ts";
+import { digestOf } from "../digest.ts";
 import { isWithin, readIfPresent, realPath, removalScript, unlessMissing } from "../files.ts";
 import type { Repository } from "../git/repository.ts";
 
@@ -28,7 +28,7 @@ export function workFolder({ root, commonDir }: Repository): string {
       `Worktrees would be made in ${parent}, inside the repository. Set XDG_STATE_HOME to a folder outside it.`,
     );
   }
-  return join(parent, createHash("sha256").update(commonDir).digest("hex").slice(0, 10));
+  return join(parent, digestOf(commonDir).slice(0, 10));
 }
 
 /** Git's own folders for the worktrees under `folder`. */
@@ -62,7 +62,7 @@ export function addWorktree(repository: Repository, path: string, commit: string
 
 /** The same for a run that is over. Deleting many dependency folders can take minutes, so nobody waits for that. */
 export async function giveBackWorktrees(repository: Repository, folder: string): Promise<void> {
-  const trash = join(dirname(folder), "trash", randomUUID());
+  const trash = join(dirname(folder), "trash", crypto.randomUUID());
   await forgetWorktrees(repository, folder);
   if (!existsSync(folder)) return;
   mkdirSync(dirname(trash), { recursive: true });

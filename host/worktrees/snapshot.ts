@@ -87,7 +87,7 @@ export async function snapshot(worktree: Worktree): Promise<Snapshot> {
   const huge = await findHuge(worktree, files);
   // The one file that the disk holds for both is the same as one of them, unless it has been edited.
   const editedTwins = twins.filter((group) => group.every((path) => all.includes(path))).flat();
-  const inSubmodules = await editedInSubmodules(worktree.repository, submodules, worktree);
+  const inSubmodules = await editedInSubmodules(worktree, submodules);
   const refused = await addAllBut(worktree, [...folders, ...huge, ...copies, ...twins.flat(), ...settled]);
   if (unconverted.length > 0)
     await worktree.git(["update-index", "-z", "--index-info"], { stdin: indexInfo(unconverted) });

@@ -5,6 +5,7 @@ import { plainPath, unlessUnreadable } from "../files.ts";
 import { GITLINK, listTree, type TreeEntry } from "../git/commits.ts";
 import { AS_WRITTEN } from "../git/git.ts";
 import { filtersOff, type Repository } from "../git/repository.ts";
+import type { Worktree } from "./worktree.ts";
 
 /** A submodule that the user has checked out. Worktrees get its files, with no repository of their own. */
 export interface Submodule {
@@ -39,10 +40,7 @@ export async function findSubmodules(
   return found;
 }
 
-interface Place {
-  folder: string;
-  path: string;
-}
+type Place = Pick<Worktree, "repository" | "folder" | "path">;
 
 interface Aim {
   submodule: Submodule;
@@ -52,7 +50,7 @@ interface Aim {
 }
 
 /** How to aim git at each submodule's files in a worktree, with an index that is kept beside the worktree. */
-function* within({ git }: Repository, submodules: readonly Submodule[], { folder, path: root }: Place): Generator<Aim> {
+function* within({ repository: { git }, folder, path: root }: Place, submodules: readonly Submodule[]): Generator<Aim> {
   for (const [i, submodule] of submodules.entries()) {
     const [cwd, index] = [join(root, submodule.path), join(folder, `submodule-${i}.index`)];
     const env = { GIT_DIR: submodule.gitDir, GIT_WORK_TREE: cwd, GIT_INDEX_FILE: index };
@@ -64,12 +62,11 @@ function* within({ git }: Repository, submodules: readonly Submodule[], { folder
 }
 
 export async function exportSubmodules(
-  repository: Repository,
-  submodules: readonly Submodule[],
   place: Place,
+  submodules: readonly Submodule[],
   keep: (prefix: string) => string[],
 ): Promise<void> {
-  for (const { submodule, records } of within(repository, submodules, place)) {
+  for (const { submodule, records } of within(place, submodules)) {
     await records(["read-tree", "--reset", "-u", submodule.commit]);
     await records(["clean", "-ffdxq", ...keep(`${submodule.path}/`)]);
   }
@@ -77,26 +74,21 @@ export async function exportSubmodules(
 
 /** What `ls-files` lists in each submodule under `flags`. */
 export async function listInSubmodules(
-  repository: Repository,
-  submodules: readonly Submodule[],
   place: Place,
+  submodules: readonly Submodule[],
   flags: readonly string[],
 ): Promise<string[]> {
   const paths: string[] = [];
-  for (const { submodule, records } of within(repository, submodules, place))
+  for (const { submodule, records } of within(place, submodules))
     paths.push(...(await records(["ls-files", "-z", ...flags])).map((name) => `${submodule.path}/${name}`));
   return paths;
 }
 
 /** Git calls some files modified from the moment that it checks them out, so those that are no newer do not count. */
-export async function editedInSubmodules(
-  repository: Repository,
-  submodules: readonly Submodule[],
-  place: Place,
-): Promise<string[]> {
+export async function editedInSubmodules(place: Place, submodules: readonly Submodule[]): Promise<string[]> {
   const changedAt = (path: string): number | undefined => unlessUnreadable(() => lstatSync(path).ctimeMs);
   const paths: string[] = [];
-  for (const { submodule, cwd, index, records } of within(repository, submodules, place))
+  for (const { submodule, cwd, index, records } of within(place, submodules))
     for (const name of await records(["ls-files", "-z", "--modified"]))
       if ((changedAt(join(cwd, name)) ?? Number.POSITIVE_INFINITY) > (changedAt(index) ?? 0))
         paths.push(`${submodule.path}/${name}`);
@@ -115,5 +107,8 @@ export async function addedToSubmodules(
     .flatMap(
       (link) => unlessUnreadable(() => readdirSync(join(place.path, link)).map((name) => `${link}/${name}`)) ?? [],
     );
-  return [...inEmpty, ...(await listInSubmodules(repository, submodules, place, ["--others", "--exclude-standard"]))];
+  return [
+    ...inEmpty,
+    ...(await listInSubmodules({ ...place, repository }, submodules, ["--others", "--exclude-standard"])),
+  ];
 }

@@ -40,7 +40,7 @@ const recordSchema = z.object({
   /** An interrupted attempt left the worktree as it is, and saved it as this commit. */
   parked: z.object({ feature: z.string(), commit: z.string() }).optional(),
 });
-export type WorktreeRecord = z.output<typeof recordSchema>;
+type WorktreeRecord = z.output<typeof recordSchema>;
 
 /** A worktree, with a private home folder beside it. */
 export class Worktree {
@@ -149,7 +149,7 @@ export class Worktree {
     if (tree !== head) await this.git(["read-tree", "--reset", "-u", tree]);
     await this.git(["clean", "-ffdxq", ...keep("")]);
     if (submodules.length > 0) this.update({ submodules });
-    await exportSubmodules(this.repository, submodules, this, keep);
+    await exportSubmodules(this, submodules, keep);
   }
 
   /** Call right after set-up, on a clean checkout of `on`. */
@@ -162,7 +162,7 @@ export class Worktree {
     const untracked = (...flags: string[]): Promise<string[]> => this.records(["ls-files", "-z", "--others", ...flags]);
     const roots = [
       ...(await untracked("--directory")),
-      ...(await listInSubmodules(this.repository, submodules, this, ["--others", "--directory"])),
+      ...(await listInSubmodules(this, submodules, ["--others", "--directory"])),
     ]
       .map((path) => path.replace(/\/$/, ""))
       .filter((path) => !path.endsWith("__pycache__"));
@@ -185,7 +185,7 @@ export class Worktree {
     mkdirSync(this.home);
   }
 
-  #installed({ roots, caches }: Omit<Installed, "folder">): Installed {
+  #installed({ roots, caches }: Pick<Installed, "roots" | "caches">): Installed {
     const inTree = (path: string): string => `${this.#record.name}/${path}`;
     return {
       folder: this.folder,

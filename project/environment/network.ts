@@ -40,19 +40,12 @@ export interface Network {
 }
 
 async function loadProxy({ hosts, proxy }: Reach, refused: Set<string>): Promise<Server> {
-  const [
-    { createHttpProxyServer },
-    { matchesDomainPatternWithPort },
-    { createResolvedAddressGuard },
-    { resolveParentProxy },
-  ] = await Promise.all([
-    import("@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js"),
-    import("@anthropic-ai/sandbox-runtime/dist/sandbox/domain-pattern.js"),
-    import("@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js"),
-    import("@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js"),
-  ]);
+  const { createHttpProxyServer } = await import("@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js");
+  const { matchesDomainPatternWithPort } = await import("@anthropic-ai/sandbox-runtime/dist/sandbox/domain-pattern.js");
+  const guards = await import("@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js");
+  const { resolveParentProxy } = await import("@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js");
   const { lookup } = await import("node:dns");
-  const guard = createResolvedAddressGuard({ allowedDomains: hosts });
+  const guard = guards.createResolvedAddressGuard({ allowedDomains: hosts });
   return createHttpProxyServer({
     filter(port, host) {
       const isAllowed = hosts.some((pattern) => matchesDomainPatternWithPort(host, port, pattern));

@@ -22,7 +22,7 @@ const consentSchema = z.object({
 });
 
 /** The user's word on one file. It is kept outside every repository. */
-export type Consent = z.output<typeof consentSchema>;
+type Consent = z.output<typeof consentSchema>;
 
 const recordOf = (file: string): string => join(stateFolder(), "trust", `${digestOf(placeOf(file))}.json`);
 

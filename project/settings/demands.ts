@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
-import { isWithin, unlessUnreadable } from "../../host/files.ts";
+import { isWithin, targetOf, unlessUnreadable } from "../../host/files.ts";
 import { userPath } from "../../host/user-files.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import {
@@ -14,7 +14,7 @@ import {
 import type { SettingsInput } from "../../protocols/settings/settings.ts";
 import { skillFilesIn } from "../skills.ts";
 import { pathsIn } from "./files.ts";
-import { checkoutOf, committedIn, placeOf, targetOf } from "./origin.ts";
+import { checkoutOf, committedIn, placeOf } from "./origin.ts";
 
 /** Something in a file that needs the user's word, if the file is not theirs. */
 export interface Demand {

@@ -18,7 +18,7 @@ export const MAX_SETTINGS_BYTES = 1_000_000;
 
 export const projectFile = (root: string): string => join(root, "coppice.json");
 
-export function userFile(): string {
+function userFile(): string {
   const configured = process.env.XDG_CONFIG_HOME ?? "";
   return join(isAbsolute(configured) ? configured : join(homedir(), ".config"), "coppice", "settings.json");
 }

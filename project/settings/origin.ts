@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isWithin, realPath, unlessUnreadable } from "../../host/files.ts";
+import { isWithin, realPath, targetOf, unlessUnreadable } from "../../host/files.ts";
 import { resolveRef } from "../../host/git/commits.ts";
-import { openRepository, type Repository } from "../../host/git/repository.ts";
+import { type Repository, withRepository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
 
 /** `git`: as a repository has it. `edited`: a repository's, and changed by hand. `own`: git knows nothing of it. */
@@ -13,9 +13,6 @@ const isLink = (path: string): boolean => statsOf(path)?.isSymbolicLink() ?? fal
 
 const upFrom = (path: string): string[] => [path, ...(dirname(path) === path ? [] : upFrom(dirname(path)))];
 
-/** Where a path leads. Links that go in a circle lead nowhere else. */
-export const targetOf = (path: string): string => unlessUnreadable(() => realPath(path)) ?? path;
-
 /** Where a file itself lies, even if it is a link. */
 export const placeOf = (path: string): string => join(targetOf(dirname(path)), basename(path));
 
@@ -25,9 +22,7 @@ export const checkoutOf = (folder: string): string | undefined =>
 
 async function inCheckout<T>(folder: string, ask: (repository: Repository) => Promise<T>): Promise<T | undefined> {
   const root = checkoutOf(folder);
-  if (!root) return undefined;
-  const repository = await openRepository(root);
-  return ask(repository).finally(() => repository.git.close());
+  return root === undefined ? undefined : withRepository(root, ask);
 }
 
 /** In the index or in `HEAD`, in any letter case. */

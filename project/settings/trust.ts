@@ -6,7 +6,7 @@ import { MAX_PLAN_BYTES, readUserText } from "../../host/user-files.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import { featureSchema } from "../../protocols/plan/plan.ts";
-import { notGranted, readConsent, writeConsent } from "./consent.ts";
+import { readConsent, writeConsent } from "./consent.ts";
 import { type Demand, evalTaskDemands, fingerprint, planDemands, settingsDemands } from "./demands.ts";
 import { isPresent, projectFile, readProjectFile, readUserFile } from "./files.ts";
 import { checkoutOf, originOf } from "./origin.ts";
@@ -61,10 +61,7 @@ export async function trust({ cwd = ".", file: named, show, revoke }: TrustOptio
   }
   const { demands, seen } = await readDemands(file, named !== undefined);
   if (!show) writeConsent(file, { granted: demands.map(({ digest }) => digest), seen });
-  const open = notGranted(demands, readConsent(file).granted);
-  const settings = demands.map((each) => {
-    const { digest, ...shown } = each;
-    return { ...shown, isTrusted: isOwn || !open.includes(each) };
-  });
+  const { granted } = readConsent(file);
+  const settings = demands.map(({ digest, ...shown }) => ({ ...shown, isTrusted: isOwn || granted.includes(digest) }));
   return { file, isOwn, settings };
 }

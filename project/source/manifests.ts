@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from "node:util";
 const RUNNER_KEYS = ["jest", "mocha", "ava", "tap", "vitest", "babel", "config"];
 const RUNNER_SECTION = /^\[+\s*(tool[.:])?(pytest|tox)\b/;
 
-export type PackageManifest = Record<string, unknown> & { scripts?: Record<string, unknown> };
+type PackageManifest = Record<string, unknown> & { scripts?: Record<string, unknown> };
 
 export function parseManifest(text: string | undefined): PackageManifest {
   try {

@@ -9,8 +9,8 @@ import { fromData } from "./data.ts";
 import { finish } from "./finish.ts";
 import { fromMarkdown } from "./markdown.ts";
 
-function readYaml(path: string): unknown {
-  const text = readUserText(path, MAX_PLAN_BYTES);
+function readYaml(path: string, maxBytes: number): unknown {
+  const text = readUserText(path, maxBytes);
   try {
     return parseYaml(text, { merge: true, logLevel: "error" });
   } catch (error) {
@@ -22,18 +22,11 @@ function readYaml(path: string): unknown {
 /** The tasks in another tool's file, or the parsed data if it is meant as a Coppice plan. */
 export function readPlanFile(path: string): { tasks: TaskFile } | { plan: unknown } {
   const [, file = path, tag] = (!existsSync(path) && path.match(/^(.+)#([^#/\\]+)$/s)) || [];
-  const untagged = (): void => {
-    if (tag) throw new Refusal(`${file} has no Task Master tags. Name it without "#${tag}".`);
-  };
-  if (/\.(md|markdown)$/i.test(file)) {
-    const text = readUserText(file, MAX_PLAN_BYTES);
-    untagged();
-    return { tasks: finish(fromMarkdown(text, file), file) };
-  }
-  const data = /\.ya?ml$/i.test(file) ? readYaml(file) : readUserJson(file, MAX_PLAN_BYTES);
-  if (isPlan(data)) {
-    untagged();
-    return { plan: data };
-  }
-  return { tasks: finish(fromData(data, file, tag), file) };
+  const isMarkdown = /\.(md|markdown)$/i.test(file);
+  const read = isMarkdown ? readUserText : /\.ya?ml$/i.test(file) ? readYaml : readUserJson;
+  const data = read(file, MAX_PLAN_BYTES);
+  if (tag && (isMarkdown || isPlan(data)))
+    throw new Refusal(`${file} has no Task Master tags. Name it without "#${tag}".`);
+  if (isPlan(data)) return { plan: data };
+  return { tasks: finish(isMarkdown ? fromMarkdown(String(data), file) : fromData(data, file, tag), file) };
 }

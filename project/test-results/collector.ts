@@ -7,10 +7,7 @@ import { RUNNERS } from "../test-runners/index.ts";
 // and `keep-going` is a flag. A report is named `<runner>.<anything>`, and its first line is the runner's folder.
 // All of it is in files because task runners empty the environment.
 
-const BUILT = new URL(
-  import.meta.url.endsWith(".ts") ? "../../dist/project/test-runners/" : "../test-runners/",
-  import.meta.url,
-);
+const BUILT = new URL(import.meta.url.endsWith(".ts") ? "../../dist/project/" : "../", import.meta.url);
 const PROBES = ["probe.cjs", "python/sitecustomize.py"];
 export const MAX_BYTES = 100_000_000;
 
@@ -59,16 +56,13 @@ const fromTable = (part: "environment" | "before" | "after"): string[] =>
   RUNNERS.flatMap((runner) => runner[part] ?? []);
 
 /** The input of `INSTALL`: each file's path and text, ended with NUL. */
-export const collectorFiles = (): string =>
-  [
-    ...RUNNERS.flatMap(({ shims = {} }) => Object.entries(shims)).map(([name, body]) => [
-      `bin/${name}`,
-      `${SHIM_START}\n${body}\nexec "$real" "$@"\n`,
-    ]),
-    ...PROBES.map((path) => [path, readFileSync(new URL(path, BUILT), "utf8")]),
-  ]
-    .map(([path, text]) => `${path}\0${text}\0`)
-    .join("");
+export function collectorFiles(): string {
+  const shims = RUNNERS.flatMap(({ shims = {} }) => Object.entries(shims));
+  return [
+    ...shims.map(([name, body]) => `bin/${name}\0${SHIM_START}\n${body}\nexec "$real" "$@"\n\0`),
+    ...PROBES.map((path) => `${path}\0${readFileSync(new URL(`test-runners/${path}`, BUILT), "utf8")}\0`),
+  ].join("");
+}
 
 /** Prints the collector's path and the checkout's real path. A program that is not installed gets no shim. */
 export const INSTALL = `set -e

@@ -4,7 +4,7 @@ import { afterScript, beforeScript, collectorFiles, INSTALL, MAX_BYTES, prelude,
 import { readPrinted } from "./formats/printed.ts";
 import { mergeReports, readReports } from "./merge.ts";
 
-export interface TestOptions {
+interface TestOptions {
   /** A JUnit file, or a folder of them, that the command writes. */
   junit?: string;
   /** A runner that names its failures goes on to its end and exits with 0. */
@@ -47,17 +47,12 @@ export async function runTests(
   };
   const collect = (): Promise<Buffer | string> =>
     runner.helper(afterScript(collector.path, testOptions.junit), { onFailure: (partial) => partial });
-  const execution = await runner
-    .exec(command, {
-      ...options,
-      onLine,
-      prelude: [options.prelude, prelude(collector.path)].filter(Boolean).join("\n"),
-    })
-    .catch(async (error) => {
-      // Collecting also takes away what was put in the checkout.
-      await collect().catch(() => {});
-      throw error;
-    });
+  const both = `${options.prelude ?? ""}\n${prelude(collector.path)}`;
+  const execution = await runner.exec(command, { ...options, onLine, prelude: both }).catch(async (error) => {
+    // Collecting also takes away what was put in the checkout.
+    await collect().catch(() => {});
+    throw error;
+  });
   const collected = await collect();
   const reports = await readReports(splitReports(collector.path, collected.toString()));
   if (reports.length === 0)

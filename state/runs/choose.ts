@@ -16,7 +16,7 @@ export function chooseRun(commonDir: string, run: string | undefined): RunFolder
 }
 
 /** The runs that a command may mean. */
-export interface InPlay {
+interface InPlay {
   /** The last to start comes first. */
   live: RunFolder[];
   /** The latest of the others, unless it ended before the live ones began. */

@@ -36,13 +36,8 @@ async function log({ git }: Repository, ...range: string[]): Promise<Logged[]> {
     const [text = "", ...paths] = record.replace("\0\n", "\0").split("\0");
     const [ids = "", stamp = "", ...lines] = text.split("\n");
     const [commit = "", parent] = ids.split(" ");
-    return {
-      commit,
-      parent: parent || undefined,
-      stamp,
-      message: lines.join("\n"),
-      paths: new Set(paths.filter(Boolean)),
-    };
+    const message = lines.join("\n");
+    return { commit, parent: parent || undefined, stamp, message, paths: new Set(paths.filter(Boolean)) };
   });
 }
 
@@ -128,7 +123,7 @@ export async function hasNewFiles(repository: Repository, { base, commit }: Save
   return added.length > 0 && added.every(({ path }) => !different.has(path));
 }
 
-export interface ResultBranches {
+interface ResultBranches {
   branch: string;
   baseBranch?: string;
   acceptedInto?: string;

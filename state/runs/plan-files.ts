@@ -36,11 +36,8 @@ export class PlanFiles {
 
   /** Identifies the edit that is on disk, if there is one. */
   edit(): string | undefined {
-    return (
-      this.#digests()
-        .filter((digest) => !this.#ours.includes(digest))
-        .join() || undefined
-    );
+    const theirs = this.#digests().filter((digest) => !this.#ours.includes(digest));
+    return theirs.join() || undefined;
   }
 
   /** The plan as a person has edited it. Throws a refusal if that is not valid. */

@@ -27,13 +27,8 @@ export interface StatusSnapshot {
 
 function askGit(cwd: string, args: readonly string[]): string {
   // As for a run, the folder decides and not what a hook has left in the environment.
-  const env = {
-    ...process.env,
-    PATH: usablePath(),
-    GIT_DIR: undefined,
-    GIT_COMMON_DIR: undefined,
-    GIT_WORK_TREE: undefined,
-  };
+  const { GIT_DIR, GIT_COMMON_DIR, GIT_WORK_TREE, ...inherited } = process.env;
+  const env = { ...inherited, PATH: usablePath() };
   const output = execFileSync("git", args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] });
   return output.replace(/\n$/, "");
 }
@@ -78,12 +73,9 @@ async function findMerge(cwd: string, run: RunStatus): Promise<string | undefine
   if (run.state === "running" || tip === base) return acceptedInto;
   if (!acceptedInto && !askGit(cwd, ["rev-list", "-1", "--ignore-missing", ...heads, `^${base}`, "--"]))
     return undefined;
-  const [{ openRepository }, { mergedInto }] = await Promise.all([
-    import("../../host/git/repository.ts"),
-    import("./merged.ts"),
-  ]);
-  const repository = await openRepository(cwd);
-  return mergedInto(repository, run).finally(() => repository.git.close());
+  const { withRepository } = await import("../../host/git/repository.ts");
+  const { mergedInto } = await import("./merged.ts");
+  return withRepository(cwd, (repository) => mergedInto(repository, run));
 }
 
 /** The state of a run, live or not. While it is live, this can lag by a second or two. */

@@ -14,7 +14,7 @@ const CALL_MS = 600_000;
 const MAX_TOOLS = 5000;
 const MAX_MESSAGE_BYTES = 100_000_000;
 
-export interface McpTool {
+interface McpTool {
   /** `server.tool` */
   name: string;
   description: string;
@@ -109,16 +109,14 @@ export class McpServers {
 
   async #list(server: string, signal: AbortSignal): Promise<McpTool[]> {
     const client = await this.#client(server, signal);
+    if (!client.getServerCapabilities()?.tools) return [];
     const tools: Tool[] = [];
-    for (
-      let cursor: string | undefined, isMore = Boolean(client.getServerCapabilities()?.tools);
-      isMore;
-      isMore = Boolean(cursor)
-    ) {
+    let cursor: string | undefined;
+    do {
       const page = await within(START_MS, signal, (options) => client.listTools({ cursor }, options));
       if (tools.push(...page.tools) > MAX_TOOLS) throw new Error(`it has over ${MAX_TOOLS} tools`);
       cursor = page.nextCursor;
-    }
+    } while (cursor);
     return tools.map(({ name, description = "", inputSchema }) => ({
       name: `${server}.${name}`,
       description,

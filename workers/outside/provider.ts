@@ -119,11 +119,7 @@ export function agentProvider(agent: string, settings: Settings, launch: Launche
       // A session that has missed a turn, such as one that a fallback model took, cannot go on.
       if (live.get(conversation)?.turns !== turns.length - 1) await end(conversation);
       const earlier = live.get(conversation);
-      const {
-        session,
-        tokens: before,
-        usd: charged,
-      } = earlier ?? { session: await start(prefix, signal), tokens: 0, usd: 0 };
+      const { session, ...before } = earlier ?? { session: await start(prefix, signal), tokens: 0, usd: 0 };
       const isError = turns.at(-1)?.content.some((block) => block.type === "tool_result" && block.is_error) ?? false;
       live.delete(conversation);
       const { content, stop } = await guarded(session, signal, STEP_MS, () =>
@@ -131,12 +127,12 @@ export function agentProvider(agent: string, settings: Settings, launch: Launche
       );
 
       const tokens = session.tokens || estimateTokens([prefix, turns]);
-      const cacheRead = Math.min(before, tokens);
+      const cacheRead = Math.min(before.tokens, tokens);
       const usage = { input: 0, output: estimateTokens(content), cacheRead, cacheWrite: tokens - cacheRead };
       // What the agent reports at the end of a turn settles the estimates before it.
-      const reported = !hasOwnPrice && stop !== "tool_use" && session.usd !== undefined && session.usd - charged;
+      const reported = !hasOwnPrice && stop !== "tool_use" && session.usd !== undefined && session.usd - before.usd;
       const usd = reported === false ? priceOf(hasOwnPrice ? model : PRICED_AS, usage, settings).usd : reported;
-      live.set(conversation, { session, turns: turns.length + 1, tokens, usd: charged + usd });
+      live.set(conversation, { session, turns: turns.length + 1, tokens, usd: before.usd + usd });
       return { content, stop: STOPS[stop] ?? stop, usage, price: { usd, estimated: !hasOwnPrice } };
     },
 

@@ -15,13 +15,11 @@ export const SERVER_NAME = "coppice";
 const RELAY =
   'const s = require("net").connect(process.argv[1]); process.stdin.pipe(s).pipe(process.stdout); s.on("close", process.exit)';
 
-export type OnCall = (name: string, input: unknown) => Promise<CallToolResult>;
-
 /** Offers a role's tools over MCP. Stdio is the one transport that every agent has, so a relay leads to the socket. */
 export async function serveTools(
   socket: string,
   specs: readonly ToolSpec[],
-  onCall: OnCall,
+  onCall: (name: string, input: unknown) => Promise<CallToolResult>,
 ): Promise<{ setting: McpServer; close(): void }> {
   const tools = specs.map(
     ({ name, description, input_schema }) => ({ name, description, inputSchema: input_schema }) as Tool,
@@ -30,12 +28,8 @@ export async function serveTools(
     const server = new Server({ name: SERVER_NAME, version: "1" }, { capabilities: { tools: {} } });
     server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
     server.setRequestHandler(CallToolRequestSchema, ({ params }) => onCall(params.name, params.arguments ?? {}));
-    void server.connect(
-      new StdioServerTransport(
-        connection.on("error", () => {}),
-        connection,
-      ),
-    );
+    connection.on("error", () => {});
+    void server.connect(new StdioServerTransport(connection, connection));
   });
   await once(listener.listen(socket), "listening");
   return {

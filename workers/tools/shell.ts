@@ -51,18 +51,14 @@ const input = z.object({
   command: z.string().min(1),
   timeout: z.number().positive().max(MAX_SECONDS).optional().describe(`Seconds, up to ${MAX_SECONDS}`),
 });
-const bash = defineTool({ ...BASH, input });
-const bashWithBackground = defineTool({
-  ...BASH,
-  input: input.extend({ background: z.boolean().optional().describe("Go on meanwhile. Not for servers") }),
+const withBackground = input.extend({
+  background: z.boolean().optional().describe("Go on meanwhile. Not for servers"),
 });
+const bash = defineTool({ ...BASH, input });
+const bashWithBackground = defineTool({ ...BASH, input: withBackground });
 
 export function bashTool({ runner, folder, timeoutMs, signal }: ShellContext, background?: Background): Tool {
-  const run = async ({
-    command,
-    timeout,
-    background: isAside,
-  }: z.output<typeof input> & { background?: boolean }): Promise<string> => {
+  const run = async ({ command, timeout, background: isAside }: z.output<typeof withBackground>): Promise<string> => {
     const ms = timeout ? timeout * 1000 : timeoutMs;
     return isAside && background
       ? background.start(command, ms)

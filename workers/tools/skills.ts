@@ -31,12 +31,6 @@ export const skillTool = (skills: readonly Skill[]): Tool =>
   load(async ({ name }) => {
     const skill = skills.find((each) => each.name === name);
     if (skill) return `${skill.body}\n\n[Its other files are in ${skill.folder}]`;
-    throw new ToolError(
-      "unknown_skill",
-      `There is no skill "${name}".`,
-      `Known: ${list(
-        skills.map((each) => each.name),
-        50,
-      )}.`,
-    );
+    const names = skills.map((each) => each.name);
+    throw new ToolError("unknown_skill", `There is no skill "${name}".`, `Known: ${list(names, 50)}.`);
   });

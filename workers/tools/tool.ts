@@ -11,7 +11,7 @@ export class ToolError extends Error {
 }
 
 /** A tool's answer: text for the model, or the value that the agent ends with. */
-export type ToolOutput<Result> = string | { finish: Result };
+type ToolOutput<Result> = string | { finish: Result };
 
 export interface Tool<Result = never> {
   spec: ToolSpec;
@@ -20,7 +20,7 @@ export interface Tool<Result = never> {
   run(input: unknown): Promise<ToolOutput<Result>>;
 }
 
-export interface ToolDefinition<Schema extends z.ZodType> {
+interface ToolDefinition<Schema extends z.ZodType> {
   name: string;
   description: string;
   input: Schema;
@@ -29,18 +29,9 @@ export interface ToolDefinition<Schema extends z.ZodType> {
 
 /** Bounds are enforced, but not worth their tokens in every request. */
 function dropBounds({ jsonSchema }: { jsonSchema: Record<string, unknown> }): void {
-  for (const key of [
-    "minLength",
-    "maxLength",
-    "maxItems",
-    "minimum",
-    "maximum",
-    "additionalProperties",
-    "propertyNames",
-    "default",
-  ]) {
-    if (typeof jsonSchema[key] !== "object" || key !== "additionalProperties") delete jsonSchema[key];
-  }
+  for (const key of ["minLength", "maxLength", "maxItems", "minimum", "maximum", "propertyNames", "default"])
+    delete jsonSchema[key];
+  if (typeof jsonSchema.additionalProperties !== "object") delete jsonSchema.additionalProperties;
 }
 
 /** No shell or path can carry one. */

@@ -10,7 +10,7 @@ import { quote } from "../../../protocols/text/format.ts";
 // Set-up runs the code that it sets up, so only the user's own commit may fill the repository's cache. Every other
 // set-up gets a copy of that for its worktree. Other commands can change neither.
 
-export type CacheOwner = "repository" | "worktree";
+type CacheOwner = "repository" | "worktree";
 
 export interface CacheChoice {
   owner: CacheOwner;
@@ -67,7 +67,7 @@ export function cacheVariables(worktree: Worktree, places: Places, isSetUp: bool
   };
 }
 
-export interface OpenCache {
+interface OpenCache {
   /** The one folder of the caches that this set-up may write to. */
   folder: string;
   /** Scripts for its sandbox, to run before it and after it has passed. */

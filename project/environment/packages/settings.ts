@@ -23,7 +23,7 @@ const ALLOWED_LINES: Record<string, RegExp> = {
 };
 
 /** By path. */
-export type SettingsFiles = ReadonlyMap<string, string>;
+type SettingsFiles = ReadonlyMap<string, string>;
 
 const readAll = (paths: readonly string[]): SettingsFiles =>
   new Map(paths.flatMap((path) => unlessUnreadable(() => [[path, readFileSync(path, "utf8")] as const]) ?? []));

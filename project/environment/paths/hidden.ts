@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { realPath, unlessUnreadable } from "../../../host/files.ts";
+import { targetOf } from "../../../host/files.ts";
 import { usablePath } from "../../../host/processes/search-path.ts";
 import { escapeGlob } from "../../../host/worktrees/installed.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
@@ -34,7 +34,7 @@ export const privatePaths = (): string[] => [
 /** The user's checkout, whose tools would test the wrong code, and what else they have hidden. */
 export const offLimits = (root: string, { hidePaths = [] }: Settings): string[] => [
   root,
-  ...hidePaths.map(inHome).map((path) => unlessUnreadable(() => realPath(path)) ?? path),
+  ...hidePaths.map(inHome).map(targetOf),
 ];
 
 /**

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, lstatSync, openSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { entriesOf, isWithin, realPath, unlessUnreadable } from "../../../host/files.ts";
+import { entriesOf, isWithin, realPath, targetOf, unlessUnreadable } from "../../../host/files.ts";
 import { usablePath } from "../../../host/processes/search-path.ts";
 import { isSystem } from "../../../host/sandbox/bubblewrap.ts";
 import { ECOSYSTEMS } from "../../ecosystems/index.ts";
@@ -66,7 +66,6 @@ export const searchPath = (hidden: readonly string[]): string[] =>
     .filter((folder) => isAbsolute(folder) && !hidden.some((path) => isWithin(realPath(folder), path)));
 
 const has = (folder: string, names: readonly string[]): boolean => names.some((name) => existsSync(join(folder, name)));
-const targetOf = (path: string): string => unlessUnreadable(() => realPath(path)) ?? path;
 /** The home folder may be reached through a link, and so may folders in it. */
 const inHome = (path: string): string[] => [join(homedir(), path), targetOf(join(homedir(), path))];
 const isInHome = (path: string): boolean => inHome(".").some((home) => isWithin(path, home));

@@ -5,7 +5,7 @@ import { type Case, joinNames, type Report } from "../report.ts";
 
 type Attributes = Partial<Record<string, string>>;
 /** Tells which test a `testcase` element is, from its attributes and the names of the suites around it. */
-export type Naming = (attributes: Attributes, suites: string[]) => Pick<Case, "file" | "group" | "name">;
+type Naming = (attributes: Attributes, suites: string[]) => Pick<Case, "file" | "group" | "name">;
 
 const usualNaming: Naming = ({ name = "", classname, file }, [outer, ...inner]) => ({
   file,

@@ -1,7 +1,7 @@
 import { causeOf } from "../causes.ts";
 import { type Case, joinNames, type Report } from "../report.ts";
 
-export interface Point {
+interface Point {
   indent: number;
   name: string;
   status: Case["status"];
