@@ -1,9 +1,8 @@
 #!/usr/bin/env node
-import { CommanderError } from "commander";
 import { Pause, Refusal } from "../protocols/errors.ts";
 import { printable } from "../protocols/text/format.ts";
 import { EXIT } from "./exit-status.ts";
-import { program } from "./program.ts";
+import { commander, program } from "./program.ts";
 
 // A closed pipe or terminal must not end the night.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
@@ -11,7 +10,7 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.refused;
+  if (error instanceof commander.CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.refused;
   else {
     // What gets this far has started nothing that could go on, so a failing git or disk is a refusal too.
     const isPlain =

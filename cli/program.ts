@@ -1,7 +1,12 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { createRequire } from "node:module";
+import type { Command } from "commander";
 import { VERSION } from "../host/version.ts";
 import orders from "../orchestrator/orders/definitions.ts";
 import type { Order } from "../orchestrator/orders/types.ts";
+
+// To import a CommonJS package, Node first starts a parser to find its exports, which every command would wait for.
+export const commander: typeof import("commander") = createRequire(import.meta.url)("commander");
+const { InvalidArgumentError, Option } = commander;
 
 /**
  * Makes actions of a module's functions, each of which gets the flags and the arguments by name.
@@ -28,7 +33,7 @@ function number(text: string): number {
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-export const program = new Command("coppice")
+export const program = new commander.Command("coppice")
   .description("Builds a goal overnight with parallel coding agents, onto a branch where every feature was tested.")
   .version(VERSION)
   .showHelpAfterError("Add --help to see what is accepted.")
