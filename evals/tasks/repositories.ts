@@ -1,7 +1,7 @@
-import { copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ABSENT, commitTree, GITLINK, listTree, type TreeEntry, treeWith, writeBlob } from "../../host/git/commits.ts";
-import { Git, GitError } from "../../host/git/git.ts";
+import { Git } from "../../host/git/git.ts";
 import { openRepository, type Repository } from "../../host/git/repository.ts";
 import { quote } from "../../protocols/text/format.ts";
 import type { Configuration } from "../configuration.ts";
@@ -44,10 +44,13 @@ export async function importTree(
   without: readonly string[] = [],
 ): Promise<string> {
   const entries = (await listTree(into, commit, from)).filter(({ path }) => !without.includes(path));
-  const blobs = entries.filter(({ mode }) => mode !== GITLINK).map(({ blob }) => blob);
-  const copy = `git -C ${quote(from)} pack-objects -q --stdout | git -C ${quote(into.root)} index-pack --stdin`;
-  const { status, stderr } = await into.git.script(`for blob in ${blobs.join(" ")}; do echo $blob; done | ${copy}`);
-  if (status !== 0) throw new GitError(["pack-objects"], stderr);
+  const blobs = entries.filter(({ mode }) => mode !== GITLINK).map(({ blob }) => `${blob}\n`);
+  // The pack may be too large to hold, so it goes from one git straight to the other.
+  const wanted = join(into.commonDir, "wanted-blobs");
+  writeFileSync(wanted, blobs.join(""));
+  const pack = `git -C ${quote(from)} pack-objects -q --stdout < ${quote(wanted)}`;
+  const copy = `${pack} | git -C ${quote(into.root)} index-pack --stdin`;
+  await into.git.script(copy, { name: "git pack-objects" }).finally(() => rmSync(wanted));
   return treeWith(into, await into.git.text(["mktree"]), entries);
 }
 
