@@ -49,7 +49,7 @@ export async function importTree(
   const wanted = join(into.commonDir, "wanted-blobs");
   writeFileSync(wanted, blobs.join(""));
   const pack = `git -C ${quote(from)} pack-objects -q --stdout < ${quote(wanted)}`;
-  const copy = `${pack} | git -C ${quote(into.root)} index-pack --stdin`;
+  const copy = `set -o pipefail; ${pack} | git -C ${quote(into.root)} index-pack --stdin`;
   await into.git.script(copy, { name: "git pack-objects" }).finally(() => rmSync(wanted));
   return treeWith(into, await into.git.text(["mktree"]), entries);
 }
