@@ -61,7 +61,7 @@ async function call(command: string, { event, run, branch, text }: Notification)
   });
   // Otherwise execa waits for any process that the command has left behind.
   cancelSignal.addEventListener("abort", () => running.stderr.destroy());
-  await running;
+  await running.catch((error) => error.exitCode === 0 || Promise.reject(error));
 }
 
 /** Tells a person when a run ends, pauses or has a question. The run never waits for it. */
