@@ -1,10 +1,10 @@
 import { join, resolve } from "node:path";
 import { z } from "zod";
+import { withRepository } from "../host/git/repository.ts";
 import type { RunOptions } from "../orchestrator/lifecycle/request.ts";
 import { Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
 import type { TrialRecord } from "./results/records.ts";
-import { withRepository } from "./tasks/repositories.ts";
 import { SPLITS } from "./tasks/schema.ts";
 
 export type EvalEvent = { type: "checked"; task: string; problem?: string } | (TrialRecord & { configuration: string });

@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
@@ -11,10 +10,11 @@ export async function review({ open, ...options }: RunChoice & { port?: number; 
   say(`The review page is at ${page.url}\nAnyone with this address can act on the run. Ctrl-C closes it.`);
   const opener = process.platform === "darwin" ? "open" : "xdg-open";
   // A command's arguments are visible to other users, so the browser is given a private file that redirects.
-  if (open && process.stdout.isTTY)
-    spawn(opener, [page.redirectFile()], { stdio: "ignore", detached: true })
-      .on("error", () => {})
-      .unref();
+  if (open && process.stdout.isTTY) {
+    const { execa } = await import("execa");
+    // If no browser opens, the address above still serves.
+    execa(opener, [page.redirectFile()], { stdio: "ignore", detached: true, reject: false }).unref();
+  }
   await Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)));
   await page.close();
 }

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { changesBetween, listTree, type TreeEntry } from "../../host/git/commits.ts";
+import { withRepository } from "../../host/git/repository.ts";
 import { removeWorktrees, workFolder } from "../../host/worktrees/registry.ts";
 import { readGuards } from "../../orchestrator/gate/guards.ts";
 import { compare, executed, nameOf, newFailures, withStatus } from "../../orchestrator/gate/results.ts";
@@ -14,21 +15,13 @@ import { projectSchema } from "../../protocols/plan/plan.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
 import { list } from "../../protocols/text/format.ts";
 import type { Configuration } from "../configuration.ts";
-import {
-  commitStart,
-  commitWith,
-  entriesOf,
-  importTree,
-  initRepository,
-  removal,
-  withRepository,
-} from "../tasks/repositories.ts";
+import { commitStart, commitWith, entriesOf, importTree, initRepository, removal } from "../tasks/repositories.ts";
 import type { EvalTask } from "../tasks/schema.ts";
 
 const DEFAULT_SECONDS = 600;
 
 /** A sandbox in a repository that no agent ever sees, and so may hold the hidden tests and the solution. */
-export interface Bench {
+export interface HiddenTests {
   workspace: GateWorkspace;
   start: string;
   solution: string | undefined;
@@ -36,7 +29,7 @@ export interface Bench {
   test(work: string): Promise<StepRun>;
 }
 
-async function furnish(workspace: GateWorkspace, task: EvalTask, start: string): Promise<Bench> {
+async function prepareHiddenTests(workspace: GateWorkspace, task: EvalTask, start: string): Promise<HiddenTests> {
   const { repository } = workspace;
   const { command = task.project.test, files = {}, paths = [] } = task.hidden ?? {};
   const solved =
@@ -63,15 +56,15 @@ async function furnish(workspace: GateWorkspace, task: EvalTask, start: string):
   };
 }
 
-export async function withBench<T>(
+export async function withHiddenTests<T>(
   task: EvalTask,
   configuration: Configuration,
   signal: AbortSignal,
-  work: (bench: Bench) => Promise<T>,
+  work: (tests: HiddenTests) => Promise<T>,
 ): Promise<T> {
   const settings = { gateSeconds: DEFAULT_SECONDS, allowFailing: true, ...configuration.settings };
   const confinement = await chooseConfinement(settings);
-  const folder = mkdtempSync(join(tmpdir(), "coppice-bench-"));
+  const folder = mkdtempSync(join(tmpdir(), "coppice-grading-"));
   try {
     const root = join(folder, "project");
     await initRepository(root, task, configuration);
@@ -79,9 +72,9 @@ export async function withBench<T>(
       const base = await commitStart(repository, task);
       const project = parse(projectSchema, task.project, "The task");
       const options = { repository, settings, confinement, project, usersCommands: commandsOf(project), base, signal };
-      return withTemporaryWorkspace(options, async (workspace) => work(await furnish(workspace, task, base))).finally(
-        () => removeWorktrees(repository, workFolder(repository)),
-      );
+      return withTemporaryWorkspace(options, async (workspace) =>
+        work(await prepareHiddenTests(workspace, task, base)),
+      ).finally(() => removeWorktrees(repository, workFolder(repository)));
     });
   } finally {
     rmSync(folder, { recursive: true, force: true });

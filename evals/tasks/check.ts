@@ -7,7 +7,7 @@ import type { TestResults } from "../../protocols/test-results.ts";
 import { bothEnds, paragraphs } from "../../protocols/text/format.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { type Configuration, readConfiguration } from "../configuration.ts";
-import { type Bench, shortfall, withBench } from "../graders/hidden-tests.ts";
+import { type HiddenTests, shortfall, withHiddenTests } from "../graders/hidden-tests.ts";
 import { type CommonOptions, type Options, readOptions } from "../options.ts";
 import { inParallel } from "../trials/parallel.ts";
 import { loadTasks } from "./load.ts";
@@ -25,7 +25,10 @@ const withOutput = (summary: string, output = ""): { problem: string } => ({
   problem: paragraphs(summary, bothEnds(output.trim(), 1500)),
 });
 
-async function examine(task: EvalTask, { workspace, start, solution, test }: Bench): Promise<Omit<TaskCheck, "task">> {
+async function examine(
+  task: EvalTask,
+  { workspace, start, solution, test }: HiddenTests,
+): Promise<Omit<TaskCheck, "task">> {
   const baseline = await takeBaseline(workspace, start);
   if ("kind" in baseline) return withOutput(`No run can start from it. ${baseline.summary}`, baseline.output);
   if (!task.hidden) return {};
@@ -47,7 +50,7 @@ export async function checkTask(
   configuration: Configuration,
   { signal, emit }: Options,
 ): Promise<TaskCheck> {
-  const found = await withBench(task, configuration, signal, (bench) => examine(task, bench));
+  const found = await withHiddenTests(task, configuration, signal, (tests) => examine(task, tests));
   signal.throwIfAborted();
   emit({ type: "checked", task: task.id, problem: found.problem });
   return { task: task.id, ...found };

@@ -3,6 +3,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
 import { isWithin, realPath } from "../../host/files.ts";
 import { resolveRef } from "../../host/git/commits.ts";
+import { withRepository } from "../../host/git/repository.ts";
 import { untrustedIn, untrustedRefusal } from "../../project/settings/consent.ts";
 import { evalTaskDemands } from "../../project/settings/demands.ts";
 import { checkoutOf, refuseForeignLinks } from "../../project/settings/origin.ts";
@@ -10,7 +11,6 @@ import { Refusal } from "../../protocols/errors.ts";
 import { parse, refuseProblems } from "../../protocols/parse.ts";
 import { list } from "../../protocols/text/format.ts";
 import { groupBy } from "../stats/estimators.ts";
-import { withRepository } from "./repositories.ts";
 import { type EvalTask, type Split, taskSchema, type WrittenTask } from "./schema.ts";
 import { readUserYaml } from "./user-yaml.ts";
 

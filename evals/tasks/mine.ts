@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { realPath, replaceFile } from "../../host/files.ts";
 import { ABSENT, changesBetween, resolveRef } from "../../host/git/commits.ts";
-import type { Repository } from "../../host/git/repository.ts";
+import { type Repository, withRepository } from "../../host/git/repository.ts";
 import { usualCommands } from "../../project/ecosystems/index.ts";
 import { projectFile, readProjectFile } from "../../project/settings/files.ts";
 import { isConventionalTest, isDependencyFile, isSettings } from "../../project/source/file-kinds.ts";
@@ -16,7 +16,6 @@ import { readConfiguration } from "../configuration.ts";
 import { type CommonOptions, readOptions } from "../options.ts";
 import { checkTask } from "./check.ts";
 import { completeTask } from "./load.ts";
-import { withRepository } from "./repositories.ts";
 import { type TaskInput, taskSchema } from "./schema.ts";
 
 /** A larger commit is more than its message can ask for. */

@@ -2,19 +2,10 @@ import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ABSENT, commitTree, GITLINK, listTree, type TreeEntry, treeWith, writeBlob } from "../../host/git/commits.ts";
 import { Git } from "../../host/git/git.ts";
-import { openRepository, type Repository } from "../../host/git/repository.ts";
+import type { Repository } from "../../host/git/repository.ts";
 import { quote } from "../../protocols/text/format.ts";
 import type { Configuration } from "../configuration.ts";
 import type { EvalTask } from "./schema.ts";
-
-export async function withRepository<T>(path: string, work: (repository: Repository) => Promise<T>): Promise<T> {
-  const repository = await openRepository(path);
-  try {
-    return await work(repository);
-  } finally {
-    await repository.git.close();
-  }
-}
 
 /** Makes an empty repository for a task at `path`, with the ignored files that the configuration copies. */
 export async function initRepository(path: string, task: EvalTask, { settings, root }: Configuration): Promise<void> {

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../host/files.ts";
 import { changesBetween, commitTree } from "../../host/git/commits.ts";
+import { withRepository } from "../../host/git/repository.ts";
 import { removeWorktrees, workFolder } from "../../host/worktrees/registry.ts";
 import { diffFor } from "../../orchestrator/agents/diff.ts";
 import type { RunOptions } from "../../orchestrator/lifecycle/request.ts";
@@ -12,11 +13,11 @@ import type { RunStatus } from "../../protocols/report/status.ts";
 import { oneLine, paragraphs } from "../../protocols/text/format.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import type { Configuration } from "../configuration.ts";
-import { shortfall, withBench } from "../graders/hidden-tests.ts";
+import { shortfall, withHiddenTests } from "../graders/hidden-tests.ts";
 import { brokenRules } from "../graders/rules.ts";
 import type { TrialKey, TrialRecord } from "../results/records.ts";
 import { referenceOf } from "../tasks/check.ts";
-import { commitStart, importTree, initRepository, withRepository } from "../tasks/repositories.ts";
+import { commitStart, importTree, initRepository } from "../tasks/repositories.ts";
 import type { EvalTask } from "../tasks/schema.ts";
 import { needsPerson, type Observed, observe } from "./observe.ts";
 import type { LiveEval } from "./session.ts";
@@ -67,7 +68,7 @@ function gradeOutcome(
   { tip }: RunStatus,
   { claim }: Observed,
 ): Promise<TrialRecord["outcome"]> {
-  return withBench(task, configuration, session.signal, async ({ workspace, start, test }) => {
+  return withHiddenTests(task, configuration, session.signal, async ({ workspace, start, test }) => {
     const { repository } = workspace;
     const commit = await commitTree(
       repository,

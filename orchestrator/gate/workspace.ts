@@ -146,6 +146,7 @@ export class GateWorkspace {
     const find = `find . ../.home \\( ${caches.join(" -o ")} \\) -prune -o ! -type d -cnewer ${quote(this.#stamp)} -print -quit`;
     const { status, stdout } = await this.repository.git.script(
       `cd ${quote(this.slot.worktree?.path ?? this.slot.folder)} && ${find}`,
+      { allow: [1] },
     );
     return status !== 0 || stdout !== "";
   }

@@ -11,7 +11,6 @@ import { graphProblems, type Plan } from "../../protocols/plan/plan.ts";
 import { list, paragraphs } from "../../protocols/text/format.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
 import type { Ending } from "../../workers/agent/loop.ts";
-import { describeTasks, submitChecks, withChecks } from "../../workers/roles/checks.ts";
 import {
   IF_TESTS_FAIL,
   INITIALIZER_ROLE,
@@ -19,6 +18,7 @@ import {
   submitPlan,
   trySetup,
 } from "../../workers/roles/initializer.ts";
+import { describeTasks, submitChecks, withChecks } from "../../workers/roles/initializer-tasks.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
 import { bashTool, showExecution } from "../../workers/tools/shell.ts";
 import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { openRepository } from "../../host/git/repository.ts";
+import { withRepository } from "../../host/git/repository.ts";
 import { Memory } from "../../state/memory.ts";
 import { type SearchHit, searchPast } from "../../state/memory-search.ts";
 import { commonDirOf } from "../../state/runs/read-status.ts";
@@ -12,6 +12,5 @@ export function memory({ cwd }: { cwd?: string } = {}): { path: string; text: st
 
 /** Searches the memory, its archive and the transcripts of earlier runs, as a worker can. */
 export async function searchMemory(words: string, { cwd = "." }: { cwd?: string } = {}): Promise<SearchHit[]> {
-  const repository = await openRepository(resolve(cwd));
-  return searchPast(repository, words).finally(() => repository.git.close());
+  return withRepository(resolve(cwd), (repository) => searchPast(repository, words));
 }

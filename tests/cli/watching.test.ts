@@ -7,7 +7,7 @@ import { doctor, status } from "../../index.ts";
 import { hasSandbox, scratchFolder } from "../support/environment.ts";
 import { modelFor, night } from "../support/night.ts";
 import { FILES, feature, makeRepository, planOf } from "../support/project.ts";
-import { bench } from "../support/sandboxes.ts";
+import { sandboxesFor } from "../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -18,7 +18,7 @@ const until = (file) => `until [ -e ${file} ]; do sleep 0.1; done`;
 test("a log grows as its command runs, and never holds part of a secret", async () => {
   vi.stubEnv("SERVICE_KEY", "First-4f9a\nSecond-1c77");
   const events = [];
-  const { exec, worktree } = await (await bench())({ onProgress: (event) => events.push(event) });
+  const { exec, worktree } = await (await sandboxesFor())({ onProgress: (event) => events.push(event) });
   const watch = watchOf();
   const pieces = ["one\\nFirst-4f9a\\nSec", "ond-1c77\\ntwo\\nghp_0123", `${"x".repeat(36)}\\nthree`];
   const running = exec(
@@ -41,14 +41,14 @@ test("a log grows as its command runs, and never holds part of a secret", async 
 describe.skipIf(process.platform !== "linux").each([hasSandbox, false])("with sandbox %s", (sandbox) => {
   test("a silent and idle command is stopped as hung, whatever polls beside it", async () => {
     const services = [{ name: "db", command: "node -e 'setInterval(() => {}, 100)'", ready: "true" }];
-    const { exec, sh } = await (await bench({ sandbox }))({ services });
+    const { exec, sh } = await (await sandboxesFor({ sandbox }))({ services });
     const execution = await exec("echo 3 passing; node -e 'setInterval(() => {}, 50)'", 100_000, watchOf(1000));
     expect(execution).toMatchObject({ hung: true, timedOut: true, output: "3 passing\n" });
     expect(await sh("echo next")).toBe("next");
   });
 
   test("one that computes in short-lived processes, or prints, is left alone", async () => {
-    const { exec } = await (await bench({ sandbox }))();
+    const { exec } = await (await sandboxesFor({ sandbox }))();
     const computes = "while [ $SECONDS -lt 4 ]; do node -e 0; done";
     const prints = "while [ $SECONDS -lt 8 ]; do printf .; sleep 0.2; done";
     expect(await exec(`${computes}; ${prints}`, 100_000, watchOf(2000))).toMatchObject({

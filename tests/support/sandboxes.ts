@@ -12,7 +12,7 @@ import { hasSandbox } from "./environment.ts";
 import { makeRepository } from "./project.ts";
 
 /** Sandboxes on a repository, without a run. Each `open` gives a runner in a new worktree. */
-export async function bench(input = {}, { root } = makeRepository()) {
+export async function sandboxesFor(input = {}, { root } = makeRepository()) {
   const repository = await openRepository(root);
   const settings = resolveSettings({ sandbox: hasSandbox }, input);
   const sandboxes = new Sandboxes(repository, settings, new Secrets(process.env), await chooseConfinement(settings));

@@ -3,7 +3,7 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { hasSandbox, isolates, scratchFolder } from "../../support/environment.ts";
 import { night } from "../../support/night.ts";
 import { build, feature } from "../../support/project.ts";
-import { bench } from "../../support/sandboxes.ts";
+import { sandboxesFor } from "../../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -20,7 +20,7 @@ describe.skipIf(process.platform !== "linux").each([hasSandbox, false])("with sa
       /wrote over 50 MB.*"diskGb".*deleted: out\//,
     ],
   ])("a hog of %j fails its own command, and is told why", async (limit, hog, why) => {
-    const open = await bench({ sandbox, ...limit });
+    const open = await sandboxesFor({ sandbox, ...limit });
     const [one, other] = [await open(), await open()];
     await one.sh("echo work > mine");
     await other.sh("sleep 50 & echo $! > pid");
@@ -32,7 +32,7 @@ describe.skipIf(process.platform !== "linux").each([hasSandbox, false])("with sa
 
 describe.skipIf(!isolates)("the disk", () => {
   test("making room spares source files, even those that the hog's command touched", async () => {
-    const { sh } = await (await bench({ diskGb: 0.05 }))();
+    const { sh } = await (await sandboxesFor({ diskGb: 0.05 }))();
     await sh("echo work > mine.js");
     const hog = "sed -i s/o/O/ mine.js src/beds.txt; head -c 30M /dev/zero > dump; head -c 30M /dev/zero > ~/dump";
     expect(await sh(hog)).toMatch(/deleted: [^ ]*dump, [^ ]*dump\. /);
@@ -40,20 +40,20 @@ describe.skipIf(!isolates)("the disk", () => {
   });
 
   test("new work is not deleted to make up for a tracked file that has grown", async () => {
-    const { sh } = await (await bench({ diskGb: 0.05 }))();
+    const { sh } = await (await sandboxesFor({ diskGb: 0.05 }))();
     expect(await sh("echo work > mine.js; head -c 60M /dev/zero >> src/beds.txt")).toContain("wrote over 50 MB");
     expect(await sh("cat mine.js")).toBe("work");
   });
 
   test("a file that was deleted while it is written counts", async () => {
-    const { sh } = await (await bench({ diskGb: 0.05 }))();
+    const { sh } = await (await sandboxesFor({ diskGb: 0.05 }))();
     expect(await sh("exec 4> log; rm log; head -c 200M /dev/zero >&4; sleep 50")).toContain("wrote over 50 MB");
   });
 });
 
 describe.skipIf(!isolates)("memory", () => {
   test("files in /tmp count, and a hog in the background is named at the next command", async () => {
-    const { sh } = await (await bench({ memoryGb: 0.1 }))();
+    const { sh } = await (await sandboxesFor({ memoryGb: 0.1 }))();
     const idle = `sleep 50.${Math.floor(Math.random() * 1e9)}`;
     const isIdling = () => spawnSync("pgrep", ["-fx", idle]).status === 0;
     await sh(`${idle} & (sleep 2; head -c 300M /dev/zero > /tmp/big) & until pgrep -fx '${idle}'; do :; done`);
@@ -63,7 +63,7 @@ describe.skipIf(!isolates)("memory", () => {
   });
 
   test("pages that forked processes share count once", async () => {
-    const { exec } = await (await bench({ memoryGb: 0.3 }))();
+    const { exec } = await (await sandboxesFor({ memoryGb: 0.3 }))();
     const forks = `perl -e '$held = "x"; $held x= 100e6; fork; fork; fork; sleep 1; 1 while wait > 0'`;
     expect(await exec(forks)).toMatchObject({ exitCode: 0, output: "" });
   });

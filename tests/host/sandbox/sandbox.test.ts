@@ -16,7 +16,7 @@ import {
   startCli,
   writeFiles,
 } from "../../support/project.ts";
-import { bench } from "../../support/sandboxes.ts";
+import { sandboxesFor } from "../../support/sandboxes.ts";
 import { answers, get, serve } from "../../support/servers/loopback.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
@@ -43,7 +43,7 @@ describe.each([
   const it = test.skipIf(sandbox && !hasSandbox);
 
   it("behaves as in a shell of its own", async () => {
-    const { sh, exec, runner } = await (await bench({ sandbox }))();
+    const { sh, exec, runner } = await (await sandboxesFor({ sandbox }))();
     expect(await sh("echo a >/dev/stdout; echo b >/dev/stderr; cat; cat <(echo c)")).toBe("a\nb\nc");
     expect(await sh("sleep 600 & sleep 0.2; kill %1; wait; echo alive")).toMatch(/alive$/);
     expect(await exec("cd /; export LEFT=over; set -e; exit 7")).toMatchObject({ exitCode: 7, output: "" });
@@ -53,7 +53,7 @@ describe.each([
   });
 
   it("may kill its shell, its group or its parent", async () => {
-    const { sh, exec } = await (await bench({ sandbox }))();
+    const { sh, exec } = await (await sandboxesFor({ sandbox }))();
     for (const command of ["kill -KILL $$", "kill -KILL 0", "kill -KILL $PPID; sleep 600"]) {
       expect(await exec(command), command).toMatchObject({ exitCode: 137, timedOut: false });
       expect(await sh("echo next")).toBe("next");
@@ -61,7 +61,7 @@ describe.each([
   });
 
   it("is stopped at its time limit with its children, and earlier servers live on", async () => {
-    const { sh, exec } = await (await bench({ sandbox }))();
+    const { sh, exec } = await (await sandboxesFor({ sandbox }))();
     const [earlier, child] = [idler(), idler()];
     await sh(`${earlier.command} &`);
     expect(await exec(`trap '' TERM; ${child.command} & ${child.command}`, 1000)).toMatchObject({ timedOut: true });
@@ -69,7 +69,7 @@ describe.each([
   });
 
   it("keeps both ends of a flood of output", async () => {
-    const { sh } = await (await bench({ sandbox }))();
+    const { sh } = await (await sandboxesFor({ sandbox }))();
     const output = await sh("echo first; yes | head -c 50000000; echo last");
     expect(output.length).toBeLessThan(2_200_000);
     expect([output.slice(0, 5), output.slice(-4)]).toEqual(["first", "last"]);
@@ -79,14 +79,14 @@ describe.each([
   it("gets only listed variables", async () => {
     const variables = { UNLISTED: "a", NAMED: "b", FOR_SETUP: "c", TZ: "UTC", PIP_INDEX_URL: "http://u:p@mirror.test" };
     for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
-    const open = await bench({ sandbox, env: ["NAMED"], setupEnv: ["FOR_SETUP"] });
+    const open = await sandboxesFor({ sandbox, env: ["NAMED"], setupEnv: ["FOR_SETUP"] });
     const show = 'echo "$UNLISTED,$NAMED,$FOR_SETUP,$TZ,$PIP_INDEX_URL,$ANTHROPIC_BASE_URL"';
     expect(await (await open()).sh(show)).toBe(",b,,UTC,,");
     expect(await (await open({ isSetUp: true })).sh(show)).toBe(",b,c,UTC,,");
   });
 
   it("finds the plan's services up, or is told why not", async () => {
-    const open = await bench({ sandbox });
+    const open = await sandboxesFor({ sandbox });
     const port = isolates && sandbox ? "8080" : `'"$PORT"'`;
     const url = isolates && sandbox ? port : `'$PORT'`;
     const services = [{ name: "web", command: serve("served", port), ready: answers(url) }];
@@ -98,7 +98,7 @@ describe.each([
   it("leaves nothing running after its attempt, or after Coppice is killed", async () => {
     const [first, second] = [idler(), idler()];
     const start = ({ command }) => `${command} & ${isolates && sandbox ? "setsid" : "nohup"} ${command} >/dev/null &`;
-    const { runner, sh } = await (await bench({ sandbox }))();
+    const { runner, sh } = await (await sandboxesFor({ sandbox }))();
     await sh(start(first));
     await eventually(() => expect(first.count()).toBe(2));
     await runner.close();
@@ -117,7 +117,7 @@ describe.each([
 describe.skipIf(!hasSandbox)("files", () => {
   test("writes reach only the worktree, and a home and a temporary folder of its own", async () => {
     const repository = makeRepository();
-    const open = await bench({}, repository);
+    const open = await sandboxesFor({}, repository);
     const [one, other] = [await open(), await open()];
     const { path, folder, home, record } = one.worktree;
     const git = join(repository.root, ".git");
@@ -138,7 +138,7 @@ describe.skipIf(!hasSandbox)("files", () => {
 
   test.skipIf(!isolates)("commands run as one user who is not root, by every account", async () => {
     vi.stubEnv("USER", "gardener");
-    const { sh } = await (await bench())();
+    const { sh } = await (await sandboxesFor())();
     const name = process.getuid() === 0 ? "nobody" : "gardener";
     expect(await sh("echo $USER $(id -un) $(node -p 'os.userInfo().homedir')")).toBe(`${name} ${name} /sandbox/home`);
   });

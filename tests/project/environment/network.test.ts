@@ -8,7 +8,7 @@ import { isolates, scratchFolder } from "../../support/environment.ts";
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, FILES, feature, makeRepository, put, writeFiles } from "../../support/project.ts";
-import { bench } from "../../support/sandboxes.ts";
+import { sandboxesFor } from "../../support/sandboxes.ts";
 import { answers, get, getByProxy, hostServer, serve } from "../../support/servers/loopback.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
@@ -29,7 +29,7 @@ describe.skipIf(!isolates)("the network", () => {
       ".npmrc": `@a:registry=http://me:secret@127.0.0.1:${file.port}/\r\n; registry=http://127.0.0.1:${closed.port}\r\n`,
     });
     vi.stubEnv("GOPROXY", `http://localhost:${variable.port},direct`);
-    const open = await bench({ setupHosts: [`127.0.0.1:${allowed.port}`] }, repository);
+    const open = await sandboxesFor({ setupHosts: [`127.0.0.1:${allowed.port}`] }, repository);
     const all = [file, variable, allowed, closed].map(({ port }) => get(port)).join("; ");
     const setUp = await open({ isSetUp: true });
     expect(await setUp.sh(all)).toBe("filevariableallowedunreachable");
@@ -43,7 +43,7 @@ describe.skipIf(!isolates)("the network", () => {
   test("the user's own proxy carries what is allowed, and is no way round", async () => {
     const proxy = await hostServer("by proxy");
     const repository = homeWith({ ".npmrc": `registry=http://mirror.test\nproxy=http://127.0.0.1:${proxy.port}\n` });
-    const { sh } = await (await bench({}, repository))({ isSetUp: true });
+    const { sh } = await (await sandboxesFor({}, repository))({ isSetUp: true });
     expect(await sh(getByProxy("mirror.test"))).toBe("by proxy");
     expect(await sh(getByProxy("other.test"))).toMatch(/^403/);
     expect(await sh(get(proxy.port))).toBe("unreachable");
@@ -85,7 +85,7 @@ describe.skipIf(!isolates)("the network", () => {
   test("allowHosts and forwardPorts open what they name and no more", async () => {
     const servers = await Promise.all(["allowed", "forwarded", "closed"].map(hostServer));
     const [allowed, forwarded, closed] = servers.map(({ port }) => port);
-    const { sh } = await (await bench({ allowHosts: [`127.0.0.1:${allowed}`], forwardPorts: [forwarded] }))();
+    const { sh } = await (await sandboxesFor({ allowHosts: [`127.0.0.1:${allowed}`], forwardPorts: [forwarded] }))();
     expect(await sh(getByProxy(`127.0.0.1:${allowed}`))).toBe("allowed");
     expect(await sh(getByProxy(`127.0.0.1:${closed}`))).toMatch(/^403\s+A command was not allowed.*"allowHosts"/);
     expect(await sh(get(forwarded))).toBe("forwarded");
@@ -93,7 +93,7 @@ describe.skipIf(!isolates)("the network", () => {
   });
 
   test("two worktrees serve on the same port, each to its own later commands", async () => {
-    const open = await bench();
+    const open = await sandboxesFor();
     const both = { one: await open(), other: await open() };
     for (const [name, { sh }] of Object.entries(both))
       await sh(`${serve(name, 8080)} & until ${answers(8080)}; do sleep 0.05; done`);

@@ -8,7 +8,7 @@ import { hasSandbox, isolates, scratchFolder } from "../../support/environment.t
 import { turnOf } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, FILES, feature, makeRepository, planOf, writeFiles } from "../../support/project.ts";
-import { bench } from "../../support/sandboxes.ts";
+import { sandboxesFor } from "../../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -53,7 +53,7 @@ describe.skipIf(!hasSandbox)("the user's folders on PATH", () => {
     symlinkSync("../notes.txt", join(home, "bin/linked"));
     copyFileSync(realpathSync("/usr/bin/true"), join(home, ".cargo/bin/g"));
     chmodSync(join(home, ".cargo/bin/g"), 0o755);
-    const open = await bench({ readPaths: ["~/named/"] }, repository);
+    const open = await sandboxesFor({ readPaths: ["~/named/"] }, repository);
     for (const { sh } of [await open(), await open({ isSetUp: true })]) {
       expect(await sh(`a; b; c; d; e; f; g && cat ${home}/sdk/lib/data.jar ${home}/named/data`)).toBe("abcdebhi");
       expect(await sh(`grep -Rls private ${home} ${planted.map((path) => join(home, path)).join(" ")}`)).toBe("");
@@ -85,7 +85,7 @@ describe.skipIf(!hasSandbox)("the user's folders on PATH", () => {
     symlinkSync(home, link);
     vi.stubEnv("HOME", link);
     vi.stubEnv("PATH", process.env.PATH.replace(home, link));
-    const { sh } = await (await bench({}, repository))();
+    const { sh } = await (await sandboxesFor({}, repository))();
     expect(await sh(`grep -Rls private ${home} ${link}; ls ${link}/.local/lib`)).toBe("a.so");
   });
 
@@ -105,7 +105,7 @@ describe.skipIf(!hasSandbox)("the user's folders on PATH", () => {
     const answers = scratchFolder();
     writeFiles(answers, { "bin/tool": "", "lib/solution.js": "the-answer" });
     vi.stubEnv("PATH", `${answers}/bin:${process.env.PATH}`);
-    const seen = async (settings) => (await (await bench(settings))()).sh(`cat ${answers}/lib/*`);
+    const seen = async (settings) => (await (await sandboxesFor(settings))()).sh(`cat ${answers}/lib/*`);
     expect(await seen({})).toBe("the-answer");
     expect(await seen({ hidePaths: [answers] })).not.toContain("the-answer");
   });
@@ -126,7 +126,7 @@ describe.skipIf(!isolates)("the system's folders", () => {
   });
 
   test("no such file in /etc can be read, even by root's commands", async () => {
-    const { sh } = await (await bench())();
+    const { sh } = await (await sandboxesFor())();
     expect(await sh("find /etc -type f ! -perm -o=r -readable -size +0 2>/dev/null; head -c 5 /etc/group")).toBe(
       "root:",
     );
@@ -145,7 +145,7 @@ describe.skipIf(!hasSandbox)("history", () => {
 
   test("commands read what leads to their commit, and nothing else of the user's repository", async () => {
     const repository = withPrivateWork();
-    const open = await bench({}, repository);
+    const open = await sandboxesFor({}, repository);
     for (const { sh } of [await open(), await open({ isSetUp: true })]) {
       expect(await sh(`{ ${EVERYTHING}; grep -rs private ${repository.root}; } | grep -a private`)).toBe("");
       expect(await sh("git log --format=%s main; git describe --abbrev=0; git fsck --no-dangling")).toBe(
@@ -190,7 +190,7 @@ describe.skipIf(!hasSandbox)("history", () => {
     sh(`git config uploadpack.allowFilter true; git tag -am v v0; git tag -am v v1 v0; git tag -d v0
       echo tulips >> src/beds.txt; git commit -qam second; git clone -q --filter=tree:0 "file://$PWD" .git/clone
       git commit -q --allow-empty -m later; git -C .git/clone fetch -q`);
-    const clone = await (await bench({}, { root: join(root, ".git/clone") }))();
+    const clone = await (await sandboxesFor({}, { root: join(root, ".git/clone") }))();
     expect(await clone.sh("git log --format=%s origin/main; git describe --abbrev=0")).toBe("second\nstart\nv1");
   });
 
@@ -200,9 +200,9 @@ describe.skipIf(!hasSandbox)("history", () => {
       printf 'commit refs/heads/main\\ncommitter A <a@b.test> %s +0000\\ndata 0\\n' $((2000000000 + i)); [ $i != 1 ] || echo 'from HEAD^0'
     done | git fast-import --quiet; git clone -q --depth 2 "file://$PWD" .git/shallow-clone`);
     const count = "git rev-list --count HEAD; git tag; git fsck --no-dangling";
-    expect(await (await (await bench({}, repository))()).sh(count)).toBe("10001");
-    expect(await (await (await bench({}, { root: join(repository.root, ".git/shallow-clone") }))()).sh(count)).toBe(
-      "2",
-    );
+    expect(await (await (await sandboxesFor({}, repository))()).sh(count)).toBe("10001");
+    expect(
+      await (await (await sandboxesFor({}, { root: join(repository.root, ".git/shallow-clone") }))()).sh(count),
+    ).toBe("2");
   });
 });

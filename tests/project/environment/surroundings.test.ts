@@ -7,7 +7,7 @@ import { hasSandbox, isolates, scratchFolder } from "../../support/environment.t
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, feature, makeRepository, writeFiles } from "../../support/project.ts";
-import { bench } from "../../support/sandboxes.ts";
+import { sandboxesFor } from "../../support/sandboxes.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -18,7 +18,7 @@ const saidTo = async (steps, rest = {}) =>
 test.skipIf(!isolates)("paths have no dot folder, and file tools take them as commands print them", async () => {
   vi.stubEnv("XDG_STATE_HOME", join(scratchFolder(), ".state"));
   const repository = makeRepository();
-  const { runner } = await (await bench({}, repository))();
+  const { runner } = await (await sandboxesFor({}, repository))();
   const file = `${runner.cwd}/src/new.txt`;
   const steps = [
     "pwd -P; echo ~; git rev-parse --show-toplevel",
@@ -49,7 +49,7 @@ test.each([hasSandbox, false])("set-up installs git hooks, and the user's stay a
     readdirSync(join(repository.root, ".git"), { recursive: true }).filter((path) => path.endsWith("pre-commit")),
   ];
   const before = look();
-  const { sh } = await (await bench({ sandbox }, repository))({ isSetUp: true });
+  const { sh } = await (await sandboxesFor({ sandbox }, repository))({ isSetUp: true });
   const install = `hooks=$(git rev-parse --git-path hooks); mkdir -p $hooks && touch $hooks/pre-commit &&
     git config core.hooksPath .githooks && git config core.hooksPath && git log --format=%s`;
   expect(await sh(install)).toBe(".githooks\nstart");
@@ -63,7 +63,7 @@ test("commands get the user's flags, set-up their mirrors, and nobody a variable
     MAVEN_OPTS: "-Dhttp.proxyPassword=x",
     HTTP_PROXY: "u:p@host",
   });
-  const open = await bench();
+  const open = await sandboxesFor();
   const show =
     'echo "$TERM|$SHELL|$GOFLAGS|$COREPACK_NPM_REGISTRY|$CI$NO_COLOR$PAGER$MAVEN_OPTS" | cat - <(env | grep u:p@)';
   expect(await (await open()).sh(show)).toBe("xterm-256color|/bin/sh|-tags=a,b -mod=mod||");

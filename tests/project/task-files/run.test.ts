@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withChecks } from "../../../workers/roles/checks.ts";
+import { withChecks } from "../../../workers/roles/initializer-tasks.ts";
 import { call } from "../../support/model.ts";
 import { modelFor } from "../../support/night.ts";
 import { build, cli, makeRepository, put, testCase, writeFiles } from "../../support/project.ts";

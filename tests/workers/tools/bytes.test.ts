@@ -13,7 +13,7 @@ import { scratchFolder } from "../../support/environment.ts";
 import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, FILES, makeRepository, put } from "../../support/project.ts";
-import { bench } from "../../support/sandboxes.ts";
+import { sandboxesFor } from "../../support/sandboxes.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -176,7 +176,7 @@ describe("whatever the settings of the user's disk", () => {
 
   test("a worktree that takes its disk to ignore case follows a rename of case", async () => {
     const repository = makeRepository({ files: { "a.txt": "1\n", "ui/x.txt": "2\n" } });
-    const { worktree, sh } = await (await bench({}, repository))();
+    const { worktree, sh } = await (await sandboxesFor({}, repository))();
     const probe = join(worktree.folder, "RECORD.JSON");
     if (!existsSync(probe)) symlinkSync("record.json", probe);
     await sh("mv a.txt A.txt; mv ui UI; echo 3 >> UI/x.txt");
