@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Pause, Refusal } from "../protocols/errors.ts";
-import { printable } from "../protocols/text/format.ts";
+import { printable } from "../protocols/text.ts";
 import { EXIT } from "./exit-status.ts";
 import { commander, program } from "./program.ts";
 

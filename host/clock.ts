@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 // Time as Coppice has lived it. A process that is stopped, frozen or asleep misses its beats, and that gap counts
 // as one beat. Every timeout and every measured duration uses this clock.
 
@@ -58,4 +60,9 @@ export async function undisturbed<T>(work: () => Promise<T>, stands = (_: T): bo
     const result = await work();
     if (tries === MAX_TRIES || !wasSuspended() || stands(result)) return result;
   }
+}
+
+/** Sleeps, and throws the signal's own reason when it is aborted. */
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  await sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
 }

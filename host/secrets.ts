@@ -1,5 +1,5 @@
 import { parseEnv } from "node:util";
-import { escapeRegExp } from "../protocols/text/format.ts";
+import { escapeRegExp } from "../protocols/text.ts";
 
 export const REDACTED = "[redacted]";
 const MIN_LENGTH = 8;

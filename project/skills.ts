@@ -6,7 +6,7 @@ import { readBlob, type TreeEntry } from "../host/git/commits.ts";
 import type { Repository } from "../host/git/repository.ts";
 import { readUserText } from "../host/user-files.ts";
 import { messageOf, Refusal } from "../protocols/errors.ts";
-import { oneLine } from "../protocols/text/format.ts";
+import { oneLine } from "../protocols/text.ts";
 
 const MAX_SKILLS = 200;
 const MAX_SKILL_BYTES = 200_000;

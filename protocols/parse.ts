@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { Refusal } from "./errors.ts";
-import { clip } from "./text/format.ts";
+import { clip } from "./text.ts";
 
 const MAX_PROBLEMS = 8;
 

@@ -1,5 +1,5 @@
 import type { Limits } from "../protocols/settings/settings.ts";
-import { dollars } from "../protocols/text/format.ts";
+import { dollars } from "../protocols/text.ts";
 import type { FeatureState } from "./feature-state.ts";
 import type { RunState } from "./run-state.ts";
 

@@ -1,7 +1,7 @@
 import type { Failure, GatePass, Permit, Proof, Review, Saved, Submission } from "../protocols/journal/evidence.ts";
 import type { Feature } from "../protocols/plan/plan.ts";
 import type { Warnings } from "../protocols/report/status.ts";
-import { paragraphs } from "../protocols/text/format.ts";
+import { paragraphs } from "../protocols/text.ts";
 /** What holds for a feature in every phase. */
 export interface FeatureRecord {
   readonly spec: Feature;

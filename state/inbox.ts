@@ -5,7 +5,7 @@ import { sizeOf } from "../host/files.ts";
 import { readLines } from "../host/jsonl.ts";
 import { exclusively } from "../host/locks/mutex.ts";
 import { type Draft, MAX_MESSAGE_CHARACTERS, type Message, messageSchema } from "../protocols/message.ts";
-import { bothEnds } from "../protocols/text/format.ts";
+import { bothEnds } from "../protocols/text.ts";
 
 export interface Mail {
   messages: Message[];

@@ -1,8 +1,8 @@
 import { basename, dirname } from "node:path";
 import { readIfPresent } from "../host/files.ts";
 import type { Repository } from "../host/git/repository.ts";
-import { oneLine, quote } from "../protocols/text/format.ts";
-import { rank, wordsOf } from "../protocols/text/search.ts";
+import { oneLine, quote } from "../protocols/text.ts";
+import { rank, wordsOf } from "../protocols/word-search.ts";
 import { Memory } from "./memory.ts";
 import { listRunFolders } from "./runs/folder.ts";
 

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { replaceFile } from "../host/files.ts";
 import { exclusively } from "../host/locks/mutex.ts";
 import { readUserText } from "../host/user-files.ts";
-import { oneLine } from "../protocols/text/format.ts";
+import { oneLine } from "../protocols/text.ts";
 
 /** All of it is in every worker's prompt. */
 export const MAX_MEMORY = 4000;

@@ -1,6 +1,5 @@
 import type { Evidence, FeatureStatus, RunStatus } from "../protocols/report/status.ts";
-import type { FeatureState, InPhase } from "./feature-state.ts";
-import { isPassed, summaryOf, warningsOf } from "./feature-state.ts";
+import { type FeatureState, type InPhase, isPassed, summaryOf, warningsOf } from "./feature-state.ts";
 import { gatedIds, heldChange, heldIds, withUnlandedDependants } from "./holds.ts";
 import { featureOf, type RunState } from "./run-state.ts";
 import { featureBranch } from "./runs/branches.ts";

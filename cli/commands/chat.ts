@@ -2,7 +2,7 @@ import { type ChatOptions, chat } from "../../orchestrator/orders/chat/index.ts"
 import { Pause } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
-import { dollars, printable } from "../../protocols/text/format.ts";
+import { dollars, printable } from "../../protocols/text.ts";
 import { EXIT } from "../exit-status.ts";
 import { untilSignalled } from "../signals.ts";
 import { openInput } from "../view/input.ts";

@@ -10,7 +10,7 @@ import { chooseConfinement } from "../../project/environment/confinement.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import { resolveSettings } from "../../protocols/settings/settings.ts";
-import { paragraphs, printable, quote } from "../../protocols/text/format.ts";
+import { paragraphs, printable, quote } from "../../protocols/text.ts";
 import { type Block, textBlock } from "../../protocols/transcript.ts";
 import { type Answer, type Asked, serveStandIn } from "../../workers/models/stand-in.ts";
 import { showOwnRun } from "../view/show-run.ts";

@@ -2,7 +2,7 @@ import { statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as evals from "../../evals/index.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { count, list, oneLine, paragraphs, quote } from "../../protocols/text/format.ts";
+import { count, list, oneLine, paragraphs, quote } from "../../protocols/text.ts";
 import { EXIT } from "../exit-status.ts";
 import { untilSignalled } from "../signals.ts";
 import { say } from "../view/print.ts";

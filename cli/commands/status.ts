@@ -1,4 +1,4 @@
-import { dollars, list, oneLine, tally } from "../../protocols/text/format.ts";
+import { dollars, list, oneLine, tally } from "../../protocols/text.ts";
 import { runsInPlay } from "../../state/runs/choose.ts";
 import { commonDirOf, type RunChoice, runs, status } from "../../state/runs/read-status.ts";
 import { noteShown } from "../shown-changes.ts";

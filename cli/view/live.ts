@@ -1,7 +1,7 @@
 import { Listr, ListrDefaultRendererLogLevels } from "listr2";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
-import { clip, oneLine } from "../../protocols/text/format.ts";
+import { clip, oneLine } from "../../protocols/text.ts";
 import { createNarrator } from "./narrator.ts";
 import { say, table } from "./print.ts";
 import { runningLine } from "./progress.ts";

@@ -1,6 +1,6 @@
 import type { Job } from "../../protocols/journal/commands.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
-import { count, list, oneLine, short } from "../../protocols/text/format.ts";
+import { count, list, oneLine, short } from "../../protocols/text.ts";
 import { createProgressNarrator } from "./progress.ts";
 
 const SENT_TO = { pending: "goes back to its worker", failed: "has failed", held: "is held for you" };

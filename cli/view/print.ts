@@ -1,4 +1,4 @@
-import { printable } from "../../protocols/text/format.ts";
+import { printable } from "../../protocols/text.ts";
 
 /** Prints a line that may hold anyone's text. */
 export const say = (text: string): void => void process.stdout.write(`${printable(text)}\n`);

@@ -1,6 +1,6 @@
 import type { Progress } from "../../protocols/journal/events.ts";
 import type { RunningCommand } from "../../protocols/report/status.ts";
-import { duration, oneLine } from "../../protocols/text/format.ts";
+import { duration, oneLine } from "../../protocols/text.ts";
 
 const FIRST_SECONDS = 15;
 const EVERY_SECONDS = 30;

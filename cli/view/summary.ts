@@ -1,17 +1,7 @@
 import { describeHold, describeWait, warningsAbout } from "../../protocols/report/attention.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
-import {
-  dollars,
-  duration,
-  list,
-  oneLine,
-  paragraphs,
-  printable,
-  quote,
-  short,
-  tally,
-} from "../../protocols/text/format.ts";
+import { dollars, duration, list, oneLine, paragraphs, printable, quote, short, tally } from "../../protocols/text.ts";
 import { runningLine } from "./progress.ts";
 
 /** In the live view's order: what is happening comes first, then what needs a person. */

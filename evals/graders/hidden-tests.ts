@@ -13,7 +13,7 @@ import { chooseConfinement } from "../../project/environment/confinement.ts";
 import { parse } from "../../protocols/parse.ts";
 import { projectSchema } from "../../protocols/plan/plan.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import type { Configuration } from "../configuration.ts";
 import { commitStart, commitWith, entriesOf, importTree, initRepository, removal } from "../tasks/repositories.ts";
 import type { EvalTask } from "../tasks/schema.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { paragraphs } from "../../protocols/text/format.ts";
+import { paragraphs } from "../../protocols/text.ts";
 import { callsIn } from "../../protocols/transcript.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { readSaid } from "../../orchestrator/report/transcripts.ts";
-import { bothEnds, list, paragraphs } from "../../protocols/text/format.ts";
+import { bothEnds, list, paragraphs } from "../../protocols/text.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";
 import { defineTool } from "../../workers/tools/tool.ts";

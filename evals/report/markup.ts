@@ -1,4 +1,4 @@
-import { printable } from "../../protocols/text/format.ts";
+import { printable } from "../../protocols/text.ts";
 
 /** Made only by `html`, so any other text is escaped on its way in. */
 export interface Markup {

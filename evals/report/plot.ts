@@ -1,4 +1,4 @@
-import { clip } from "../../protocols/text/format.ts";
+import { clip } from "../../protocols/text.ts";
 import { type Comparison, rateOf, tallyOf } from "../results/comparison.ts";
 import { byTask } from "../results/metrics.ts";
 import type { EvalResult } from "../results/read.ts";

@@ -1,4 +1,4 @@
-import { count, dollars, oneLine } from "../../protocols/text/format.ts";
+import { count, dollars, oneLine } from "../../protocols/text.ts";
 import type { Comparison } from "../results/comparison.ts";
 import type { Agreement, GradedTrial, Metrics } from "../results/metrics.ts";
 import type { EvalResult } from "../results/read.ts";

@@ -1,5 +1,5 @@
 import { Refusal } from "../../protocols/errors.ts";
-import { count, list } from "../../protocols/text/format.ts";
+import { count, list } from "../../protocols/text.ts";
 import { mean } from "../stats/estimators.ts";
 import { exactTest, type Significance, type Tally } from "../stats/exact-test.ts";
 import { boundedEstimate, type Estimate, type TaskValue, unboundedEstimate } from "../stats/intervals.ts";

@@ -4,7 +4,7 @@ import { takeBaseline } from "../../orchestrator/gate/baseline.ts";
 import { loadResults, saveResults, withStatus } from "../../orchestrator/gate/results.ts";
 import { refuseProblems } from "../../protocols/parse.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
-import { bothEnds, paragraphs } from "../../protocols/text/format.ts";
+import { bothEnds, paragraphs } from "../../protocols/text.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { type Configuration, readConfiguration } from "../configuration.ts";
 import { type HiddenTests, shortfall, withHiddenTests } from "../graders/hidden-tests.ts";

@@ -9,7 +9,7 @@ import { evalTaskDemands } from "../../project/settings/demands.ts";
 import { checkoutOf, refuseForeignLinks } from "../../project/settings/origin.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse, refuseProblems } from "../../protocols/parse.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { groupBy } from "../stats/estimators.ts";
 import { type EvalTask, type Split, taskSchema, type WrittenTask } from "./schema.ts";
 import { readUserYaml } from "./user-yaml.ts";

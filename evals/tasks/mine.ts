@@ -3,7 +3,7 @@ import { join, relative, resolve } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
 import { realPath, replaceFile } from "../../host/files.ts";
-import { ABSENT, changesBetween, resolveRef } from "../../host/git/commits.ts";
+import { ABSENT, changesBetween, readMessage, resolveRef } from "../../host/git/commits.ts";
 import { type Repository, withRepository } from "../../host/git/repository.ts";
 import { usualCommands } from "../../project/ecosystems/index.ts";
 import { projectFile, readProjectFile } from "../../project/settings/files.ts";
@@ -11,7 +11,7 @@ import { isConventionalTest, isDependencyFile, isSettings } from "../../project/
 import { Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import { projectSchema } from "../../protocols/plan/plan.ts";
-import { clip, oneLine, short } from "../../protocols/text/format.ts";
+import { clip, oneLine, short } from "../../protocols/text.ts";
 import { readConfiguration } from "../configuration.ts";
 import { type CommonOptions, readOptions } from "../options.ts";
 import { checkTask } from "./check.ts";
@@ -68,7 +68,7 @@ async function draftTask(
   );
   const hasCases = tests.some(({ path, after }) => after.mode !== ABSENT && isConventionalTest(path));
   if (!hasCases || code.length === 0 || code.length > MAX_SOURCE_FILES) return undefined;
-  const message = await source.git.text(["log", "-1", "--no-show-signature", "--format=%B", commit]);
+  const message = await readMessage(source, commit);
   const goal = clip(message.replace(/^([\w-]+-by:|Change-Id:|\(cherry picked from).*$/gim, "").trim(), 20_000);
   if (!goal) return undefined;
   const subject = oneLine(goal.split("\n")[0] ?? "", 100);

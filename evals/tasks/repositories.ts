@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { ABSENT, commitTree, GITLINK, listTree, type TreeEntry, treeWith, writeBlob } from "../../host/git/commits.ts";
 import { Git } from "../../host/git/git.ts";
 import type { Repository } from "../../host/git/repository.ts";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import type { Configuration } from "../configuration.ts";
 import type { EvalTask } from "./schema.ts";
 

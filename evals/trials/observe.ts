@@ -1,8 +1,7 @@
 import type { Spent } from "../../protocols/journal/events.ts";
 import { callsIn } from "../../protocols/transcript.ts";
 import { budgetReached, timeReached } from "../../state/caps.ts";
-import type { FeatureState } from "../../state/feature-state.ts";
-import { isPassed } from "../../state/feature-state.ts";
+import { type FeatureState, isPassed } from "../../state/feature-state.ts";
 import { evidenceOf } from "../../state/status.ts";
 import { type Versions, versionOf } from "../configuration.ts";
 import type { TrialKey, TrialRecord } from "../results/records.ts";

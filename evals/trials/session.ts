@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { Interrupted, Pause, Refusal } from "../../protocols/errors.ts";
 import type { Spent } from "../../protocols/journal/events.ts";
-import { dollars } from "../../protocols/text/format.ts";
+import { dollars } from "../../protocols/text.ts";
 import type { Configuration } from "../configuration.ts";
 import { type Options, resultsFolder } from "../options.ts";
 import type { LineOf } from "../results/records.ts";

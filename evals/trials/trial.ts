@@ -10,7 +10,7 @@ import type { RunOptions } from "../../orchestrator/lifecycle/request.ts";
 import { run } from "../../orchestrator/lifecycle/run.ts";
 import { Pause } from "../../protocols/errors.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
-import { oneLine, paragraphs } from "../../protocols/text/format.ts";
+import { oneLine, paragraphs } from "../../protocols/text.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import type { Configuration } from "../configuration.ts";
 import { shortfall, withHiddenTests } from "../graders/hidden-tests.ts";

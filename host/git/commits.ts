@@ -40,6 +40,9 @@ export function commitTree(
   return git.text(["commit-tree", tree, ...(parent ? ["-p", parent] : []), "-m", message.replaceAll("\0", "")]);
 }
 
+export const readMessage = ({ git }: Repository, commit: string, format = "%B"): Promise<string> =>
+  git.text(["log", "-1", "--no-show-signature", `--format=${format}`, commit]);
+
 export async function listTree({ git }: Repository, commit: string, cwd?: string): Promise<TreeEntry[]> {
   return (await git.records(["ls-tree", "-r", "-z", commit], { cwd })).map((record) => {
     const tab = record.indexOf("\t");

@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { Pause } from "../../protocols/errors.ts";
-import { bothEnds, clip, quote } from "../../protocols/text/format.ts";
+import { bothEnds, clip, quote } from "../../protocols/text.ts";
 import { awakeTimeout } from "../clock.ts";
 import { requireDiskSpace, unlessMissing } from "../files.ts";
 import { usablePath } from "../processes/search-path.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import type { Repository } from "./repository.ts";
 
 /** Git LFS writes to the repository's config whenever it runs, so `command` gets a copy of the settings that it needs. */

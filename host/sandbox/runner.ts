@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Progress } from "../../protocols/journal/events.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
-import { oneLine, quote } from "../../protocols/text/format.ts";
+import { oneLine, quote } from "../../protocols/text.ts";
 import { awakeMs } from "../clock.ts";
 import { familyOf } from "../processes/process-tree.ts";
 import { Shell, ShellEnded, type ShellOptions } from "../processes/shell.ts";

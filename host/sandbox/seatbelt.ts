@@ -1,5 +1,5 @@
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import { isWithin } from "../files.ts";
 import { BASH, type Confinement, type Policy } from "./policy.ts";
 

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Progress } from "../../protocols/journal/events.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { awakeMs } from "../clock.ts";
 import type { Secrets } from "../secrets.ts";
 import type { OutputCapture } from "./output.ts";

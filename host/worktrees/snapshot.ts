@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { list, quote } from "../../protocols/text/format.ts";
+import { list, quote } from "../../protocols/text.ts";
 import { plainPath, unlessUnreadable } from "../files.ts";
 import { indexInfo } from "../git/commits.ts";
 import { GitError } from "../git/git.ts";

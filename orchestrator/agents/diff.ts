@@ -4,7 +4,7 @@ import type { Repository } from "../../host/git/repository.ts";
 import type { Secrets } from "../../host/secrets.ts";
 import { isLockfile } from "../../project/source/file-kinds.ts";
 import type { Saved } from "../../protocols/journal/evidence.ts";
-import { bothEnds, list } from "../../protocols/text/format.ts";
+import { bothEnds, list } from "../../protocols/text.ts";
 import type { RunStore } from "../engine/context.ts";
 
 /** In a line that is not UTF-8 all such bytes would look alike, so they are spelt out. */

@@ -6,7 +6,7 @@ import { readUserText, userPath } from "../../host/user-files.ts";
 import { findSkills, type Skill } from "../../project/skills.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Role, Settings } from "../../protocols/settings/settings.ts";
-import { clip } from "../../protocols/text/format.ts";
+import { clip } from "../../protocols/text.ts";
 import { MAX_MEMORY, Memory } from "../../state/memory.ts";
 import { listRunFolders } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";

@@ -1,5 +1,5 @@
 import { messageOf } from "../../protocols/errors.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { Memory } from "../../state/memory.ts";
 import { findFeature, type RunState } from "../../state/run-state.ts";
 import { asData, bullets } from "../../workers/roles/prompt.ts";

@@ -1,4 +1,4 @@
-import { count, list } from "../../protocols/text/format.ts";
+import { count, list } from "../../protocols/text.ts";
 import { findFeature } from "../../state/run-state.ts";
 import type { Mailbox } from "../../workers/agent/hooks.ts";
 import { sendMessage } from "../../workers/tools/team.ts";

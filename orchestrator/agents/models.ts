@@ -1,7 +1,7 @@
 import type { Launcher } from "../../project/environment/outside-programs.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import { AGENT, type Settings } from "../../protocols/settings/settings.ts";
-import { dollars, list } from "../../protocols/text/format.ts";
+import { dollars, list } from "../../protocols/text.ts";
 import { NO_USAGE } from "../../protocols/transcript.ts";
 import type { Connection } from "../../workers/models/anthropic.ts";
 import type { Models, ModelsOptions } from "../../workers/models/models.ts";

@@ -1,8 +1,7 @@
 import type { Job } from "../../protocols/journal/commands.ts";
 import { isPassed } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
-import type { RunState } from "../../state/run-state.ts";
-import { queueTip } from "../../state/run-state.ts";
+import { queueTip, type RunState } from "../../state/run-state.ts";
 
 const AUDIT_EVERY_MS = 30 * 60_000;
 /** Fewer checks than this are not worth a second worktree. */

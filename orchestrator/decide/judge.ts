@@ -1,8 +1,7 @@
 import type { Command, Job } from "../../protocols/journal/commands.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import { featureCapReached, proverCount } from "../../state/caps.ts";
-import type { FeatureState } from "../../state/feature-state.ts";
-import { costsAttempt, isHandedIn } from "../../state/feature-state.ts";
+import { costsAttempt, type FeatureState, isHandedIn } from "../../state/feature-state.ts";
 import { gatedIds, onHold } from "../../state/holds.ts";
 import type { RunState } from "../../state/run-state.ts";
 

@@ -1,6 +1,5 @@
 import type { Job } from "../../protocols/journal/commands.ts";
-import type { FeatureState, InPhase } from "../../state/feature-state.ts";
-import { isHandedIn, isSetAside } from "../../state/feature-state.ts";
+import { type FeatureState, type InPhase, isHandedIn, isSetAside } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
 import { type Candidate, featureOf, findFeature, type RunningJob, type RunState } from "../../state/run-state.ts";
 

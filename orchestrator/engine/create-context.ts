@@ -2,7 +2,7 @@ import type { Repository } from "../../host/git/repository.ts";
 import type { Sandboxes } from "../../project/environment/sandboxes.ts";
 import type { Activity, Progress } from "../../protocols/journal/events.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { clip } from "../../protocols/text/format.ts";
+import { clip } from "../../protocols/text.ts";
 import type { RunState } from "../../state/run-state.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import { planOf } from "../../state/runs/plan-files.ts";

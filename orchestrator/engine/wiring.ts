@@ -11,8 +11,7 @@ import { ActivityLog } from "../../state/runs/activity-log.ts";
 import { modelsInUse } from "../agents/models.ts";
 import { perform } from "../jobs/index.ts";
 import type { Finish, RunContext, Scope } from "./context.ts";
-import type { RunAccess } from "./create-context.ts";
-import { createContext, type Resources } from "./create-context.ts";
+import { createContext, type Resources, type RunAccess } from "./create-context.ts";
 import { Engine } from "./engine.ts";
 
 /** The run as the process that owns it reaches it. */

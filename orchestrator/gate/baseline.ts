@@ -2,7 +2,7 @@ import { isTestCase } from "../../project/source/file-kinds.ts";
 import type { CommandRecord, Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import type { TestResult, TestResults } from "../../protocols/test-results.ts";
-import { count, list } from "../../protocols/text/format.ts";
+import { count, list } from "../../protocols/text.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import { pathsIn, withFiles } from "./check.ts";
 import { failureOf } from "./failure.ts";

@@ -2,16 +2,13 @@ import { isTestCase } from "../../project/source/file-kinds.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import { failureOf } from "./failure.ts";
-import type { Suspicion, TestHistory, TestRun } from "./flakiness.ts";
-import { assess, SUSPICIONS } from "./flakiness.ts";
+import { assess, SUSPICIONS, type Suspicion, type TestHistory, type TestRun } from "./flakiness.ts";
 import { wordsOf } from "./guards.ts";
-import type { Change, KnownResults } from "./input.ts";
-import { suspicionOf } from "./input.ts";
-import type { CommandOutcome } from "./results.ts";
-import { compare, executed, loadResults, nameOf, withStatus } from "./results.ts";
+import { type Change, type KnownResults, suspicionOf } from "./input.ts";
+import { type CommandOutcome, compare, executed, loadResults, nameOf, withStatus } from "./results.ts";
 import type { GateWorkspace, StepRun } from "./workspace.ts";
 
 /** The paths that a command seems to name. */

@@ -2,7 +2,7 @@ import { isSnapshot, isSnapshotOf, isTestCase, matcher } from "../../project/sou
 import type { Failure, Permit } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import type { TestResult, TestResults } from "../../protocols/test-results.ts";
-import { count, list } from "../../protocols/text/format.ts";
+import { count, list } from "../../protocols/text.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import { changedTests } from "./failure.ts";
 import { type Guards, withNamedTests } from "./guards.ts";

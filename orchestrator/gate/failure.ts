@@ -1,7 +1,7 @@
 import { looksMissing } from "../../project/test-results/index.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import type { TestResult } from "../../protocols/test-results.ts";
-import { bothEnds, oneLine } from "../../protocols/text/format.ts";
+import { bothEnds, oneLine } from "../../protocols/text.ts";
 import type { StepRun } from "./workspace.ts";
 
 const MAX_FAILURE_OUTPUT = 6000;

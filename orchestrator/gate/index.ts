@@ -2,12 +2,10 @@ import { undisturbed } from "../../host/clock.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
 import { projectOf } from "../../state/run-state.ts";
-import type { Guards } from "./guards.ts";
-import { readGuards } from "./guards.ts";
+import { type Guards, readGuards } from "./guards.ts";
 import type { GateInput, KnownResults } from "./input.ts";
 import { runGate } from "./run-gate.ts";
-import type { GateMachine, GateOptions } from "./workspace.ts";
-import { commandTimeoutMs, GateWorkspace } from "./workspace.ts";
+import { commandTimeoutMs, type GateMachine, type GateOptions, GateWorkspace } from "./workspace.ts";
 export type GateJob = Pick<GateOptions, "id" | "abort">;
 
 /** What the gate reads of a run, each time that it is used. */

@@ -1,9 +1,8 @@
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { failureOf, lacksCode } from "./failure.ts";
-import type { Assessment, Suspicion, TestRun } from "./flakiness.ts";
-import { assess } from "./flakiness.ts";
+import { type Assessment, assess, type Suspicion, type TestRun } from "./flakiness.ts";
 import type { GateInput } from "./input.ts";
 import { nameOf, newFailures, unexcused, WHOLE_SUITE, withStatus } from "./results.ts";
 import type { GateWorkspace, StepRun } from "./workspace.ts";

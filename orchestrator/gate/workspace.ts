@@ -14,7 +14,7 @@ import type { CommandRecord, Failure } from "../../protocols/journal/evidence.ts
 import type { Project } from "../../protocols/plan/plan.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import { failureOf } from "./failure.ts";

@@ -1,8 +1,8 @@
+import { readMessage } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
-import { oneLine, short } from "../../protocols/text/format.ts";
-import type { FeatureState } from "../../state/feature-state.ts";
-import { isPassed } from "../../state/feature-state.ts";
+import { oneLine, short } from "../../protocols/text.ts";
+import { type FeatureState, isPassed } from "../../state/feature-state.ts";
 import { featureOf } from "../../state/run-state.ts";
 import type { Perform } from "../engine/context.ts";
 import { runCheck, runChecks } from "../gate/check.ts";
@@ -26,7 +26,7 @@ async function findBreaker(
     else low = middle + 1;
   }
   const commit = commits[high] ?? tip;
-  return `${short(commit)} (${oneLine(await repository.git.text(["log", "-1", "--no-show-signature", "--format=%s", commit]), 80)})`;
+  return `${short(commit)} (${oneLine(await readMessage(repository, commit, "%s"), 80)})`;
 }
 
 /** Runs landed features' checks on a later commit. */

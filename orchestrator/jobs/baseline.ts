@@ -2,7 +2,7 @@ import { undisturbed } from "../../host/clock.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import type { Plan } from "../../protocols/plan/plan.ts";
-import { count, list, paragraphs, quote, short } from "../../protocols/text/format.ts";
+import { count, list, paragraphs, quote, short } from "../../protocols/text.ts";
 import { projectOf } from "../../state/run-state.ts";
 import { moveResult } from "../../state/runs/branches.ts";
 import type { LiveRun, Perform, RunContext, Scope } from "../engine/context.ts";

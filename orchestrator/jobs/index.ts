@@ -1,6 +1,5 @@
 import type { Job } from "../../protocols/journal/commands.ts";
-import type { FeatureState, Work } from "../../state/feature-state.ts";
-import { hasWork } from "../../state/feature-state.ts";
+import { type FeatureState, hasWork, type Work } from "../../state/feature-state.ts";
 import { featureOf } from "../../state/run-state.ts";
 import type { Finish, Perform, RunContext, Scope } from "../engine/context.ts";
 import { attempt } from "./attempt/race.ts";

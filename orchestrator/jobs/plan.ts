@@ -8,7 +8,7 @@ import { isCode, isConventionalTest, isTestCase } from "../../project/source/fil
 import { Pause } from "../../protocols/errors.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import { graphProblems, type Plan } from "../../protocols/plan/plan.ts";
-import { list, paragraphs } from "../../protocols/text/format.ts";
+import { list, paragraphs } from "../../protocols/text.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
 import type { Ending } from "../../workers/agent/loop.ts";
 import {

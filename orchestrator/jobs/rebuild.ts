@@ -1,5 +1,6 @@
+import { readMessage } from "../../host/git/commits.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { isPassed, permitOf } from "../../state/feature-state.ts";
 import { rebuilt } from "../../state/reduce/drop.ts";
 import { featureOf, type Landing, landedChanges, type RunState } from "../../state/run-state.ts";
@@ -43,8 +44,7 @@ export const rebuild: Perform<"rebuild"> = async (context, { without }, scope) =
   const commits: string[] = [];
   for (const { feature, parent, commit } of state.history.filter((landing) => !without.includes(landing.feature))) {
     const onto = commits.at(-1) ?? state.origin;
-    const message =
-      onto === parent ? "" : await repository.git.text(["log", "-1", "--no-show-signature", "--format=%B", commit]);
+    const message = onto === parent ? "" : await readMessage(repository, commit);
     const made = await candidateOn(context, scope, { base: parent, commit }, message, { commit: onto });
     if ("kind" in made)
       return refuse(

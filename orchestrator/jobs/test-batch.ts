@@ -1,7 +1,6 @@
 import { isPassed, permitOf } from "../../state/feature-state.ts";
 import { sameMembers } from "../../state/reduce/queue.ts";
-import type { RunState } from "../../state/run-state.ts";
-import { featureOf, findFeature } from "../../state/run-state.ts";
+import { featureOf, findFeature, type RunState } from "../../state/run-state.ts";
 import { moveResult } from "../../state/runs/branches.ts";
 import type { Perform } from "../engine/context.ts";
 import { Expectations } from "../gate/expectations.ts";

@@ -12,10 +12,9 @@ import { loadSettings } from "../../project/settings/load.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Progress } from "../../protocols/journal/events.ts";
 import { parse } from "../../protocols/parse.ts";
-import type { Feature } from "../../protocols/plan/plan.ts";
-import { projectSchema } from "../../protocols/plan/plan.ts";
+import { type Feature, projectSchema } from "../../protocols/plan/plan.ts";
 import { resolveSettings } from "../../protocols/settings/settings.ts";
-import { count, list } from "../../protocols/text/format.ts";
+import { count, list } from "../../protocols/text.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { listRunFolders } from "../../state/runs/folder.ts";
 import { planOf } from "../../state/runs/plan-files.ts";
@@ -24,10 +23,8 @@ import { takeBaseline } from "../gate/baseline.ts";
 import { explainBaseline } from "../gate/red-baseline.ts";
 import type { GateWorkspace } from "../gate/workspace.ts";
 import { usersCommands } from "../workspaces/users-commands.ts";
-import type { BuildRequest } from "./request.ts";
-import { type RunOptions, readFlags, readRequest } from "./request.ts";
-import type { TemporaryOptions } from "./temporary-workspace.ts";
-import { withTemporaryWorkspace } from "./temporary-workspace.ts";
+import { type BuildRequest, type RunOptions, readFlags, readRequest } from "./request.ts";
+import { type TemporaryOptions, withTemporaryWorkspace } from "./temporary-workspace.ts";
 
 export interface Diagnosis {
   name:

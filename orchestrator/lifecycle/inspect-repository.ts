@@ -9,7 +9,7 @@ import { Secrets } from "../../host/secrets.ts";
 import { findSubmodules, type Submodule } from "../../host/worktrees/submodules.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { bothEnds, list, oneLine, paragraphs, short } from "../../protocols/text/format.ts";
+import { bothEnds, list, oneLine, paragraphs, short } from "../../protocols/text.ts";
 import { type Guidance, readGuidance } from "../agents/guidance.ts";
 
 const MAX_INSTRUCTIONS = 40_000;

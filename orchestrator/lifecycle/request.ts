@@ -14,7 +14,7 @@ import { isPlan, type Plan, type PlanInput, parsePlan } from "../../protocols/pl
 import type { Task, TaskFile } from "../../protocols/plan/tasks.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import { type SettingsInput, settingsInputSchema, withoutUndefined } from "../../protocols/settings/settings.ts";
-import { bothEnds, paragraphs } from "../../protocols/text/format.ts";
+import { bothEnds, paragraphs } from "../../protocols/text.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import type { Connection } from "../../workers/models/anthropic.ts";
 

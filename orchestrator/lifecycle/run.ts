@@ -1,11 +1,11 @@
+import { pause } from "../../host/clock.ts";
 import { Interrupted, Refusal } from "../../protocols/errors.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import { type Limits, limitsSchema, type Settings } from "../../protocols/settings/settings.ts";
-import { dollars, short } from "../../protocols/text/format.ts";
+import { dollars, short } from "../../protocols/text.ts";
 import { Inboxes } from "../../state/inbox.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
-import { pause } from "../../workers/models/throttle.ts";
 import { billingNotices, modelsInUse } from "../agents/models.ts";
 import { takeLateOrders } from "../orders/unread.ts";
 import { type OpenRun, reasonFor, tidy, withRun } from "./open-run.ts";

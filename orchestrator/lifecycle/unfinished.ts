@@ -3,7 +3,7 @@ import type { Repository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Header } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
-import { dollars, oneLine, tally } from "../../protocols/text/format.ts";
+import { dollars, oneLine, tally } from "../../protocols/text.ts";
 import { readHeader, replayJournal } from "../../state/journal.ts";
 import { branchTip } from "../../state/runs/branches.ts";
 import { listRunFolders, type RunFolder } from "../../state/runs/folder.ts";

@@ -6,7 +6,7 @@ import { Refusal } from "../../protocols/errors.ts";
 import type { Action } from "../../protocols/journal/events.ts";
 import type { Overview, Shown } from "../../protocols/report/account.ts";
 import { describeHold } from "../../protocols/report/attention.ts";
-import { dollars, list, oneLine, short } from "../../protocols/text/format.ts";
+import { dollars, list, oneLine, short } from "../../protocols/text.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import type { OrderSender, Receipt } from "./sender.ts";

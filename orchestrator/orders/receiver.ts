@@ -3,7 +3,7 @@ import type { Action } from "../../protocols/journal/events.ts";
 import type { Message } from "../../protocols/message.ts";
 import type { Plan } from "../../protocols/plan/plan.ts";
 import type { RunningCommand } from "../../protocols/report/status.ts";
-import { count } from "../../protocols/text/format.ts";
+import { count } from "../../protocols/text.ts";
 import { objection } from "../../state/reduce/actions.ts";
 import { PlanFiles, planOf } from "../../state/runs/plan-files.ts";
 import type { Resources } from "../engine/create-context.ts";

@@ -4,7 +4,7 @@ import { openRepository } from "../../host/git/repository.ts";
 import { readLines } from "../../host/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Action, Entry } from "../../protocols/journal/events.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { Inboxes } from "../../state/inbox.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { act, objection } from "../../state/reduce/actions.ts";

@@ -1,8 +1,8 @@
+import { pause } from "../../host/clock.ts";
 import { resolveRef } from "../../host/git/commits.ts";
 import { GitError } from "../../host/git/git.ts";
 import type { Repository } from "../../host/git/repository.ts";
-import { oneLine } from "../../protocols/text/format.ts";
-import { pause } from "../../workers/models/throttle.ts";
+import { oneLine } from "../../protocols/text.ts";
 
 const FIRST_RETRIES_MS = [200, 2000];
 /** Half an hour in all. */

@@ -3,7 +3,7 @@ import { Redis } from "ioredis";
 import { VERSION } from "../../host/version.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { QueueAddress } from "../../protocols/remote.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 
 const CONNECT_MS = 10_000;
 const MAX_MESSAGE_BYTES = 500_000_000;

@@ -2,7 +2,7 @@ import type { CommandRecord } from "../../protocols/journal/evidence.ts";
 import { attentionOf, describeWait, notesOn } from "../../protocols/report/attention.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
-import { dollars, oneLine, paragraphs, printable, short, tally } from "../../protocols/text/format.ts";
+import { dollars, oneLine, paragraphs, printable, short, tally } from "../../protocols/text.ts";
 
 /** One line that Markdown shows as it is. On GitHub it also mentions nobody and closes no issue. */
 const plain = (text: string, limit = 1000): string =>

@@ -10,7 +10,7 @@ import type { Failure } from "../../protocols/journal/evidence.ts";
 import type { Account, Change, FeatureDetail, Overview, Said, Span } from "../../protocols/report/account.ts";
 import { attentionOf } from "../../protocols/report/attention.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { dependantsOf } from "../../state/holds.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { reduce } from "../../state/reduce/index.ts";

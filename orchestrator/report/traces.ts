@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { unlessMissing } from "../../host/files.ts";
 import { replayLog } from "../../host/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { count } from "../../protocols/text/format.ts";
+import { count } from "../../protocols/text.ts";
 import {
   type Block,
   callsIn,

@@ -2,7 +2,7 @@ import { changesBetween, commitTree, type Merge, replay, resolveRef } from "../.
 import type { Repository } from "../../host/git/repository.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { Shown } from "../../protocols/report/account.ts";
-import { count, list, paragraphs, short } from "../../protocols/text/format.ts";
+import { count, list, paragraphs, short } from "../../protocols/text.ts";
 import { isPassed } from "../../state/feature-state.ts";
 import { applyChange, isAncestor, isUndone, type OwnCommit, ownCommits } from "../../state/runs/merged.ts";
 import type { GateJob } from "../gate/index.ts";

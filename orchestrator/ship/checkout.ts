@@ -5,7 +5,7 @@ import { ABSENT, changesBetween, type FileChange, resolveRef } from "../../host/
 import { cleanBlob, filtersFor } from "../../host/git/filters.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { currentBranch, isWorkBranch } from "../../state/runs/branches.ts";
 import type { IdleRun } from "../lifecycle/open-run.ts";
 import { gitAsUser } from "./as-user.ts";

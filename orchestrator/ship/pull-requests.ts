@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { resolveRef } from "../../host/git/commits.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { clip, list, oneLine, paragraphs, short } from "../../protocols/text/format.ts";
+import { clip, list, oneLine, paragraphs, short } from "../../protocols/text.ts";
 import { featureOf, type Landing } from "../../state/run-state.ts";
 import { branchTip, currentBranch } from "../../state/runs/branches.ts";
 import { isAncestor } from "../../state/runs/merged.ts";

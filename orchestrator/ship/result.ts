@@ -1,11 +1,10 @@
 import { Interrupted, Refusal } from "../../protocols/errors.ts";
-import { short } from "../../protocols/text/format.ts";
+import { short } from "../../protocols/text.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { branchTip } from "../../state/runs/branches.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import type { GateJob } from "../gate/index.ts";
-import type { IdleRun } from "../lifecycle/open-run.ts";
-import { withIdleRun } from "../lifecycle/open-run.ts";
+import { type IdleRun, withIdleRun } from "../lifecycle/open-run.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import { runGateOnly } from "../lifecycle/run.ts";
 import { isStopSince, takeLateOrders, unreadActions, unreadMessages } from "../orders/unread.ts";

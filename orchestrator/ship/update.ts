@@ -1,9 +1,9 @@
-import { changesBetween, commitTree, replay, treeWith } from "../../host/git/commits.ts";
+import { changesBetween, commitTree, readMessage, replay, treeWith } from "../../host/git/commits.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Updated } from "../../protocols/journal/events.ts";
 import type { GatePass } from "../../protocols/journal/evidence.ts";
 import type { Shown } from "../../protocols/report/account.ts";
-import { paragraphs, short } from "../../protocols/text/format.ts";
+import { paragraphs, short } from "../../protocols/text.ts";
 import { isHandedIn, summaryOf } from "../../state/feature-state.ts";
 import { featureOf, landedChanges, projectOf } from "../../state/run-state.ts";
 import { featureBranch, isCheckedOut, saveBranches } from "../../state/runs/branches.ts";
@@ -43,12 +43,7 @@ async function originOn({ repository, state }: IdleRun, head: string, held: Read
     clashes.map(({ before }) => before),
   );
   if ((await changesBetween(repository, head, settled)).length === 0) return head;
-  return commitTree(
-    repository,
-    settled,
-    head,
-    await repository.git.text(["log", "-1", "--no-show-signature", "--format=%B", origin]),
-  );
+  return commitTree(repository, settled, head, await readMessage(repository, origin));
 }
 
 async function baselineOn(owned: IdleRun, job: GateJob, branch: string, commit: string): Promise<GatePass> {

@@ -3,7 +3,7 @@ import { messageOf } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { clip, dollars, oneLine, tally } from "../../protocols/text/format.ts";
+import { clip, dollars, oneLine, tally } from "../../protocols/text.ts";
 
 const TIMEOUT_MS = 10_000;
 const MAX_TEXT = 3000;

@@ -14,7 +14,7 @@ import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trac
 import type { Job } from "../../protocols/journal/commands.ts";
 import type { RunEvent, Spent } from "../../protocols/journal/events.ts";
 import type { Role, Settings } from "../../protocols/settings/settings.ts";
-import { clip } from "../../protocols/text/format.ts";
+import { clip } from "../../protocols/text.ts";
 import type { Block } from "../../protocols/transcript.ts";
 import { routeOf } from "../../workers/models/routes.ts";
 

@@ -2,7 +2,7 @@ import { basename, dirname } from "node:path";
 import { changesBetween, type Merge, treeWith } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { isLockfile, lockfileOf } from "../../project/source/file-kinds.ts";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 
 export const regenerateScript = (lockfiles: readonly string[]): string =>
   lockfiles.map((path) => `(cd ${quote(`./${dirname(path)}`)} && ${lockfileOf(path)?.update})`).join("\n");

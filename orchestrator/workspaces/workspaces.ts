@@ -1,5 +1,6 @@
 import { constants, copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { pause } from "../../host/clock.ts";
 import type { Defer } from "../../host/defer.ts";
 import { digestOf } from "../../host/digest.ts";
 import { plainPath, realPath, requireDiskSpace } from "../../host/files.ts";
@@ -10,20 +11,17 @@ import { HistoryCopy, historyFolders } from "../../host/worktrees/history-copy.t
 import { Pool, type Slot } from "../../host/worktrees/pool.ts";
 import { Provenance } from "../../host/worktrees/provenance.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";
-import type { CacheChoice } from "../../project/environment/packages/caches.ts";
-import { dropOwnCache, hasOwnCache, openCache } from "../../project/environment/packages/caches.ts";
+import { type CacheChoice, dropOwnCache, hasOwnCache, openCache } from "../../project/environment/packages/caches.ts";
 import { Pause } from "../../protocols/errors.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
 import type { Limits, Settings } from "../../protocols/settings/settings.ts";
-import { bothEnds, duration } from "../../protocols/text/format.ts";
+import { bothEnds, duration } from "../../protocols/text.ts";
 import { proverCount } from "../../state/caps.ts";
 import type { RunState } from "../../state/run-state.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
-import { pause } from "../../workers/models/throttle.ts";
 import type { Guards } from "../gate/guards.ts";
 import type { RepositoryFacts } from "../lifecycle/inspect-repository.ts";
-import type { RunnersOptions } from "./runners.ts";
-import { Runners } from "./runners.ts";
+import { Runners, type RunnersOptions } from "./runners.ts";
 
 const SETUP_MS = 30 * 60_000;
 const SETUP_IDLE_MS = 5 * 60_000;

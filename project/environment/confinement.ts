@@ -3,7 +3,7 @@ import { bubblewrap } from "../../host/sandbox/bubblewrap.ts";
 import { BASH, type Confinement, type Policy } from "../../host/sandbox/policy.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { findToolchains } from "./paths/toolchains.ts";
 
 const UNCONFINED: Confinement = { isolates: false, argv: () => BASH };

@@ -2,7 +2,7 @@ import { delimiter, sep } from "node:path";
 import { isReachable, isRoot } from "../../host/sandbox/bubblewrap.ts";
 import { stateFolder } from "../../host/worktrees/registry.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { offLimits } from "./paths/hidden.ts";
 import { findToolchains, managerHomes, searchPath } from "./paths/toolchains.ts";
 import { unsetVariables, userVariables } from "./variables.ts";

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream";
 import { unlessMissing } from "../../host/files.ts";
 import type { Bridge } from "../../host/sandbox/policy.ts";
 import { messageOf } from "../../protocols/errors.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { ECOSYSTEMS } from "../ecosystems/index.ts";
 
 const PROXY_PORT = 31_280;

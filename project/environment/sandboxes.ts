@@ -14,7 +14,7 @@ import type { Worktree } from "../../host/worktrees/worktree.ts";
 import type { Progress } from "../../protocols/journal/events.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { list, quote } from "../../protocols/text/format.ts";
+import { list, quote } from "../../protocols/text.ts";
 import { shellCommand } from "./confinement.ts";
 import { copyPackageSettings, writeGitIdentity } from "./home-folder.ts";
 import { bridgeScript, closedPorts, freePort, type Network, openNetwork, type Reach } from "./network.ts";

@@ -1,5 +1,5 @@
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { ECOSYSTEMS } from "../ecosystems/index.ts";
 
 const ORDINARY = /^(LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|CI|COLORTERM)$/;

@@ -6,7 +6,7 @@ import { replaceFile } from "../../host/files.ts";
 import { readRecord } from "../../host/jsonl.ts";
 import { stateFolder } from "../../host/worktrees/registry.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { clip, list, printable, quote } from "../../protocols/text/format.ts";
+import { clip, list, printable, quote } from "../../protocols/text.ts";
 import type { Demand } from "./demands.ts";
 import { projectFile } from "./files.ts";
 import { checkoutOf, originOf, placeOf } from "./origin.ts";

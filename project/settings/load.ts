@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { unlessUnreadable } from "../../host/files.ts";
 import { isHarmless, type SettingName } from "../../protocols/settings/harmless.ts";
 import { resolveSettings, type Settings, type SettingsInput } from "../../protocols/settings/settings.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { goOnWithout, notGranted, readConsent, trustCommand } from "./consent.ts";
 import { type Demand, fingerprint, settingsDemands, standardFor } from "./demands.ts";
 import { isPresent, pathsIn, readProjectFile, readUserFile } from "./files.ts";

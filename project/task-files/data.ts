@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import type { TaskFile } from "../../protocols/plan/tasks.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { entrySchema, isLeftOut, prose, type TaskEntry, toTask } from "./entry.ts";
 import { idMaker, SHAPES } from "./finish.ts";
 import { inStages } from "./stages.ts";

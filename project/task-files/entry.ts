@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Task } from "../../protocols/plan/tasks.ts";
-import { paragraphs } from "../../protocols/text/format.ts";
+import { paragraphs } from "../../protocols/text.ts";
 
 const text = z.union([z.string(), z.number()], "must be text").transform((value) => String(value).trim());
 const flag = z.union([z.boolean(), z.stringbool()], "must be true or false");

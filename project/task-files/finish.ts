@@ -2,7 +2,7 @@ import { Refusal } from "../../protocols/errors.ts";
 import { refuseProblems } from "../../protocols/parse.ts";
 import { featureId, graphProblems } from "../../protocols/plan/plan.ts";
 import { MAX_TASKS, type Task, type TaskFile } from "../../protocols/plan/tasks.ts";
-import { clip, oneLine, paragraphs } from "../../protocols/text/format.ts";
+import { clip, oneLine, paragraphs } from "../../protocols/text.ts";
 
 const MAX_TITLE = 100;
 // The limits of featureSchema.

@@ -4,7 +4,7 @@ import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-file
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import { isPlan } from "../../protocols/plan/plan.ts";
 import type { TaskFile } from "../../protocols/plan/tasks.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { fromData } from "./data.ts";
 import { finish } from "./finish.ts";
 import { fromMarkdown } from "./markdown.ts";

@@ -1,6 +1,6 @@
 import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { Task, TaskFile } from "../../protocols/plan/tasks.ts";
-import { list, oneLine, paragraphs } from "../../protocols/text/format.ts";
+import { list, oneLine, paragraphs } from "../../protocols/text.ts";
 import { idMaker } from "./finish.ts";
 import { fromSpecKit, type PhasedTask, refuseUnboxed, TASK_START } from "./spec-kit.ts";
 

@@ -1,6 +1,6 @@
 import { Refusal } from "../../protocols/errors.ts";
 import type { Task, TaskFile } from "../../protocols/plan/tasks.ts";
-import { count, list } from "../../protocols/text/format.ts";
+import { count, list } from "../../protocols/text.ts";
 import { inStages } from "./stages.ts";
 
 export interface PhasedTask {

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import type { Launch, TestResults } from "../../protocols/test-results.ts";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import { RUNNERS } from "../test-runners/index.ts";
 import type { TestRunner } from "../test-runners/test-runner.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import { RUNNERS } from "../test-runners/index.ts";
 
 // The collector is a folder in the sandbox's TMPDIR: `bin` has the shims, `out` a report for each process of a runner,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { parse, refuseProblems } from "../parse.ts";
-import { clip } from "../text/format.ts";
+import { clip } from "../text.ts";
 import { findCycle } from "./graph.ts";
 
 export const MAX_FEATURES = 10_000;

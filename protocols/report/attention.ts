@@ -1,4 +1,4 @@
-import { list } from "../text/format.ts";
+import { list } from "../text.ts";
 import type { FeatureStatus, RunStatus, Warnings } from "./status.ts";
 
 export interface Concern {

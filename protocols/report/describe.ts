@@ -1,5 +1,5 @@
 import type { CommandRecord, Proof } from "../journal/evidence.ts";
-import { count, short } from "../text/format.ts";
+import { count, short } from "../text.ts";
 
 const BEFORE: Record<Proof["before"], string> = {
   failed_assertion: "failed an assertion without the change",

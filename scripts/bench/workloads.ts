@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import { BREAK_AREA, build, FILES, feature, KEEP_BOTH, MEND_AREA } from "../../tests/support/project.ts";
 import { seededRandom } from "../../tests/support/random.ts";
 

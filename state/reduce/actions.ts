@@ -1,12 +1,10 @@
 import type { Action } from "../../protocols/journal/events.ts";
 import type { Failure, Proof } from "../../protocols/journal/evidence.ts";
-import type { Feature } from "../../protocols/plan/plan.ts";
-import { graphProblems, MAX_FEATURES } from "../../protocols/plan/plan.ts";
+import { type Feature, graphProblems, MAX_FEATURES } from "../../protocols/plan/plan.ts";
 import { describeHold } from "../../protocols/report/attention.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { featureCapReached } from "../caps.ts";
-import type { FeatureState } from "../feature-state.ts";
-import { reopened } from "../feature-state.ts";
+import { type FeatureState, reopened } from "../feature-state.ts";
 import { dependantsOf, heldChange, heldIds } from "../holds.ts";
 import { changeFeature, featureOf, findFeature, type RunState, wakeLead, withFeature } from "../run-state.ts";
 import { drop } from "./drop.ts";

@@ -1,8 +1,15 @@
 import type { Command } from "../../protocols/journal/commands.ts";
 import type { Entry, Header, Spent } from "../../protocols/journal/events.ts";
 import { costsAttempt, hasWork } from "../feature-state.ts";
-import type { RunningJob } from "../run-state.ts";
-import { featureOf, findFeature, type RunState, wakeLead, withFeature, withSaved } from "../run-state.ts";
+import {
+  featureOf,
+  findFeature,
+  type RunningJob,
+  type RunState,
+  wakeLead,
+  withFeature,
+  withSaved,
+} from "../run-state.ts";
 import { act, isAction } from "./actions.ts";
 import { leaveGate, withBatches, withdraw } from "./queue.ts";
 import { afterJob } from "./results.ts";

@@ -1,7 +1,6 @@
 import { chainLengths } from "../../protocols/plan/graph.ts";
 import type { Feature, Plan, Project } from "../../protocols/plan/plan.ts";
-import type { FeatureState } from "../feature-state.ts";
-import { UNSTARTED } from "../feature-state.ts";
+import { type FeatureState, UNSTARTED } from "../feature-state.ts";
 import { featureOf, findFeature, type RunState, withFeature } from "../run-state.ts";
 import { leaveGate, withBatches } from "./queue.ts";
 

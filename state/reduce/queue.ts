@@ -1,8 +1,7 @@
 import type { Batch, JobOf } from "../../protocols/journal/commands.ts";
 import type { JobResult } from "../../protocols/journal/events.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
-import type { FeatureState, InPhase } from "../feature-state.ts";
-import { permitOf } from "../feature-state.ts";
+import { type FeatureState, type InPhase, permitOf } from "../feature-state.ts";
 import { changeFeature, featureOf, type RunState, withFeature, withSaved } from "../run-state.ts";
 
 const RATE_MEMORY = 0.95;

@@ -1,8 +1,7 @@
 import type { JobOf } from "../../protocols/journal/commands.ts";
 import type { JobResult } from "../../protocols/journal/events.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
-import type { FeatureState } from "../feature-state.ts";
-import { reopened } from "../feature-state.ts";
+import { type FeatureState, reopened } from "../feature-state.ts";
 import { changeFeature, findFeature, type RunningJob, type RunState, withFeature, withSaved } from "../run-state.ts";
 import { rebuilt } from "./drop.ts";
 import { withPlan } from "./plan.ts";

@@ -1,5 +1,5 @@
 import type { Updated } from "../../protocols/journal/events.ts";
-import { list, paragraphs } from "../../protocols/text/format.ts";
+import { list, paragraphs } from "../../protocols/text.ts";
 import type { FeatureState } from "../feature-state.ts";
 import { featureOf, type RunState, withFeature } from "../run-state.ts";
 import { spareAttempts } from "./plan.ts";

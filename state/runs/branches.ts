@@ -6,7 +6,7 @@ import { GitError } from "../../host/git/git.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { Pause, Refusal } from "../../protocols/errors.ts";
 import type { Header } from "../../protocols/journal/events.ts";
-import { list, quote, short } from "../../protocols/text/format.ts";
+import { list, quote, short } from "../../protocols/text.ts";
 import { isPassed } from "../feature-state.ts";
 import type { RunState } from "../run-state.ts";
 

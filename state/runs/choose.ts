@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { Refusal } from "../../protocols/errors.ts";
-import { list } from "../../protocols/text/format.ts";
+import { list } from "../../protocols/text.ts";
 import { listRunFolders, type RunFolder } from "./folder.ts";
 import { liveOwner } from "./owner.ts";
 

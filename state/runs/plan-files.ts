@@ -4,7 +4,7 @@ import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-file
 import { type Plan, parsePlan } from "../../protocols/plan/plan.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import type { RunningCommand, RunStatus } from "../../protocols/report/status.ts";
-import { oneLine, tally } from "../../protocols/text/format.ts";
+import { oneLine, tally } from "../../protocols/text.ts";
 import type { RunState } from "../run-state.ts";
 import { statusOf } from "../status.ts";
 import type { RunFolder } from "./folder.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { approve, drop, RunReader, report, resume, status } from "../../index.ts";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import { hasSandbox } from "../support/environment.ts";
 import { say } from "../support/model.ts";
 import { modelFor } from "../support/night.ts";

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { quote } from "../../protocols/text/format.ts";
+import { quote } from "../../protocols/text.ts";
 import { hasSandbox, scratchFolder } from "./environment.ts";
 
 export const CLI = process.env.COPPICE_TEST_CLI ?? fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));

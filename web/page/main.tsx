@@ -6,7 +6,7 @@ import "./styles/diff.css";
 import { render, type VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Button, Overview } from "../../protocols/report/account.ts";
-import { tally } from "../../protocols/text/format.ts";
+import { tally } from "../../protocols/text.ts";
 import { useOverview } from "./api.ts";
 import { Await, linkTo, Prose } from "./components.tsx";
 import { OrderDialog, ProposeOrder } from "./orders.tsx";

@@ -1,5 +1,5 @@
 import type { Role } from "../../protocols/settings/settings.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import {
   type Block,
   estimateTokens,

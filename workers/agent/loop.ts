@@ -1,6 +1,6 @@
 import { awakeMs } from "../../host/clock.ts";
 import type { Activity } from "../../protocols/journal/events.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { callsIn, type Reply, type ToolCall, textOf } from "../../protocols/transcript.ts";
 import type { Transcript } from "../../state/transcript.ts";
 import { type Tool, ToolError } from "../tools/tool.ts";

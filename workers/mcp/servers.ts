@@ -7,7 +7,7 @@ import type { Secrets } from "../../host/secrets.ts";
 import type { Launcher, Program } from "../../project/environment/outside-programs.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { McpServerSetting } from "../../protocols/settings/settings.ts";
-import { oneLine, quote } from "../../protocols/text/format.ts";
+import { oneLine, quote } from "../../protocols/text.ts";
 
 const START_MS = 180_000;
 const CALL_MS = 600_000;

@@ -1,14 +1,15 @@
+import { pause } from "../../host/clock.ts";
 import type { Secrets } from "../../host/secrets.ts";
 import { Pause, Refusal } from "../../protocols/errors.ts";
 import type { Event } from "../../protocols/journal/events.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
-import { oneLine } from "../../protocols/text/format.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { type Meter, textBlock, type Usage, withoutThinking } from "../../protocols/transcript.ts";
 import { HeadStart } from "./head-start.ts";
 import { costOf } from "./prices.ts";
 import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from "./provider.ts";
 import type { Providers } from "./providers.ts";
-import { pause, Throttle } from "./throttle.ts";
+import { Throttle } from "./throttle.ts";
 
 const MAX_OUTPUT_TOKENS = 32_000;
 const MAX_BACKOFF_MS = 60_000;

@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
-
+import { pause } from "../../host/clock.ts";
 /** Limits the whole run's requests: half as many at once when the API pushes back, then more with each success. */
 export class Throttle {
   readonly #waiting = new Set<() => void>();
@@ -44,9 +43,4 @@ export class Throttle {
       signal.addEventListener("abort", wake);
     });
   }
-}
-
-/** Sleeps, and throws the signal's own reason when it is aborted. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
 }

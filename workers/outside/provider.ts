@@ -3,7 +3,7 @@ import { afterAwake } from "../../host/clock.ts";
 import type { Launcher } from "../../project/environment/outside-programs.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import { AGENT, type Settings } from "../../protocols/settings/settings.ts";
-import { bothEnds, paragraphs } from "../../protocols/text/format.ts";
+import { bothEnds, paragraphs } from "../../protocols/text.ts";
 import { type Block, estimateTokens, type Turn } from "../../protocols/transcript.ts";
 import { priceOf } from "../models/prices.ts";
 import {

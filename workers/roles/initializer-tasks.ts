@@ -2,7 +2,7 @@ import { z } from "zod";
 import { dependencyOrder } from "../../protocols/plan/graph.ts";
 import { type Feature, featureSchema, projectSchema } from "../../protocols/plan/plan.ts";
 import type { Task } from "../../protocols/plan/tasks.ts";
-import { clip, list, paragraphs } from "../../protocols/text/format.ts";
+import { clip, list, paragraphs } from "../../protocols/text.ts";
 import { defineTool, ToolError } from "../tools/tool.ts";
 import { asData, bullets } from "./prompt.ts";
 

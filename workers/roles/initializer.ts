@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { featureSchema, MAX_FEATURES, projectSchema } from "../../protocols/plan/plan.ts";
-import { paragraphs } from "../../protocols/text/format.ts";
+import { paragraphs } from "../../protocols/text.ts";
 import { defineTool } from "../tools/tool.ts";
 import { asData } from "./prompt.ts";
 

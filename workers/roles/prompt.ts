@@ -1,5 +1,5 @@
 import type { Feature } from "../../protocols/plan/plan.ts";
-import { paragraphs } from "../../protocols/text/format.ts";
+import { paragraphs } from "../../protocols/text.ts";
 
 /** Marks text that nobody vouches for. It cannot close its own tag. */
 export function asData(tag: string, text: string, attributes = ""): string {

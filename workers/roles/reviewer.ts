@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Proof } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
-import { paragraphs } from "../../protocols/text/format.ts";
+import { paragraphs } from "../../protocols/text.ts";
 import { defineTool } from "../tools/tool.ts";
 import { asData, bullets, describeFeature } from "./prompt.ts";
 

@@ -1,6 +1,6 @@
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import type { Feature, Project } from "../../protocols/plan/plan.ts";
-import { bothEnds, list, oneLine, paragraphs } from "../../protocols/text/format.ts";
+import { bothEnds, list, oneLine, paragraphs } from "../../protocols/text.ts";
 import { asData, bullets, describeFeature } from "./prompt.ts";
 
 const MAX_DEPENDENCIES_SHOWN = 10;

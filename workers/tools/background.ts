@@ -1,6 +1,5 @@
-import { awakeMs } from "../../host/clock.ts";
-import { oneLine, quote } from "../../protocols/text/format.ts";
-import { pause } from "../models/throttle.ts";
+import { awakeMs, pause } from "../../host/clock.ts";
+import { oneLine, quote } from "../../protocols/text.ts";
 import { asData } from "../roles/prompt.ts";
 import { type ShellContext, showOutput } from "./shell.ts";
 import { ToolError } from "./tool.ts";

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Execution, Runner } from "../../host/sandbox/runner.ts";
-import { bothEnds } from "../../protocols/text/format.ts";
+import { bothEnds } from "../../protocols/text.ts";
 import type { Background } from "./background.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
 

@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
 import type { Skill } from "../../project/skills.ts";
-import { list, oneLine } from "../../protocols/text/format.ts";
+import { list, oneLine } from "../../protocols/text.ts";
 import { asData, bullets } from "../roles/prompt.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
 

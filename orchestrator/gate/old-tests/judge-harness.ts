@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { TreeEntry } from "../../../host/git/commits.ts";
 import { isSettings, isTestCase, isTestSupport } from "../../../project/source/file-kinds.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
-import { list } from "../../../protocols/text/format.ts";
+import { list } from "../../../protocols/text.ts";
 import { changedTests } from "../failure.ts";
 import { executed, lostTests, withStatus } from "../results.ts";
 import { tryCanaries } from "./canaries.ts";

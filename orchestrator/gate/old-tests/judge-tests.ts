@@ -5,7 +5,7 @@ import { isDependencyFile, isTestCase, isTestSupport } from "../../../project/so
 import { commandForFiles } from "../../../project/test-results/index.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
 import type { TestResult } from "../../../protocols/test-results.ts";
-import { list } from "../../../protocols/text/format.ts";
+import { list } from "../../../protocols/text.ts";
 import { withFiles } from "../check.ts";
 import { changedTests } from "../failure.ts";
 import { executed, lostTests } from "../results.ts";

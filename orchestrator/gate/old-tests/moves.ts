@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import type { FileChange } from "../../../host/git/commits.ts";
-import { ABSENT, readBlob } from "../../../host/git/commits.ts";
+import { ABSENT, type FileChange, readBlob } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { isTestCase } from "../../../project/source/file-kinds.ts";
 import { shapeOf } from "../../../project/source/follow-edits.ts";

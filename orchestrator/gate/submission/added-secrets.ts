@@ -1,7 +1,7 @@
 import { type FileChange, isCommitted, readBytes, type TreeEntry, writeBlob } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { REDACTED, type Secrets } from "../../../host/secrets.ts";
-import { list } from "../../../protocols/text/format.ts";
+import { list } from "../../../protocols/text.ts";
 import { type FilePatch, MAX_PATCH_BYTES } from "./patches.ts";
 
 /** Latin-1 carries any bytes through unchanged. */

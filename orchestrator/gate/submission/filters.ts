@@ -13,8 +13,8 @@ import {
 } from "../../../host/git/filters.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { isAttributes } from "../../../host/worktrees/conversions.ts";
-import { list } from "../../../protocols/text/format.ts";
-import { linesOf } from "../../../protocols/text/lines.ts";
+import { linesOf } from "../../../protocols/lines.ts";
+import { list } from "../../../protocols/text.ts";
 
 const PERSON_ONLY = "only a person can change which files have a filter that may encrypt";
 

@@ -4,7 +4,7 @@ import { isConventionalTest, isLockfile } from "../../../project/source/file-kin
 import { mayHoldInlineTests } from "../../../project/source/inline-tests.ts";
 import type { Submission } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
-import { clip, list } from "../../../protocols/text/format.ts";
+import { clip, list } from "../../../protocols/text.ts";
 import type { Guards } from "../guards.ts";
 import { type FilePatch, MAX_PATCH_BYTES } from "./patches.ts";
 

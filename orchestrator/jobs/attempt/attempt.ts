@@ -3,7 +3,7 @@ import { replay } from "../../../host/git/commits.ts";
 import { isLockfile } from "../../../project/source/file-kinds.ts";
 import { Interrupted } from "../../../protocols/errors.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
-import { bothEnds, list } from "../../../protocols/text/format.ts";
+import { bothEnds, list } from "../../../protocols/text.ts";
 import type { FeatureState } from "../../../state/feature-state.ts";
 import { projectOf } from "../../../state/run-state.ts";
 import type { Ending } from "../../../workers/agent/loop.ts";

@@ -2,11 +2,12 @@ import { appendFileSync, copyFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { withDefer } from "../../../host/defer.ts";
 import { digestOf } from "../../../host/digest.ts";
+import { readMessage } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import type { JobOf } from "../../../protocols/journal/commands.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
-import { count, paragraphs } from "../../../protocols/text/format.ts";
+import { count, paragraphs } from "../../../protocols/text.ts";
 import type { FeatureState } from "../../../state/feature-state.ts";
 import { featureOf } from "../../../state/run-state.ts";
 import { branchTip, featureBranch, saveBranches } from "../../../state/runs/branches.ts";
@@ -32,7 +33,7 @@ type Finalist = Entrant & { finish: Extract<Finish, { type: "submitted" }> };
 async function savedWork(repository: Repository, branch: string, spec: Feature): Promise<Saved | undefined> {
   const commit = await branchTip(repository, branch);
   if (!commit) return undefined;
-  const log = await repository.git.text(["log", "-1", "--no-show-signature", "--format=%P%n%B", commit]);
+  const log = await readMessage(repository, commit, "%P%n%B");
   // With no edits, the branch is at the commit that it began on.
   return { base: log.includes(`\nCoppice-Feature: ${spec.id}\n`) ? (log.split("\n")[0] ?? commit) : commit, commit };
 }

@@ -7,7 +7,7 @@ import { snapshot } from "../../../host/worktrees/snapshot.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
-import { clip, oneLine, paragraphs, printable } from "../../../protocols/text/format.ts";
+import { clip, oneLine, paragraphs, printable } from "../../../protocols/text.ts";
 import type { RunState } from "../../../state/run-state.ts";
 import { featureBranch, saveBranches } from "../../../state/runs/branches.ts";
 import type { Checkpoint, RunStore } from "../../engine/context.ts";

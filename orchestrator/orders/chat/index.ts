@@ -12,7 +12,7 @@ import { type LoadedSettings, loadSettings } from "../../../project/settings/loa
 import { messageOf, Pause, Refusal } from "../../../protocols/errors.ts";
 import type { Event } from "../../../protocols/journal/events.ts";
 import type { RunStatus } from "../../../protocols/report/status.ts";
-import { dollars } from "../../../protocols/text/format.ts";
+import { dollars } from "../../../protocols/text.ts";
 import { Transcript } from "../../../state/transcript.ts";
 import { askModel } from "../../../workers/agent/conversation.ts";
 import { repetitionGuard, settle, turnCap } from "../../../workers/agent/hooks.ts";

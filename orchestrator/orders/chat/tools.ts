@@ -4,7 +4,7 @@ import type { Repository } from "../../../host/git/repository.ts";
 import type { Secrets } from "../../../host/secrets.ts";
 import { Refusal } from "../../../protocols/errors.ts";
 import { parsePlan } from "../../../protocols/plan/plan.ts";
-import { bothEnds, count, dollars, oneLine, paragraphs } from "../../../protocols/text/format.ts";
+import { bothEnds, count, dollars, oneLine, paragraphs } from "../../../protocols/text.ts";
 import { status } from "../../../state/runs/read-status.ts";
 import { savePlan, showStatus, startRun } from "../../../workers/roles/director.ts";
 import { asData } from "../../../workers/roles/prompt.ts";

@@ -6,7 +6,7 @@ import { Pause, Refusal } from "../../../protocols/errors.ts";
 import type { Job } from "../../../protocols/journal/commands.ts";
 import { LANES, type Lane, type QueueAddress, reportSchema, type Ticket } from "../../../protocols/remote.ts";
 import type { SettingsInput } from "../../../protocols/settings/settings.ts";
-import { oneLine } from "../../../protocols/text/format.ts";
+import { oneLine } from "../../../protocols/text.ts";
 import type { Finish, Scope } from "../../engine/context.ts";
 import type { Resources } from "../../engine/create-context.ts";
 import type { LocalAccess } from "../../engine/wiring.ts";

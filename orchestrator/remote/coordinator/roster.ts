@@ -1,7 +1,7 @@
 import { awakeMs } from "../../../host/clock.ts";
 import { VERSION } from "../../../host/version.ts";
 import { type Lane, type Presence, presenceSchema } from "../../../protocols/remote.ts";
-import { count, oneLine } from "../../../protocols/text/format.ts";
+import { count, oneLine } from "../../../protocols/text.ts";
 
 const offers = ({ attempts, suites }: Presence, lane: Lane): boolean => (lane === "attempts" ? attempts : suites) > 0;
 

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { digestOf } from "../../../host/digest.ts";
 import { GitError } from "../../../host/git/git.ts";
 import { Refusal } from "../../../protocols/errors.ts";
-import { oneLine } from "../../../protocols/text/format.ts";
+import { oneLine } from "../../../protocols/text.ts";
 import type { LiveRun } from "../../engine/context.ts";
 import type { Resources } from "../../engine/create-context.ts";
 import { GitRemote } from "../git-remote.ts";

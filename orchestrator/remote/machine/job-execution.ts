@@ -5,7 +5,7 @@ import { unlessMissing } from "../../../host/files.ts";
 import { Interrupted, Pause } from "../../../protocols/errors.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import { type Piece, pieceSchema } from "../../../protocols/remote.ts";
-import { paragraphs } from "../../../protocols/text/format.ts";
+import { paragraphs } from "../../../protocols/text.ts";
 import { type RunState, withFeature } from "../../../state/run-state.ts";
 import { saveBranches } from "../../../state/runs/branches.ts";
 import type { Checkpoint, Finish, RunContext, Scope } from "../../engine/context.ts";

@@ -4,7 +4,7 @@ import { Worker } from "bullmq";
 import { VERSION } from "../../../host/version.ts";
 import { Interrupted } from "../../../protocols/errors.ts";
 import { type Lane, presenceSchema, type Ticket, ticketSchema } from "../../../protocols/remote.ts";
-import { list, oneLine } from "../../../protocols/text/format.ts";
+import { list, oneLine } from "../../../protocols/text.ts";
 import { proverCount } from "../../../state/caps.ts";
 import { reasonFor } from "../../lifecycle/open-run.ts";
 import type { CoordinatorReply, JobPayload } from "../job-payload.ts";

@@ -11,7 +11,7 @@ import { Refusal } from "../../../protocols/errors.ts";
 import { parse } from "../../../protocols/parse.ts";
 import { machineName, QUEUE_PACKAGES, readQueueAddress } from "../../../protocols/remote.ts";
 import type { SettingsInput } from "../../../protocols/settings/settings.ts";
-import { count } from "../../../protocols/text/format.ts";
+import { count } from "../../../protocols/text.ts";
 import { RunFolder } from "../../../state/runs/folder.ts";
 import { becomeOwner, liveOwner } from "../../../state/runs/owner.ts";
 import { type RunOptions, readFlags } from "../../lifecycle/request.ts";

@@ -5,7 +5,7 @@ import { removalScript } from "../../../host/files.ts";
 import { type Places, pathInside } from "../../../host/sandbox/policy.ts";
 import { workFolder } from "../../../host/worktrees/registry.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
-import { quote } from "../../../protocols/text/format.ts";
+import { quote } from "../../../protocols/text.ts";
 
 // Set-up runs the code that it sets up, so only the user's own commit may fill the repository's cache. Every other
 // set-up gets a copy of that for its worktree. Other commands can change neither.

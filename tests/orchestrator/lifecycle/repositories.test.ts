@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { run, status } from "../../../index.ts";
-import { quote } from "../../../protocols/text/format.ts";
+import { quote } from "../../../protocols/text.ts";
 import { hasSandbox, scratchFolder } from "../../support/environment.ts";
 import { modelFor, night } from "../../support/night.ts";
 import { build, FILES, feature, makeRepository, planOf, put, testCase } from "../../support/project.ts";

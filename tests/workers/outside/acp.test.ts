@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { quote } from "../../../protocols/text/format.ts";
+import { quote } from "../../../protocols/text.ts";
 import { hasSandbox } from "../../support/environment.ts";
 import { night } from "../../support/night.ts";
 import { PROGRAM_PATHS, programPath } from "../../support/programs/paths.ts";

@@ -4,7 +4,7 @@ import type { DiffFile } from "diff2html/lib/types";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Change } from "../../../protocols/report/account.ts";
-import { short } from "../../../protocols/text/format.ts";
+import { short } from "../../../protocols/text.ts";
 import { Fold, Some } from "../components.tsx";
 
 const PIECE_LINES = 200;

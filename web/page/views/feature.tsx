@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { FeatureDetail, FeatureSummary, Overview, Said } from "../../../protocols/report/account.ts";
-import { count, dollars, oneLine, short } from "../../../protocols/text/format.ts";
+import { count, dollars, oneLine, short } from "../../../protocols/text.ts";
 import { loadFeature, loadTranscript, useLoaded } from "../api.ts";
 import { Await, Fold, linkTo, Pill, Prose, Some } from "../components.tsx";
 import { OrderButtons } from "../orders.tsx";

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { dependencyOrder } from "../../../protocols/plan/graph.ts";
 import type { FeatureSummary } from "../../../protocols/report/account.ts";
-import { clip } from "../../../protocols/text/format.ts";
+import { clip } from "../../../protocols/text.ts";
 import { linkTo } from "../components.tsx";
 
 const [WIDTH, HEIGHT, COLUMN, ROW] = [196, 26, 228, 34];

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { Overview } from "../../../protocols/report/account.ts";
-import { dollars, duration, tally } from "../../../protocols/text/format.ts";
+import { dollars, duration, tally } from "../../../protocols/text.ts";
 import { Pill } from "../components.tsx";
 import { OrderButtons } from "../orders.tsx";
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Overview } from "../../../protocols/report/account.ts";
 import type { Attention } from "../../../protocols/report/attention.ts";
-import { clip } from "../../../protocols/text/format.ts";
+import { clip } from "../../../protocols/text.ts";
 import { Fold, linkTo, Prose, Some, TitledProse } from "../components.tsx";
 import { OrderButtons } from "../orders.tsx";
 import { Graph } from "./graph.tsx";

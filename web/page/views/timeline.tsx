@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { Span } from "../../../protocols/report/account.ts";
-import { duration, list } from "../../../protocols/text/format.ts";
+import { duration, list } from "../../../protocols/text.ts";
 import { linkTo } from "../components.tsx";
 
 const ROW = 20;

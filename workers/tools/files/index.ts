@@ -6,7 +6,7 @@ import { isWithin, realPath } from "../../../host/files.ts";
 import { pathInside, pathOutside } from "../../../host/sandbox/policy.ts";
 import type { Runner } from "../../../host/sandbox/runner.ts";
 import type { Secrets } from "../../../host/secrets.ts";
-import { quote } from "../../../protocols/text/format.ts";
+import { quote } from "../../../protocols/text.ts";
 import { defineTool, type Tool, ToolError } from "../tool.ts";
 import { type FileSource, MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools } from "./reading.ts";
 import { MAX_OLD_CHARACTERS, replaceText } from "./replace.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Secrets } from "../../../host/secrets.ts";
-import { clip } from "../../../protocols/text/format.ts";
+import { clip } from "../../../protocols/text.ts";
 import { defineTool, type Tool, ToolError } from "../tool.ts";
 
 export const MAX_FILE_BYTES = 8_000_000;

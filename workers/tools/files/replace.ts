@@ -1,6 +1,6 @@
 import { REDACTED } from "../../../host/secrets.ts";
-import { list } from "../../../protocols/text/format.ts";
-import { originsOf } from "../../../protocols/text/lines.ts";
+import { originsOf } from "../../../protocols/lines.ts";
+import { list } from "../../../protocols/text.ts";
 import { ToolError } from "../tool.ts";
 
 export const MAX_OLD_CHARACTERS = 20_000;

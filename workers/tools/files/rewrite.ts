@@ -1,5 +1,5 @@
 import { REDACTED, type Secrets } from "../../../host/secrets.ts";
-import { originsOf } from "../../../protocols/text/lines.ts";
+import { originsOf } from "../../../protocols/lines.ts";
 import { ToolError } from "../tool.ts";
 import { CUT_MARK, fitsOnePage, shownLines } from "./reading.ts";
 
