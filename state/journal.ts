@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, fstatSync, fsyncSync, mkdirSync, openSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { watchForSuspension } from "../host/clock.ts";
-import { replaceFile } from "../host/files.ts";
+import { replaceFile, unlessUnreadable } from "../host/files.ts";
 import { cutTornLine, readLines, replayLog, START_AFRESH } from "../host/jsonl.ts";
 import { Pause, Refusal } from "../protocols/errors.ts";
 import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/journal/events.ts";
@@ -23,14 +23,11 @@ export function createJournal(
 }
 
 /** Undefined when the first line is damaged. Opening the run then says so. */
-export function readHeader({ journal }: RunFolder): Header | undefined {
-  try {
+export const readHeader = ({ journal }: RunFolder): Header | undefined =>
+  unlessUnreadable(() => {
     const [first] = readLines(journal);
     return headerSchema.parse(JSON.parse(first?.text ?? ""));
-  } catch {
-    return undefined;
-  }
-}
+  });
 
 export function replayJournal(
   { journal }: RunFolder,
@@ -50,6 +47,27 @@ export function replayJournal(
   });
   if (!state) throw new Refusal(`${journal} is damaged: it has no first line. ${START_AFRESH}`);
   return { state, end };
+}
+
+/** Follows a journal that another process may be writing. `onEntry` gets every entry, with the state after it. */
+export class JournalReader {
+  state: RunState;
+  #end: number;
+
+  constructor(
+    readonly folder: RunFolder,
+    readonly onEntry?: (entry: Entry, state: RunState) => void,
+  ) {
+    ({ state: this.state, end: this.#end } = replayJournal(folder, onEntry));
+  }
+
+  catchUp(): void {
+    for (const { text, end } of readLines(this.folder.journal, this.#end)) {
+      const entry: Entry = JSON.parse(text);
+      [this.state, this.#end] = [reduce(this.state, entry), end];
+      this.onEntry?.(entry, this.state);
+    }
+  }
 }
 
 /** The run's one source of truth. Only the run's owner opens it. */

@@ -3,6 +3,7 @@ import type { Header } from "../protocols/journal/events.ts";
 import type { Failure, GatePass, Permit, Saved } from "../protocols/journal/evidence.ts";
 import type { Project } from "../protocols/plan/plan.ts";
 import type { Limits, SettingsInput } from "../protocols/settings/settings.ts";
+import { list } from "../protocols/text.ts";
 import type { FeatureRecord, FeatureState } from "./feature-state.ts";
 
 export interface Candidate {
@@ -90,9 +91,12 @@ export function findFeature(state: RunState, id: string): FeatureState | undefin
   return state.features[state.positions.get(id) ?? -1];
 }
 
+export const noSuchFeature = ({ positions }: RunState, id: string): string =>
+  `There is no feature "${id}". Known: ${list([...positions.keys()], 30)}.`;
+
 export function featureOf(state: RunState, id: string): FeatureState {
   const feature = findFeature(state, id);
-  if (!feature) throw new Error(`The run has no feature "${id}".`);
+  if (!feature) throw new Error(noSuchFeature(state, id));
   return feature;
 }
 

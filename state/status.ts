@@ -40,7 +40,7 @@ function approvalsAwaited(state: RunState): Map<string, string[]> {
   return awaited;
 }
 
-export function statusOf(state: RunState, folder: string): RunStatus {
+export function statusOf(state: RunState, folder: string, isLive = true): RunStatus {
   const { header, outcome } = state;
   const blocked = blockedIds(state);
   const awaited = approvalsAwaited(state);
@@ -72,7 +72,7 @@ export function statusOf(state: RunState, folder: string): RunStatus {
   return {
     run: header.id,
     goal: header.goal,
-    state: outcome?.state ?? "running",
+    state: outcome?.state ?? (isLive ? "running" : "interrupted"),
     reason: outcome?.reason,
     branch: header.branch,
     base: state.base,

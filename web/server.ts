@@ -5,7 +5,6 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
@@ -13,7 +12,7 @@ import { secureHeaders } from "hono/secure-headers";
 import { z } from "zod";
 import type { ResumeOptions } from "../orchestrator/lifecycle/request.ts";
 import orders from "../orchestrator/orders/definitions.ts";
-import { giveConfirmedOrder } from "../orchestrator/orders/give.ts";
+import { giveConfirmedOrder, howItBegins } from "../orchestrator/orders/give.ts";
 import { RunReader } from "../orchestrator/report/reader.ts";
 import { messageOf, Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
@@ -22,7 +21,6 @@ import { buttonsAt } from "./buttons.ts";
 import { pageDocument } from "./document.ts";
 
 const MAX_BODY_BYTES = 200_000;
-const REFUSAL_MS = 3000;
 const orderSchema = z.object({
   name: z.enum([...orders.keys()]),
   target: z.string().default(""),
@@ -75,10 +73,7 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
     track(resumed).catch((error) => {
       breakage = messageOf(error);
     });
-    return Promise.race([
-      resumed.then(({ state, reason }) => reason ?? `The run is ${state}.`),
-      sleep(REFUSAL_MS, "The run goes on for as long as `coppice review` does.", { ref: false }),
-    ]);
+    return howItBegins(resumed, "The run goes on for as long as `coppice review` does.");
   }
 
   const page = pageDocument();

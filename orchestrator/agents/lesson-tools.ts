@@ -1,4 +1,5 @@
 import { messageOf } from "../../protocols/errors.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import { oneLine } from "../../protocols/text.ts";
 import { Memory } from "../../state/memory.ts";
 import { findFeature, type RunState } from "../../state/run-state.ts";
@@ -21,10 +22,10 @@ export function describeFindings({ features }: RunState): string | undefined {
 export function lessonTools(run: LiveRun & RunStore): Tool[] {
   const { repository, secrets, folder } = run;
   const memory = new Memory(repository.commonDir);
-  async function change(what: Parameters<Memory["change"]>[0], notice: string): Promise<string> {
+  async function change(what: Parameters<Memory["change"]>[0], text: string): Promise<string> {
     const problem = await memory.change(what).catch(messageOf);
     if (problem) throw new ToolError("not_changed", problem, "Try another way, or leave the memory as it is.");
-    run.record({ type: "notice", text: notice });
+    run.record(notice(text));
     return "Done.";
   }
   return [

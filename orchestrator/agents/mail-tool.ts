@@ -1,3 +1,4 @@
+import { notice } from "../../protocols/journal/events.ts";
 import { count, list } from "../../protocols/text.ts";
 import { findFeature } from "../../state/run-state.ts";
 import type { Mailbox } from "../../workers/agent/hooks.ts";
@@ -40,8 +41,7 @@ export function mailTool(run: LiveRun, from: string): Tool {
 export const mailboxOf = ({ inboxes, record }: LiveRun, name: string): Mailbox => ({
   name,
   inboxes,
-  onDamage: (lines) =>
-    record({ type: "notice", text: `${count(lines, "line")} of ${name}'s inbox could not be read.` }),
+  onDamage: (lines) => record(notice(`${count(lines, "line")} of ${name}'s inbox could not be read.`)),
 });
 
 /** The human has been told that the agent will read their message, so it may not finish before it has. */

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { loadOptional } from "../../host/optional-packages.ts";
 import { Interrupted } from "../../protocols/errors.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import type { Role } from "../../protocols/settings/settings.ts";
 import type { Block } from "../../protocols/transcript.ts";
 import { budgetReached, featureCapReached } from "../../state/caps.ts";
@@ -78,8 +79,7 @@ export class Agents {
       spec.about,
     );
     const transcript = new Transcript(spec.path, { system, tools: tools.map((tool) => tool.spec) });
-    if (transcript.wasTorn)
-      record({ type: "notice", text: `The last line of ${spec.path} was cut short by a crash, and is dropped.` });
+    if (transcript.wasTorn) record(notice(`The last line of ${spec.path} was cut short by a crash, and is dropped.`));
     const heedStop = (): undefined => void signals.stop.throwIfAborted();
     let models: Models | undefined;
     function exchange(): { exchange: [Block[], Block[]] } | undefined {
@@ -119,7 +119,7 @@ export class Agents {
     const options = { settings, secrets: facts.secrets, record, admit, connection, launch: sandboxes.launch, wanted };
     const models = await connect({ ...options, hasWorked: run.state.requests > 0 }, run.ending);
     if (hasWorkers) await this.mcp();
-    for (const text of await unpricedModels(settings, wanted)) record({ type: "notice", text });
+    for (const text of await unpricedModels(settings, wanted)) record(notice(text));
     return models;
   }
 

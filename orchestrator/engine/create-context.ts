@@ -1,6 +1,6 @@
 import type { Repository } from "../../host/git/repository.ts";
 import type { Sandboxes } from "../../project/environment/sandboxes.ts";
-import type { Activity, Progress } from "../../protocols/journal/events.ts";
+import { type Activity, notice, type Progress } from "../../protocols/journal/events.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { clip } from "../../protocols/text.ts";
 import type { RunState } from "../../state/run-state.ts";
@@ -58,7 +58,7 @@ export function createContext(resources: Resources, access: RunAccess): RunConte
       const { state } = access;
       return machine ? "" : usersCommands(state.header.source, planOf(state), state.flags, settings);
     },
-    onNotice: (text) => record({ type: "notice", text: secrets.redact(text) }),
+    onNotice: (text) => record(notice(secrets.redact(text))),
     onCommand: (by, command) => record({ type: "ran", by, command: clip(secrets.redact(command), MAX_LOGGED_COMMAND) }),
   });
   return {

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { withDefer } from "../../host/defer.ts";
 import { Interrupted } from "../../protocols/errors.ts";
 import type { Job } from "../../protocols/journal/commands.ts";
-import type { Entry, Event } from "../../protocols/journal/events.ts";
+import { type Entry, type Event, notice } from "../../protocols/journal/events.ts";
 import type { Journal } from "../../state/journal.ts";
 import type { RunState } from "../../state/run-state.ts";
 import { decide } from "../decide/index.ts";
@@ -81,7 +81,7 @@ export class Engine {
     this.#isScheduled = true;
     try {
       if (this.#options.journal.hasSlept)
-        this.record({ type: "notice", text: "Coppice was suspended, or the machine was asleep. Going on." });
+        this.record(notice("Coppice was suspended, or the machine was asleep. Going on."));
       for (
         let commands = decide(this.state, Date.now());
         commands.length > 0;

@@ -1,5 +1,6 @@
 import { undisturbed } from "../../host/clock.ts";
 import { Refusal } from "../../protocols/errors.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import type { Plan } from "../../protocols/plan/plan.ts";
 import { count, list, paragraphs, quote, short } from "../../protocols/text.ts";
@@ -40,7 +41,7 @@ export function noteBaseline(
       "The suite fails, and the plan is to mend it. Nothing lands until it passes.",
     !tests?.passed && !tests?.failed && "The suite names no tests to Coppice, so its exit status alone decides.",
   ];
-  for (const text of notices) if (text) record({ type: "notice", text });
+  for (const text of notices) if (text) record(notice(text));
 }
 
 export async function refuseBaseline(

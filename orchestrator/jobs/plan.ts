@@ -6,6 +6,7 @@ import type { Worktree } from "../../host/worktrees/worktree.ts";
 import { usualCommands } from "../../project/ecosystems/index.ts";
 import { isCode, isConventionalTest, isTestCase } from "../../project/source/file-kinds.ts";
 import { Pause } from "../../protocols/errors.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import { graphProblems, type Plan } from "../../protocols/plan/plan.ts";
 import { list, paragraphs } from "../../protocols/text.ts";
@@ -109,10 +110,11 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
       if (hasMail())
         throw new ToolError("new_message", "A message has come for you.", "Read it, and submit the whole plan again.");
       if (red)
-        context.record({
-          type: "notice",
-          text: `The suite failed as \`${red.plan.test}\`. The initializer changed the plan, and it is now \`${proposed.test}\`.`,
-        });
+        context.record(
+          notice(
+            `The suite failed as \`${red.plan.test}\`. The initializer changed the plan, and it is now \`${proposed.test}\`.`,
+          ),
+        );
       return { finish: { plan: proposed, baseline } };
     }
     const problem = `In a clean checkout: ${describeFailure(baseline)}`;

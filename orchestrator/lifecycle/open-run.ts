@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { unlessUnreadable } from "../../host/files.ts";
 import { openRepository, type Repository } from "../../host/git/repository.ts";
+import { loadOptional } from "../../host/optional-packages.ts";
 import { giveBackWorktrees, removeWorktrees } from "../../host/worktrees/registry.ts";
 import { chooseConfinement } from "../../project/environment/confinement.ts";
 import { Sandboxes } from "../../project/environment/sandboxes.ts";
@@ -10,8 +11,8 @@ import { projectFile, readProjectFile, readUserFile } from "../../project/settin
 import { readKept, writeKept } from "../../project/settings/kept.ts";
 import { loadSettings } from "../../project/settings/load.ts";
 import { codeOf, Interrupted, messageOf, Pause, Refusal } from "../../protocols/errors.ts";
-import type { RunEvent } from "../../protocols/journal/events.ts";
-import { readQueueAddress } from "../../protocols/remote.ts";
+import { notice, type RunEvent } from "../../protocols/journal/events.ts";
+import { QUEUE_PACKAGES, readQueueAddress } from "../../protocols/remote.ts";
 import type { RunningCommand, RunStatus } from "../../protocols/report/status.ts";
 import type { SettingsInput } from "../../protocols/settings/settings.ts";
 import { Journal } from "../../state/journal.ts";
@@ -23,10 +24,9 @@ import { type LocalAccess, wire } from "../engine/wiring.ts";
 import type { Gate, GateJob } from "../gate/index.ts";
 import { OrderReceiver } from "../orders/receiver.ts";
 import type { Coordinator } from "../remote/coordinator/coordinator.ts";
-import { Notifier } from "../telemetry/notify.ts";
+import { openListeners } from "../telemetry/index.ts";
 import { type Claim, claim, claimFor } from "./claim.ts";
 import { inspectRepository, leftOut } from "./inspect-repository.ts";
-import { openCoordinator, openSpans } from "./optional-parts.ts";
 import { recover } from "./recover.ts";
 import { type BuildRequest, type ResumeOptions, type RunOptions, readFlags, readRequest } from "./request.ts";
 
@@ -99,18 +99,18 @@ async function operate<T>(
     const now = statusOf(journal.state, folder.path);
     return now.state === "running" ? { ...now, running: running() } : now;
   };
-  const tell = (text: string): void => context.record({ type: "notice", text });
-  const notifier = new Notifier(settings, tell);
-  const spans = await openSpans(settings, folder.id, tell);
+  const tell = (text: string): void => context.record(notice(text));
+  const listeners = await openListeners(settings, folder.id, tell);
   const onEvent = (event: RunEvent): void => {
-    for (const consume of [options.onEvent, notifier.onEvent, spans?.onEvent]) {
+    for (const listener of [options, ...listeners]) {
       try {
-        Promise.resolve(consume?.(event, status)).catch(() => {});
-      } catch {} // A consumer must not be able to end the night.
+        Promise.resolve(listener.onEvent?.(event, status)).catch(() => {});
+      } catch {} // A listener must not be able to end the night.
     }
   };
   const resources = { repository, folder, settings, facts, sandboxes, connection: options.connection ?? {} };
-  const coordinator = queue && (await openCoordinator(queue, resources, Object.assign({}, ...loaded.layers)));
+  const remote = queue && (await loadOptional(import("../remote/coordinator/coordinator.ts"), QUEUE_PACKAGES));
+  const coordinator = queue && (await remote?.Coordinator.open(queue, resources, Object.assign({}, ...loaded.layers)));
   const { engine, access, context } = wire({ ...resources, journal, onEvent, sendAway: coordinator?.send });
   const torn = journal.wasTorn ? ["The journal's last line was cut short by a crash, and has been dropped."] : [];
   const notices = [
@@ -127,20 +127,10 @@ async function operate<T>(
     else writeKept(folder, loaded.kept);
     await recover(context);
     const receiver = new OrderReceiver(resources, access, running, owned.beganAt);
-    return await work({
-      engine,
-      access,
-      context,
-      receiver,
-      coordinator,
-      flags,
-      request,
-      isolates: sandboxes.isolates,
-      notices,
-      status,
-    });
+    const { isolates } = sandboxes;
+    return await work({ engine, access, context, receiver, coordinator, flags, request, isolates, notices, status });
   } finally {
-    await Promise.all([coordinator?.close(), notifier.settle(), spans?.close()]);
+    await Promise.all([coordinator?.close(), ...listeners.map((listener) => listener.close())]);
   }
 }
 

@@ -5,6 +5,7 @@ import { SHARED_HISTORY } from "../../host/worktrees/history-copy.ts";
 import { removeWorktrees } from "../../host/worktrees/registry.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";
 import type { JobOf } from "../../protocols/journal/commands.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import { Inboxes } from "../../state/inbox.ts";
 import { replayJournal } from "../../state/journal.ts";
 import { findFeature } from "../../state/run-state.ts";
@@ -38,10 +39,9 @@ export async function reportLoss(
   // A task, so that it is heard even by a worker who had just said that it was done.
   const draft = { request_id: `lost-${id}`, from_agent: "orchestrator", kind: "task", content: LOST } as const;
   await new Inboxes(folder.inboxes).send(feature, draft);
-  record({
-    type: "notice",
-    text: `The worktree of ${feature} is gone, with the edits made since it was last saved. Its worker is told.`,
-  });
+  record(
+    notice(`The worktree of ${feature} is gone, with the edits made since it was last saved. Its worker is told.`),
+  );
 }
 
 /** Of the attempts that have no worktree, those that had begun to work have lost edits. */

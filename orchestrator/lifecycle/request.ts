@@ -61,21 +61,8 @@ export interface BuildRequest {
 }
 
 export function readFlags(options: RunOptions & ResumeOptions): SettingsInput {
-  const {
-    cwd,
-    connection,
-    queue,
-    signal,
-    onEvent,
-    goal,
-    spec,
-    plan,
-    branch,
-    run,
-    ignoreUntrusted,
-    settingsFiles,
-    ...flags
-  } = options;
+  const { cwd, connection, queue, signal, onEvent, ignoreUntrusted, settingsFiles, ...rest } = options;
+  const { goal, spec, plan, branch, run, ...flags } = rest;
   return parse(settingsInputSchema, withoutUndefined(flags), "An option");
 }
 

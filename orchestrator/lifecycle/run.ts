@@ -1,5 +1,6 @@
 import { pause } from "../../host/clock.ts";
 import { Interrupted, Refusal } from "../../protocols/errors.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import { type Limits, limitsSchema, type Settings } from "../../protocols/settings/settings.ts";
 import { dollars, short } from "../../protocols/text.ts";
@@ -109,7 +110,7 @@ async function operate(run: OpenRun, mode: Mode, options: ResumeOptions): Promis
     ...run.notices,
     ...(mayMeanAnother ? await unfinishedNotices(context.repository, context.folder.id) : []),
   ];
-  for (const text of notices) context.record({ type: "notice", text });
+  for (const text of notices) context.record(notice(text));
 
   await run.coordinator?.begin(run.access, options.signal ?? new AbortController().signal).catch((error) => {
     if (!options.signal?.aborted) throw error;

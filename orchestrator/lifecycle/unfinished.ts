@@ -1,4 +1,4 @@
-import { readIfPresent, sizeOf, unlessUnreadable } from "../../host/files.ts";
+import { sizeOf, unlessUnreadable } from "../../host/files.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Header } from "../../protocols/journal/events.ts";
@@ -8,7 +8,7 @@ import { readHeader, replayJournal } from "../../state/journal.ts";
 import { branchTip } from "../../state/runs/branches.ts";
 import { listRunFolders, type RunFolder } from "../../state/runs/folder.ts";
 import { liveOwner } from "../../state/runs/owner.ts";
-import type { StatusSnapshot } from "../../state/runs/read-status.ts";
+import { readSnapshot } from "../../state/runs/read-status.ts";
 import { statusOf } from "../../state/status.ts";
 import type { BuildRequest } from "./request.ts";
 
@@ -17,19 +17,15 @@ const MAX_NAMED = 5;
 const MENDED_SHARE = 0.2;
 const MAX_EDITS = 400;
 
-function isKnownToBeFinished(folder: RunFolder): boolean {
-  const { journalBytes, status }: StatusSnapshot = JSON.parse(readIfPresent(folder.status) ?? "{}");
-  return journalBytes === sizeOf(folder.journal) && status.state === "finished";
-}
-
 /** The status of a run that has been paid for and can go on. Deleting its branch gives a run up. */
 async function unfinished(repository: Repository, folder: RunFolder): Promise<RunStatus | undefined> {
-  if (unlessUnreadable(() => isKnownToBeFinished(folder))) return undefined;
+  const snapshot = readSnapshot(folder);
+  if (snapshot?.journalBytes === sizeOf(folder.journal) && snapshot.status.state === "finished") return undefined;
   const state = unlessUnreadable(() => replayJournal(folder).state);
   if (!state || state.requests === 0 || state.outcome?.state === "finished") return undefined;
   if (state.branchAt && !(await branchTip(repository, state.header.branch))) return undefined;
-  const status = statusOf(state, folder.path);
-  return { ...status, state: (await liveOwner(folder)) ? "running" : (state.outcome?.state ?? "interrupted") };
+  const status = statusOf(state, folder.path, false);
+  return (await liveOwner(folder)) ? { ...status, state: "running" } : status;
 }
 
 const standing = ({ state, features, spendUsd }: RunStatus): string =>

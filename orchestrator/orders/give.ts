@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import orders from "./definitions.ts";
@@ -10,6 +11,15 @@ const RECEIPTS: Record<Receipt["state"], string> = {
   done: "Done.",
   waiting: "Noted. The rest waits until the run is resumed.",
 };
+
+const REFUSAL_MS = 3000;
+
+/** How a build ended, if it does so at once, as one that is refused does. Otherwise `goesOn`. */
+export const howItBegins = (running: Promise<RunStatus>, goesOn: string): Promise<string> =>
+  Promise.race([
+    running.then(({ state, reason }) => reason ?? `The run is ${state}.`),
+    sleep(REFUSAL_MS, goesOn, { ref: false }),
+  ]);
 
 const replyTo = ({ state, run }: Receipt): Reply => ({
   message: RECEIPTS[state],

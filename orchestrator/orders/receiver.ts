@@ -1,5 +1,5 @@
 import { Interrupted, Refusal } from "../../protocols/errors.ts";
-import type { Action } from "../../protocols/journal/events.ts";
+import { type Action, notice } from "../../protocols/journal/events.ts";
 import type { Message } from "../../protocols/message.ts";
 import type { Plan } from "../../protocols/plan/plan.ts";
 import type { RunningCommand } from "../../protocols/report/status.ts";
@@ -87,10 +87,9 @@ export class OrderReceiver {
     }
     if (problem) this.#refusedEdit = edit;
     else if (this.#files.edit() === edit) this.#files.acceptEdit();
-    this.#run.record({
-      type: "notice",
-      text: problem ? `Your edit to the plan was not taken. ${problem}` : "Your edit to the plan was taken.",
-    });
+    this.#run.record(
+      notice(problem ? `Your edit to the plan was not taken. ${problem}` : "Your edit to the plan was taken."),
+    );
   }
 
   async #carryOut(message: Message): Promise<string | undefined> {
@@ -113,10 +112,9 @@ export class OrderReceiver {
       const [message] = messages;
       if (!message && damaged === 0) return;
       const objection = message && (await this.#carryOut(message));
-      if (damaged > 0)
-        record({ type: "notice", text: `${count(damaged, "line")} of the orchestrator's inbox could not be read.` });
+      if (damaged > 0) record(notice(`${count(damaged, "line")} of the orchestrator's inbox could not be read.`));
       record({ type: "read", cursor, order: message?.request_id, objection });
-      if (objection) record({ type: "notice", text: `An order was not carried out. ${objection}` });
+      if (objection) record(notice(`An order was not carried out. ${objection}`));
       await inboxes.markDelivered("orchestrator", messages);
     }
   }

@@ -1,14 +1,12 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openRepository } from "../../host/git/repository.ts";
-import { readLines } from "../../host/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Action, Entry } from "../../protocols/journal/events.ts";
+import type { Action } from "../../protocols/journal/events.ts";
 import { list } from "../../protocols/text.ts";
 import { Inboxes } from "../../state/inbox.ts";
-import { replayJournal } from "../../state/journal.ts";
+import { JournalReader } from "../../state/journal.ts";
 import { act, objection } from "../../state/reduce/actions.ts";
-import { reduce } from "../../state/reduce/index.ts";
 import { findFeature, type RunState } from "../../state/run-state.ts";
 import { runsInPlay } from "../../state/runs/choose.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
@@ -38,10 +36,9 @@ export class OrderSender {
   readonly folder: RunFolder;
   readonly #options: ResumeOptions;
   readonly #isOneOfSeveral: boolean;
-  /** For each order that the run has read since this sender was made, why it was not carried out. */
+  /** For each order that the run has read, why it was not carried out. */
   readonly #verdicts = new Map<string | undefined, string | undefined>();
-  #journalled: RunState;
-  #end: number;
+  readonly #journal: JournalReader;
   /** The run as an order will find it, behind those that are waiting already. */
   readonly state: RunState;
 
@@ -49,10 +46,13 @@ export class OrderSender {
     this.folder = folder;
     this.#options = options;
     this.#isOneOfSeveral = isOneOfSeveral;
-    ({ state: this.#journalled, end: this.#end } = replayJournal(folder));
-    this.state = unreadActions(folder, this.#journalled.inboxCursor).reduce(
+    this.#journal = new JournalReader(
+      folder,
+      (entry) => entry.type === "read" && this.#verdicts.set(entry.order, entry.objection),
+    );
+    this.state = unreadActions(folder, this.#journal.state.inboxCursor).reduce(
       (state, action) => (objection(state, action) ? state : act(state, action)),
-      this.#journalled,
+      this.#journal.state,
     );
   }
 
@@ -125,18 +125,18 @@ export class OrderSender {
     for (const end = Date.now() + PATIENCE_MS; ; await sleep(LOOK_MS)) {
       const isLive = await this.#isLive();
       const isTaken = this.#hasTaken(id);
-      if (!isLive && ((isTaken && this.#journalled.outcome) || (await this.#takeOver(id)))) break;
+      if (!isLive && ((isTaken && this.#journal.state.outcome) || (await this.#takeOver(id)))) break;
       if (isLive && ((isTaken && this.#isBuilding) || Date.now() > end))
         return this.#receipt(this.#isBuilding ? "live" : "queued");
     }
-    const { failedDrop, outcome } = this.#journalled;
+    const { failedDrop, outcome } = this.#journal.state;
     if (action.type === "dropped" && failedDrop) throw new Refusal(failedDrop.summary);
     return this.#receipt(outcome?.state === "finished" ? "done" : "waiting");
   }
 
   /** Whether an owner would be one with agents at work, and not one that ships or only runs the gate. */
   get #isBuilding(): boolean {
-    return !this.#journalled.outcome && !this.#journalled.limits.gateOnly;
+    return !this.#journal.state.outcome && !this.#journal.state.limits.gateOnly;
   }
 
   async #isLive(): Promise<boolean> {
@@ -155,12 +155,7 @@ export class OrderSender {
 
   /** Catches up with the journal. Throws if the run has turned the order down. */
   #hasTaken(id: string): boolean {
-    for (const { text, end } of readLines(this.folder.journal, this.#end)) {
-      const entry: Entry = JSON.parse(text);
-      if (entry.type === "read") this.#verdicts.set(entry.order, entry.objection);
-      this.#journalled = reduce(this.#journalled, entry);
-      this.#end = end;
-    }
+    this.#journal.catchUp();
     const problem = this.#verdicts.get(id);
     if (problem) throw new Refusal(problem);
     return this.#verdicts.has(id);
@@ -172,7 +167,7 @@ export class OrderSender {
       await runGateOnly({ ...this.#options, run: this.folder.id });
     } catch (error) {
       const isLive = await this.#isLive();
-      const isThrough = this.#hasTaken(id) && this.#journalled.outcome?.state === "finished";
+      const isThrough = this.#hasTaken(id) && this.#journal.state.outcome?.state === "finished";
       if (error instanceof Refusal && (isLive || isThrough)) return false;
       throw error;
     }

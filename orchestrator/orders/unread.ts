@@ -1,17 +1,13 @@
+import { unlessUnreadable } from "../../host/files.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import { type Action, type Order, orderSchema } from "../../protocols/journal/events.ts";
+import { type Action, type InboxOrder, orderSchema } from "../../protocols/journal/events.ts";
 import type { Message } from "../../protocols/message.ts";
 import { Inboxes } from "../../state/inbox.ts";
 import { replayJournal } from "../../state/journal.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 
-export function orderIn({ content }: Message): Order | undefined {
-  try {
-    return orderSchema.parse(JSON.parse(content));
-  } catch {
-    return undefined;
-  }
-}
+export const orderIn = ({ content }: Message): InboxOrder | undefined =>
+  unlessUnreadable(() => orderSchema.parse(JSON.parse(content)));
 
 /** An order to stop is meant for the process that had the run when it was sent. */
 export const isStopSince = (message: Message, beganAt: number): boolean =>

@@ -2,7 +2,6 @@ import { resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
 import { readIfPresent } from "../../host/files.ts";
 import { openRepository, type Repository } from "../../host/git/repository.ts";
-import { readLines } from "../../host/jsonl.ts";
 import { Secrets } from "../../host/secrets.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { Entry } from "../../protocols/journal/events.ts";
@@ -12,9 +11,8 @@ import { attentionOf } from "../../protocols/report/attention.ts";
 import type { FeatureStatus, RunStatus } from "../../protocols/report/status.ts";
 import { list } from "../../protocols/text.ts";
 import { dependantsOf } from "../../state/holds.ts";
-import { replayJournal } from "../../state/journal.ts";
-import { reduce } from "../../state/reduce/index.ts";
-import { featureOf, findFeature, type RunState } from "../../state/run-state.ts";
+import { JournalReader } from "../../state/journal.ts";
+import { featureOf, findFeature, noSuchFeature, type RunState } from "../../state/run-state.ts";
 import { branchTip, currentBranch } from "../../state/runs/branches.ts";
 import { runToWatch } from "../../state/runs/choose.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
@@ -38,17 +36,17 @@ export class RunReader {
   readonly #spans = new Map<number, Span>();
   readonly #running = new Map<number, Span>();
   readonly #setbacks = new Map<string, Failure[]>();
-  readonly #onEntry: ((entry: Entry) => void) | undefined;
+  readonly #journal: JournalReader;
   #conversations = new Map<string, string>();
   #merge: { version: string; into: Promise<string | undefined> } | undefined;
-  #state: RunState;
-  #end: number;
 
   private constructor(repository: Repository, folder: RunFolder, onEntry?: (entry: Entry) => void) {
     this.folder = folder;
     this.#repository = repository;
-    this.#onEntry = onEntry;
-    ({ state: this.#state, end: this.#end } = replayJournal(folder, (entry, state) => this.#note(entry, state)));
+    this.#journal = new JournalReader(folder, (entry, state) => {
+      this.#note(entry, state);
+      onEntry?.(entry);
+    });
   }
 
   /** `onEntry` gets the entries so far, and later those that `status` finds. */
@@ -60,13 +58,8 @@ export class RunReader {
   /** Catches up with the journal. The version changes whenever the run has, or the user's branches. */
   async refresh(): Promise<{ version: string; isLive: boolean }> {
     const isLive = (await liveOwner(this.folder)) !== undefined;
-    for (const { text, end } of readLines(this.folder.journal, this.#end)) {
-      const entry: Entry = JSON.parse(text);
-      this.#state = reduce(this.#state, entry);
-      this.#end = end;
-      this.#note(entry, this.#state);
-    }
-    const { seq, header, baseBranch, accepted } = this.#state;
+    this.#journal.catchUp();
+    const { seq, header, baseBranch, accepted } = this.#journal.state;
     const places = { branch: header.branch, baseBranch, acceptedInto: accepted?.into };
     const branches = isLive
       ? []
@@ -76,18 +69,11 @@ export class RunReader {
 
   async status(): Promise<RunStatus & { version: string }> {
     const { version, isLive } = await this.refresh();
-    if (!isLive && this.#merge?.version !== version) {
-      const run = statusOf(this.#state, this.folder.path);
-      this.#merge = { version, into: mergedInto(this.#repository, run).catch(() => run.acceptedInto) };
-    }
-    const merge = !isLive && { acceptedInto: await this.#merge?.into };
-    const status = statusOf(this.#state, this.folder.path);
-    return {
-      ...status,
-      ...merge,
-      version,
-      state: status.state === "running" && !isLive ? "interrupted" : status.state,
-    };
+    const status = { ...statusOf(this.#journal.state, this.folder.path, isLive), version };
+    if (isLive) return status;
+    if (this.#merge?.version !== version)
+      this.#merge = { version, into: mergedInto(this.#repository, status).catch(() => status.acceptedInto) };
+    return { ...status, acceptedInto: await this.#merge.into };
   }
 
   async overview(): Promise<Overview> {
@@ -95,7 +81,7 @@ export class RunReader {
     const head = checkedOut && (await branchTip(this.#repository, checkedOut));
     const status = await this.status();
     const hasMoved = Boolean(head) && head !== status.base && checkedOut !== status.branch;
-    for (const span of this.#running.values()) span.to = this.#state.activeMs;
+    for (const span of this.#running.values()) span.to = this.#journal.state.activeMs;
     const features = status.features.map(({ id, title, state, passes, dependsOn, spendUsd, change }) => ({
       id,
       title,
@@ -118,14 +104,8 @@ export class RunReader {
   async feature(id: string): Promise<FeatureDetail> {
     const { features } = await this.status();
     const feature = features.find((each) => each.id === id);
-    if (!feature)
-      throw new Refusal(
-        `There is no feature "${id}". Known: ${list(
-          features.map((each) => each.id),
-          30,
-        )}.`,
-      );
-    const dependants = dependantsOf(this.#state, id);
+    if (!feature) throw new Refusal(noSuchFeature(this.#journal.state, id));
+    const dependants = dependantsOf(this.#journal.state, id);
     return { ...(await this.#detail(feature)), dependants };
   }
 
@@ -192,18 +172,23 @@ export class RunReader {
   }
 
   #transcriptOf(agent: string): string {
-    if (["lead", "initializer"].includes(agent) || findFeature(this.#state, agent))
+    if (["lead", "initializer"].includes(agent) || findFeature(this.#journal.state, agent))
       return `${this.folder.agent(agent)}/transcript.jsonl`;
     if (!this.#conversations.has(agent)) this.#conversations = conversationsOf(this.folder);
     const path = this.#conversations.get(agent);
     if (path) return path;
-    const known = new Set(["initializer", "lead", ...this.#state.positions.keys(), ...this.#conversations.keys()]);
+    const known = new Set([
+      "initializer",
+      "lead",
+      ...this.#journal.state.positions.keys(),
+      ...this.#conversations.keys(),
+    ]);
     throw new Refusal(`There is no agent "${agent}". Known: ${list([...known], 30)}.`);
   }
 
   async #detail(status: FeatureStatus): Promise<FeatureDetail> {
-    const { spec, turns, proof, saved, phase } = featureOf(this.#state, status.id);
-    const landed = this.#state.history
+    const { spec, turns, proof, saved, phase } = featureOf(this.#journal.state, status.id);
+    const landed = this.#journal.state.history
       .filter(({ feature }) => feature === spec.id)
       .map(({ parent, commit }) => ({ base: parent, commit, hasLanded: true }));
     const all = [...landed, ...(saved && phase !== "passed" ? [{ ...saved, hasLanded: false }] : [])];
@@ -245,6 +230,5 @@ export class RunReader {
       this.#spans.set(entry.seq, span);
       this.#running.set(entry.seq, span);
     }
-    this.#onEntry?.(entry);
   }
 }

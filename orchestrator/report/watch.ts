@@ -1,11 +1,9 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readLines } from "../../host/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Entry, RunEvent } from "../../protocols/journal/events.ts";
+import { type Entry, noteProgress } from "../../protocols/journal/events.ts";
 import type { RunningCommand, RunStatus } from "../../protocols/report/status.ts";
-import { replayJournal } from "../../state/journal.ts";
-import { reduce } from "../../state/reduce/index.ts";
+import { JournalReader } from "../../state/journal.ts";
 import { ActivityLog } from "../../state/runs/activity-log.ts";
 import { runToWatch } from "../../state/runs/choose.ts";
 import { liveOwner } from "../../state/runs/owner.ts";
@@ -26,35 +24,24 @@ export async function watch({ signal, onEvent, cwd, run }: WatchOptions = {}): P
   const activity = new ActivityLog(folder);
   const running = new Map<string, RunningCommand>();
   const entries: Entry[] = [];
-  let { state, end } = replayJournal(folder, (entry) => {
-    if (entry.type === "opened") entries.length = 0;
-    entries.push(entry);
-  });
-  const status = (): RunStatus => ({ ...statusOf(state, folder.path), running: [...running.values()] });
-
-  function tell(event: RunEvent): void {
-    if (event.type === "running") {
-      const { type, at, ended, ...command } = event;
-      if (ended) running.delete(command.log);
-      else running.set(command.log, command);
-    }
-    onEvent?.(event, status);
-  }
-
+  const journal = new JournalReader(folder, (entry) => entries.push(entry));
+  entries.splice(
+    0,
+    entries.findLastIndex(({ type }) => type === "opened"),
+  );
+  const status = (): RunStatus => ({ ...statusOf(journal.state, folder.path), running: [...running.values()] });
   for (; !signal?.aborted; await sleep(POLL_MS)) {
     // Asked first, so that its last words are read.
     const isLive = await liveOwner(folder);
-    for (const line of readLines(folder.journal, end)) {
-      const entry: Entry = JSON.parse(line.text);
-      [state, end] = [reduce(state, entry), line.end];
-      entries.push(entry);
+    journal.catchUp();
+    for (const event of [...activity.read(entries), ...entries.splice(0)].sort((a, b) => a.at - b.at)) {
+      if (event.type === "running") noteProgress(running, event);
+      onEvent?.(event, status);
     }
-    for (const event of [...activity.read(entries), ...entries.splice(0)].sort((a, b) => a.at - b.at)) tell(event);
     if (isLive) continue;
     if (!existsSync(folder.journal))
-      throw new Refusal(state.outcome?.reason ?? `The run ${folder.id} was refused. Its own output says why.`);
-    const last = statusOf(state, folder.path);
-    return last.state === "running" ? { ...last, state: "interrupted" } : last;
+      throw new Refusal(journal.state.outcome?.reason ?? `The run ${folder.id} was refused. Its own output says why.`);
+    return statusOf(journal.state, folder.path, false);
   }
   return { ...status(), state: "running" };
 }

@@ -1,6 +1,7 @@
 import { changesBetween, commitTree, type Merge, replay, resolveRef } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import type { Shown } from "../../protocols/report/account.ts";
 import { count, list, paragraphs, short } from "../../protocols/text.ts";
 import { isPassed } from "../../state/feature-state.ts";
@@ -67,7 +68,7 @@ async function prepare(
 }
 
 async function requirePass(owned: IdleRun, job: GateJob, branch: string, commit: string): Promise<void> {
-  owned.record({ type: "notice", text: `${branch} has moved since the run began. Testing the merge first.` });
+  owned.record(notice(`${branch} has moved since the run began. Testing the merge first.`));
   const features = owned.state.features.filter(isPassed).map(({ spec }) => spec);
   const verdict = await owned.gate.run(job, { commit, features, known: owned.state });
   if (!("kind" in verdict)) return;
@@ -139,10 +140,7 @@ async function merge(owned: IdleRun, job: GateJob, { branch, head }: Checkout): 
     throw new Refusal(
       `${branch} has no commit for the result to stand on. Switch to another, such as: git switch ${state.baseBranch ?? "main"}`,
     );
-  owned.record({
-    type: "notice",
-    text: `Merging ${count(missing.length, "commit")} of ${header.branch} into ${branch}.`,
-  });
+  owned.record(notice(`Merging ${count(missing.length, "commit")} of ${header.branch} into ${branch}.`));
   const style = await mergeStyle(repository, branch);
   const delivery = head ? await prepare(owned, own, { branch, head }, style !== "never") : { last: tip, merged: tip };
   if (delivery.last === head) return false;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { resolveRef } from "../../host/git/commits.ts";
 import { Refusal } from "../../protocols/errors.ts";
+import { notice } from "../../protocols/journal/events.ts";
 import { clip, list, oneLine, paragraphs, short } from "../../protocols/text.ts";
 import { featureOf, type Landing } from "../../state/run-state.ts";
 import { branchTip, currentBranch } from "../../state/runs/branches.ts";
@@ -52,7 +53,7 @@ async function stackProposals(owned: IdleRun, job: GateJob): Promise<Proposal[]>
     throw new Refusal(`A stack holds at most ${MAX_STACK} pull requests. Leave out --stack to open one.`);
   for (const [position, landing] of owned.state.history.entries()) {
     if (isGated(landing) || !hasCommit(landing)) continue;
-    owned.record({ type: "notice", text: `Testing ${landing.feature} on its own commit, ${short(landing.commit)}.` });
+    owned.record(notice(`Testing ${landing.feature} on its own commit, ${short(landing.commit)}.`));
     const { seq, history } = owned.state;
     const pass = await owned.gate.run(
       { ...job, id: seq },

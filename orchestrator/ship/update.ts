@@ -1,6 +1,6 @@
 import { changesBetween, commitTree, readMessage, replay, treeWith } from "../../host/git/commits.ts";
 import { Refusal } from "../../protocols/errors.ts";
-import type { Updated } from "../../protocols/journal/events.ts";
+import { notice, type Updated } from "../../protocols/journal/events.ts";
 import type { GatePass } from "../../protocols/journal/evidence.ts";
 import type { Shown } from "../../protocols/report/account.ts";
 import { paragraphs, short } from "../../protocols/text.ts";
@@ -121,10 +121,7 @@ async function move(owned: IdleRun, job: GateJob, into: string | undefined): Pro
   const changes = await Promise.all(finished.map(({ base, commit }) => changesBetween(repository, base, commit)));
   await requireNoNewFilter(owned, head, changes.flat());
 
-  owned.record({
-    type: "notice",
-    text: `Moving the run onto ${branch}, at ${short(head)}. Running set-up and the suite there first.`,
-  });
+  owned.record(notice(`Moving the run onto ${branch}, at ${short(head)}. Running set-up and the suite there first.`));
   const baseline = await baselineOn(owned, job, branch, await originOn(owned, head, held));
   const carried: Updated["carried"] = [];
   for (const id of new Set(state.history.map(({ feature }) => feature)))

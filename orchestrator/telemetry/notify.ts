@@ -94,7 +94,7 @@ export class Notifier {
   };
 
   /** Resolves when all that was sent has arrived or timed out. */
-  async settle(): Promise<void> {
+  async close(): Promise<void> {
     await Promise.all(this.#sending);
   }
 }

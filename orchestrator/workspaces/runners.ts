@@ -1,7 +1,7 @@
 import type { Runner } from "../../host/sandbox/runner.ts";
 import type { Worktree } from "../../host/worktrees/worktree.ts";
 import type { Sandboxes, SandboxOptions } from "../../project/environment/sandboxes.ts";
-import type { Progress } from "../../protocols/journal/events.ts";
+import { noteProgress, type Progress } from "../../protocols/journal/events.ts";
 import type { RunningCommand } from "../../protocols/report/status.ts";
 
 const MAX_REMARKS = 20;
@@ -39,9 +39,7 @@ export class Runners {
       },
       onCommand: (command) => onCommand(by, command),
       onProgress: (progress) => {
-        const { type: _, ended, ...command } = progress;
-        if (ended) this.#running.delete(command.log);
-        else this.#running.set(command.log, command);
+        noteProgress(this.#running, progress);
         onProgress?.(progress);
       },
       onRemark: (remark) => {

@@ -81,7 +81,7 @@ const actionSchemas = [
 ] as const;
 const actionSchema = z.discriminatedUnion("type", actionSchemas);
 export const orderSchema = z.discriminatedUnion("type", [...actionSchemas, z.object({ type: z.literal("stop") })]);
-export type Order = z.output<typeof orderSchema>;
+export type InboxOrder = z.output<typeof orderSchema>;
 export type Action = z.output<typeof actionSchema>;
 
 const spentSchema = meterSchema.extend({
@@ -175,3 +175,13 @@ export interface Progress extends RunningCommand {
 }
 
 export type RunEvent = Entry | ((Activity | Progress) & { at: number });
+
+/** A line for the user. */
+export const notice = (text: string): Event => ({ type: "notice", text });
+
+/** Keeps the commands that are running, by their logs. */
+export function noteProgress(running: Map<string, RunningCommand>, progress: Progress): void {
+  const { step, command, seconds, lastLine, log } = progress;
+  if (progress.ended) running.delete(log);
+  else running.set(log, { step, command, seconds, lastLine, log });
+}

@@ -6,7 +6,15 @@ import { list } from "../../protocols/text.ts";
 import { featureCapReached } from "../caps.ts";
 import { type FeatureState, reopened } from "../feature-state.ts";
 import { dependantsOf, heldChange, heldIds } from "../holds.ts";
-import { changeFeature, featureOf, findFeature, type RunState, wakeLead, withFeature } from "../run-state.ts";
+import {
+  changeFeature,
+  featureOf,
+  findFeature,
+  noSuchFeature,
+  type RunState,
+  wakeLead,
+  withFeature,
+} from "../run-state.ts";
 import { drop } from "./drop.ts";
 import { retry, withPlan, withSpecs } from "./plan.ts";
 import { leaveGate } from "./queue.ts";
@@ -29,8 +37,7 @@ const about =
   ) =>
   (state: RunState, action: Given): string | undefined => {
     const feature = findFeature(state, action.feature);
-    if (feature) return objectionTo(feature, action, state);
-    return `There is no feature "${action.feature}". Known: ${list([...state.positions.keys()], 30)}.`;
+    return feature ? objectionTo(feature, action, state) : noSuchFeature(state, action.feature);
   };
 
 const unlessSettled = about<Of<"abandoned" | "prioritized">>(({ phase }, { feature: id, by }) => {

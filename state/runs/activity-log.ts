@@ -1,4 +1,5 @@
 import { appendFileSync, rmSync } from "node:fs";
+import { unlessUnreadable } from "../../host/files.ts";
 import { readLines } from "../../host/jsonl.ts";
 import type { Entry, RunEvent } from "../../protocols/journal/events.ts";
 import type { RunFolder } from "./folder.ts";
@@ -25,11 +26,7 @@ export class ActivityLog {
     if (entries.some(({ type }) => type === "opened")) this.#end = 0;
     return [...readLines(this.#path, this.#end)].flatMap(({ text, end }) => {
       this.#end = end;
-      try {
-        return [JSON.parse(text)];
-      } catch {
-        return [];
-      }
+      return unlessUnreadable(() => JSON.parse(text)) ?? [];
     });
   }
 }

@@ -1,14 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
-import { readIfPresent, sizeOf } from "../../host/files.ts";
+import { readIfPresent, sizeOf, unlessUnreadable } from "../../host/files.ts";
 import { usablePath } from "../../host/processes/search-path.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import { runToWatch } from "./choose.ts";
 import { listRunFolders, type RunFolder } from "./folder.ts";
 import { liveOwner } from "./owner.ts";
-
-export { chooseRun } from "./choose.ts";
 
 // `coppice status` is often polled, so this file loads next to nothing, not even execa or simple-git,
 // unless the journal must be replayed.
@@ -41,13 +39,9 @@ export function commonDirOf(cwd = process.cwd()): string {
   }
 }
 
-function readSnapshot(folder: RunFolder): StatusSnapshot | undefined {
-  try {
-    return JSON.parse(readIfPresent(folder.status) ?? "");
-  } catch {
-    return undefined; // It is only a cache of the journal.
-  }
-}
+/** It is only a cache of the journal, so one that is damaged is passed over. */
+export const readSnapshot = (folder: RunFolder): StatusSnapshot | undefined =>
+  unlessUnreadable(() => JSON.parse(readIfPresent(folder.status) ?? ""));
 
 async function readStatusOf(folder: RunFolder): Promise<RunStatus> {
   const isLive = (await liveOwner(folder)) !== undefined;

@@ -2,6 +2,7 @@ import { requireDiskSpace } from "../../../host/files.ts";
 import { replay } from "../../../host/git/commits.ts";
 import { isLockfile } from "../../../project/source/file-kinds.ts";
 import { Interrupted } from "../../../protocols/errors.ts";
+import { notice } from "../../../protocols/journal/events.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
 import { bothEnds, list } from "../../../protocols/text.ts";
 import type { FeatureState } from "../../../state/feature-state.ts";
@@ -86,7 +87,7 @@ export async function tryFeature(
     worktree.update({ parked: { feature: name, commit: saved.commit } });
     return { type: "interrupted", saved };
   }
-  for (const problem of problems) context.record({ type: "notice", text: `${spec.id}: ${problem}` });
+  for (const problem of problems) context.record(notice(`${spec.id}: ${problem}`));
   if (ending.kind !== "replied") return { type: "failed", failure: failureOf(ending), saved };
   const { repository, secrets, state, gate } = context;
   const others = state.features.flatMap((other) => (other.spec.id === spec.id ? [] : other.spec));

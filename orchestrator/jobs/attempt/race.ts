@@ -5,6 +5,7 @@ import { digestOf } from "../../../host/digest.ts";
 import { readMessage } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import type { JobOf } from "../../../protocols/journal/commands.ts";
+import { notice } from "../../../protocols/journal/events.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
 import { count, paragraphs } from "../../../protocols/text.ts";
@@ -119,10 +120,9 @@ async function race(
   }
   const winner = (await choose(context, scope, feature, finalists)) ?? submitted[0] ?? (entries[0] as Entrant);
   await crown(context, id, winner);
-  context.record({
-    type: "notice",
-    text: `${id}: ${finalists.length} of ${count(entrants, "attempt")} passed the tests, and ${winner.name} goes on.`,
-  });
+  context.record(
+    notice(`${id}: ${finalists.length} of ${count(entrants, "attempt")} passed the tests, and ${winner.name} goes on.`),
+  );
   return winner.finish;
 }
 

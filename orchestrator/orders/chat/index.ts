@@ -1,6 +1,5 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { unlessMissing } from "../../../host/files.ts";
 import { resolveRef } from "../../../host/git/commits.ts";
 import { openRepository, type Repository } from "../../../host/git/repository.ts";
@@ -22,11 +21,11 @@ import { systemPrompt } from "../../../workers/roles/prompt.ts";
 import { billingNotices, connect } from "../../agents/models.ts";
 import { inspectRepository } from "../../lifecycle/inspect-repository.ts";
 import { type RunOptions, readFlags } from "../../lifecycle/request.ts";
-import { directorTools } from "./tools.ts";
+import { howItBegins } from "../give.ts";
+import { chatTools } from "./tools.ts";
 
 const TURNS_PER_MESSAGE = 40;
 const MAX_MESSAGE = 300_000;
-const REFUSAL_MS = 3000;
 
 export interface ChatOptions extends Omit<RunOptions, "goal" | "spec" | "plan"> {
   /** Asked before each action that spends money on a run or changes one. */
@@ -97,13 +96,10 @@ async function open(
   const runs: Promise<unknown>[] = [];
   function keep(running: Promise<RunStatus>): Promise<string> {
     runs.push(running.catch((error) => onNotice?.(messageOf(error))));
-    return Promise.race([
-      running.then(({ state, reason }) => reason ?? `The run is ${state}.`),
-      sleep(REFUSAL_MS, "The run is under way.", { ref: false }),
-    ]);
+    return howItBegins(running, "The run is under way.");
   }
   mkdirSync(folder, { recursive: true });
-  const tools = directorTools({
+  const tools = chatTools({
     repository,
     secrets,
     options,

@@ -71,7 +71,7 @@ const explaining = (tool: Tool): Tool => ({
     }),
 });
 
-export function directorTools(chat: ChatToolOptions): Tool[] {
+export function chatTools(chat: ChatToolOptions): Tool[] {
   const { options, planFile, secrets } = chat;
   async function requireYes(question: string): Promise<void> {
     if (!(await chat.confirm(question)))

@@ -4,6 +4,7 @@ import { awakeMs, awakeTimeout } from "../../../host/clock.ts";
 import { VERSION } from "../../../host/version.ts";
 import { Pause, Refusal } from "../../../protocols/errors.ts";
 import type { Job } from "../../../protocols/journal/commands.ts";
+import { notice } from "../../../protocols/journal/events.ts";
 import { LANES, type Lane, type QueueAddress, reportSchema, type Ticket } from "../../../protocols/remote.ts";
 import type { SettingsInput } from "../../../protocols/settings/settings.ts";
 import { oneLine } from "../../../protocols/text.ts";
@@ -63,7 +64,7 @@ export class Coordinator {
   }
 
   async begin(run: LocalAccess, signal: AbortSignal): Promise<void> {
-    const tell = (text: string): void => run.record({ type: "notice", text });
+    const tell = (text: string): void => run.record(notice(text));
     this.#opened = { run, sharedRefs: await SharedRefs.open(this.#resources, run, signal), tell };
     this.#roster = new Roster(tell);
     await this.#server.listen(this.#id, (message) => {
@@ -141,10 +142,9 @@ export class Coordinator {
     const machine = holder?.machine ?? "";
     const finish = ("finish" in outcome && outcome.finish) || INTERRUPTED;
     if ("isLost" in outcome)
-      run.record({
-        type: "notice",
-        text: `The machine ${machine} went silent. Its ${job.kind} goes to another, at no cost in attempts.`,
-      });
+      run.record(
+        notice(`The machine ${machine} went silent. Its ${job.kind} goes to another, at no cost in attempts.`),
+      );
     const hasLostEdits =
       job.kind === "attempt" &&
       finish === INTERRUPTED &&
@@ -153,8 +153,7 @@ export class Coordinator {
       await reportLoss({ folder: this.#resources.folder, record: run.record }, { id, feature: job.feature });
     if ("fault" in outcome) {
       const problem = `The machine ${machine} cannot do its ${job.kind}: ${this.#resources.facts.secrets.redact(outcome.fault)}`;
-      if (this.#roster.note(LANES[job.kind], machine, true))
-        run.record({ type: "notice", text: oneLine(problem, 1000) });
+      if (this.#roster.note(LANES[job.kind], machine, true)) run.record(notice(oneLine(problem, 1000)));
       else run.halt(new Pause(`${problem}\nNo other machine can do it, so the run waits for you.`));
     } else if (finish !== INTERRUPTED) this.#roster.note(LANES[job.kind], machine, false);
     return finish;
@@ -208,7 +207,7 @@ export class Coordinator {
 
   /** Says once what the run is waiting for. */
   #await({ record }: LocalAccess, text: string, isMissing: boolean): void {
-    if (isMissing && !this.#awaited.has(text)) record({ type: "notice", text });
+    if (isMissing && !this.#awaited.has(text)) record(notice(text));
     if (isMissing) this.#awaited.add(text);
     else this.#awaited.delete(text);
   }

@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import { digestOf } from "../../../host/digest.ts";
 import { GitError } from "../../../host/git/git.ts";
 import { Refusal } from "../../../protocols/errors.ts";
+import { notice } from "../../../protocols/journal/events.ts";
 import { oneLine } from "../../../protocols/text.ts";
 import type { LiveRun } from "../../engine/context.ts";
 import type { Resources } from "../../engine/create-context.ts";
@@ -34,7 +35,7 @@ export class SharedRefs {
     const { remote: given = "" } = settings;
     const named = (await repository.git.text(["remote", "get-url", "--push", given], { allow: [2] })) || given;
     const url = named.includes(":") || isAbsolute(named) ? named : resolve(repository.root, named);
-    const tell = (text: string): void => record({ type: "notice", text: secrets.redact(text) });
+    const tell = (text: string): void => record(notice(secrets.redact(text)));
     const sharedRefs = new SharedRefs(new GitRemote(repository, url, tell), state.header.id);
     try {
       await sharedRefs.sweep(signal);
