@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { readIfPresent, replaceFile, unlessUnreadable } from "../host/files.ts";
+import { readIfPresent, replaceFile, unlessUnreadable } from "../host/files/fs.ts";
 import type { RunStatus } from "../protocols/report/status.ts";
 import { runsInPlay } from "../state/runs/choose.ts";
 import { commonDirOf } from "../state/runs/read-status.ts";

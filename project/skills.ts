@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
-import { realPath, unlessMissing } from "../host/files.ts";
+import { realPath, unlessMissing } from "../host/files/fs.ts";
+import { readUserText } from "../host/files/user-text.ts";
 import { readBlob, type TreeEntry } from "../host/git/commits.ts";
 import type { Repository } from "../host/git/repository.ts";
-import { readUserText } from "../host/user-files.ts";
 import { messageOf, Refusal } from "../protocols/errors.ts";
 import { oneLine } from "../protocols/text.ts";
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync, closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
-import { sizeOf } from "../host/files.ts";
-import { readLines } from "../host/jsonl.ts";
+import { sizeOf } from "../host/files/fs.ts";
+import { readLines } from "../host/files/jsonl.ts";
 import { exclusively } from "../host/locks/mutex.ts";
 import { type Draft, MAX_MESSAGE_CHARACTERS, type Message, messageSchema } from "../protocols/message.ts";
 import { bothEnds } from "../protocols/text.ts";

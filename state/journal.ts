@@ -1,8 +1,8 @@
 import { appendFileSync, closeSync, fstatSync, fsyncSync, mkdirSync, openSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { watchForSuspension } from "../host/clock.ts";
-import { replaceFile, unlessUnreadable } from "../host/files.ts";
-import { cutTornLine, readLines, replayLog, START_AFRESH } from "../host/jsonl.ts";
+import { replaceFile, unlessUnreadable } from "../host/files/fs.ts";
+import { cutTornLine, readLines, replayLog, START_AFRESH } from "../host/files/jsonl.ts";
 import { Pause, Refusal } from "../protocols/errors.ts";
 import { type Entry, type Event, eventSchema, type Header, headerSchema } from "../protocols/journal/events.ts";
 import { initialState, reduce } from "./reduce/index.ts";

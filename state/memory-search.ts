@@ -1,5 +1,5 @@
 import { basename, dirname } from "node:path";
-import { readIfPresent } from "../host/files.ts";
+import { readIfPresent } from "../host/files/fs.ts";
 import type { Repository } from "../host/git/repository.ts";
 import { oneLine, quote } from "../protocols/text.ts";
 import { rank, wordsOf } from "../protocols/word-search.ts";

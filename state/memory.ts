@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { replaceFile } from "../host/files.ts";
+import { replaceFile } from "../host/files/fs.ts";
+import { readUserText } from "../host/files/user-text.ts";
 import { exclusively } from "../host/locks/mutex.ts";
-import { readUserText } from "../host/user-files.ts";
 import { oneLine } from "../protocols/text.ts";
 
 /** All of it is in every worker's prompt. */

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { cutTornLine, replayLog } from "../host/jsonl.ts";
+import { cutTornLine, replayLog } from "../host/files/jsonl.ts";
 import {
   callsIn,
   type Prefix,

@@ -1,6 +1,6 @@
 import type { DoctorEvent } from "../../orchestrator/lifecycle/doctor.ts";
 import type { RunOptions } from "../../orchestrator/lifecycle/request.ts";
-import { describeDemands, trustCommand } from "../../project/settings/consent.ts";
+import { describePrivileges, trustCommand } from "../../project/settings/consent.ts";
 import { type Trust, type TrustOptions, trust } from "../../project/settings/trust.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import { EXIT } from "../exit-status.ts";
@@ -15,9 +15,9 @@ function describeTrust({ file, isOwn, settings }: Trust, { revoke }: TrustOption
   const open = settings.filter(({ isTrusted }) => !isTrusted);
   const lines = [
     isOwn && own,
-    trusted.length > 0 && `Trusted in ${file}, until they change:\n${describeDemands(trusted)}`,
+    trusted.length > 0 && `Trusted in ${file}, until they change:\n${describePrivileges(trusted)}`,
     trusted.length > 0 && !isOwn && `To take that back: ${trustCommand(file)} --revoke`,
-    open.length > 0 && `Not trusted in ${file}:\n${describeDemands(open)}\nTo allow them: ${trustCommand(file)}`,
+    open.length > 0 && `Not trusted in ${file}:\n${describePrivileges(open)}\nTo allow them: ${trustCommand(file)}`,
   ];
   return lines.filter(Boolean).join("\n") || `Nothing in ${file} needs trust.`;
 }

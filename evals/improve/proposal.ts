@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import { replaceFile } from "../../host/files.ts";
+import { replaceFile } from "../../host/files/fs.ts";
+import { readRecord } from "../../host/files/jsonl.ts";
+import { readUserJson } from "../../host/files/user-text.ts";
 import { Git } from "../../host/git/git.ts";
-import { readRecord } from "../../host/jsonl.ts";
-import { readUserJson } from "../../host/user-files.ts";
 import { isPresent, MAX_SETTINGS_BYTES, readProjectFile, readUserFile } from "../../project/settings/files.ts";
 import { onTopOf } from "../../project/settings/load.ts";
 import { Refusal } from "../../protocols/errors.ts";

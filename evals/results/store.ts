@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { cutTornLine, replayLog } from "../../host/jsonl.ts";
+import { cutTornLine, replayLog } from "../../host/files/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { becomeOwner } from "../../state/runs/owner.ts";

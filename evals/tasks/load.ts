@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
-import { isWithin, realPath } from "../../host/files.ts";
+import { isWithin, realPath } from "../../host/files/fs.ts";
 import { resolveRef } from "../../host/git/commits.ts";
 import { withRepository } from "../../host/git/repository.ts";
 import { untrustedIn, untrustedRefusal } from "../../project/settings/consent.ts";
-import { evalTaskDemands } from "../../project/settings/demands.ts";
 import { checkoutOf, refuseForeignLinks } from "../../project/settings/origin.ts";
+import { evalTaskPrivileges } from "../../project/settings/privileges.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse, refuseProblems } from "../../protocols/parse.ts";
 import { list } from "../../protocols/text.ts";
@@ -38,7 +38,7 @@ async function readTask(path: string, all: readonly string[]): Promise<EvalTask 
   const isMap = typeof data === "object" && data && !Array.isArray(data);
   const task = parse(taskSchema, isMap ? { id: basename(path).replace(TASK_FILE, ""), ...data } : data, path);
   if (!task.repository) return { ...completeTask(task), stated: task.split };
-  const untrusted = await untrustedIn(path, evalTaskDemands(path, task));
+  const untrusted = await untrustedIn(path, evalTaskPrivileges(path, task));
   if (untrusted.length > 0) throw untrustedRefusal(path, untrusted, false);
   const folder = resolve(dirname(path), task.repository);
   return withRepository((existsSync(folder) && checkoutOf(folder)) || folder, async (source) => {

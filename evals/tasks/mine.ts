@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { realPath, replaceFile } from "../../host/files.ts";
+import { realPath, replaceFile } from "../../host/files/fs.ts";
 import { ABSENT, changesBetween, readMessage, resolveRef } from "../../host/git/commits.ts";
 import { type Repository, withRepository } from "../../host/git/repository.ts";
 import { usualCommands } from "../../project/ecosystems/index.ts";

@@ -1,5 +1,5 @@
 import { parseDocument } from "yaml";
-import { readUserText } from "../../host/user-files.ts";
+import { readUserText } from "../../host/files/user-text.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 
 const MAX_BYTES = 20_000_000;

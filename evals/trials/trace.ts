@@ -1,4 +1,4 @@
-import { replayLog } from "../../host/jsonl.ts";
+import { replayLog } from "../../host/files/jsonl.ts";
 import { conversationsOf } from "../../orchestrator/report/traces.ts";
 import type { Entry } from "../../protocols/journal/events.ts";
 import type { Role } from "../../protocols/settings/settings.ts";

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
-import { isWithin } from "../../host/files.ts";
+import { isWithin } from "../../host/files/fs.ts";
 import { changesBetween, commitTree } from "../../host/git/commits.ts";
 import { withRepository } from "../../host/git/repository.ts";
 import { removeWorktrees, workFolder } from "../../host/worktrees/registry.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { readIfPresent } from "../files.ts";
+import { readIfPresent } from "../files/fs.ts";
 import { isAttributes } from "../worktrees/conversions.ts";
 import { listTree, readBlob, readBytes, type TreeEntry, withIndex } from "./commits.ts";
 import { AS_WRITTEN, type GitOptions } from "./git.ts";

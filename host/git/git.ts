@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import { Pause } from "../../protocols/errors.ts";
 import { bothEnds, clip, quote } from "../../protocols/text.ts";
 import { awakeTimeout } from "../clock.ts";
-import { requireDiskSpace, unlessMissing } from "../files.ts";
+import { requireDiskSpace, unlessMissing } from "../files/fs.ts";
 import { usablePath } from "../processes/search-path.ts";
 import { Shell, ShellEnded, WATCHDOG } from "../processes/shell.ts";
 import { gitEnvironment } from "./environment.ts";

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
-import { readIfPresent, unlessUnreadable } from "../files.ts";
+import { readIfPresent, unlessUnreadable } from "../files/fs.ts";
 import { Git, GitError } from "./git.ts";
 import { lfsScript } from "./lfs.ts";
 

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { unlessUnreadable } from "../files.ts";
+import { unlessUnreadable } from "../files/fs.ts";
 
 export interface Process {
   pid: number;

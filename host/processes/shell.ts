@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Duplex, Readable } from "node:stream";
 import { quote } from "../../protocols/text.ts";
 import { afterAwake } from "../clock.ts";
-import { readIfPresent } from "../files.ts";
+import { readIfPresent } from "../files/fs.ts";
 import { usablePath } from "./search-path.ts";
 
 const STATUS_DIGITS = 3;

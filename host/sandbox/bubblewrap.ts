@@ -1,6 +1,6 @@
 import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { isWithin, readIfPresent, realPath, unlessMissing, unlessUnreadable } from "../files.ts";
+import { isWithin, readIfPresent, realPath, unlessMissing, unlessUnreadable } from "../files/fs.ts";
 import { BASH, type Confinement, type Policy, pathInside } from "./policy.ts";
 
 // sandbox-runtime can only take paths away from a readable root, and cannot open the network for set-up alone.
@@ -71,8 +71,8 @@ function mask(path: string): Mount[] {
 
 function argv(policy: Policy): string[] {
   const { cwd, writable, readable, hidden, replaced, hasNetwork, bridges } = policy;
-  const { links = [], places = [], scratch = [] } = policy;
-  const inside = (path: string): string => pathInside(path, places);
+  const { links = [], pathMap = [], scratch = [] } = policy;
+  const inside = (path: string): string => pathInside(path, pathMap);
   const bind = (flag: string, path: string): Mount => [inside(path), [flag, path, inside(path)]];
   const resolver = hasNetwork ? [unlessMissing(() => realpathSync("/etc/resolv.conf")) ?? []].flat() : [];
   const isMasked = (path: string): boolean => hidden.some((folder) => isWithin(path, folder));

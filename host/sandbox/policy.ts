@@ -1,17 +1,17 @@
-import { isWithin } from "../files.ts";
+import { isWithin } from "../files/fs.ts";
 
 /** Folders of the host, and where commands see them. */
-export type Places = readonly (readonly [outside: string, inside: string])[];
+export type PathMap = readonly (readonly [outside: string, inside: string])[];
 
-export function pathInside(path: string, places: Places): string {
-  const [from = "", to = ""] = places.find(([outside]) => isWithin(path, outside)) ?? [];
+export function pathInside(path: string, pathMap: PathMap): string {
+  const [from = "", to = ""] = pathMap.find(([outside]) => isWithin(path, outside)) ?? [];
   return to + path.slice(from.length);
 }
 
-export const pathOutside = (path: string, places: Places): string =>
+export const pathOutside = (path: string, pathMap: PathMap): string =>
   pathInside(
     path,
-    places.map(([outside, inside]) => [inside, outside]),
+    pathMap.map(([outside, inside]) => [inside, outside]),
   );
 
 /** What one sandbox may reach. Each platform turns this into its own terms. */
@@ -29,7 +29,7 @@ export interface Policy {
   /** Path inside, and the file to show there. Without isolation that path is hidden. */
   replaced: ReadonlyMap<string, string>;
   /** Only with isolation. All other paths here are the host's. */
-  places?: Places;
+  pathMap?: PathMap;
   /** Only with isolation: folders that start empty, can be written, and are thrown away. */
   scratch?: readonly string[];
   /** The host's whole network. Otherwise there is only a loopback, and the bridges. */

@@ -10,7 +10,7 @@ import type { Secrets } from "../secrets.ts";
 import { HangDetector, processorMs } from "./hang.ts";
 import { Limiter, type Resource } from "./limits/limiter.ts";
 import { OutputCapture } from "./output.ts";
-import { type Places, pathInside } from "./policy.ts";
+import { type PathMap, pathInside } from "./policy.ts";
 import { type Watch, Watcher } from "./watcher.ts";
 
 const SERVICE_SECONDS = 60;
@@ -41,7 +41,7 @@ interface Started {
 interface RunnerOptions {
   /** On the host. */
   cwd: string;
-  places?: Places;
+  pathMap?: PathMap;
   start: () => Promise<Sandbox>;
   services: NonNullable<Project["services"]>;
   secrets: Secrets;
@@ -104,7 +104,7 @@ async function endNow(shell: Shell): Promise<void> {
 export class Runner {
   /** The checkout, as commands see it. */
   readonly cwd: string;
-  readonly places: Places;
+  readonly pathMap: PathMap;
   readonly #options: RunnerOptions;
   #started: Started | undefined;
   /** Why an earlier sandbox was ended between two commands. */
@@ -113,8 +113,8 @@ export class Runner {
   #hasServices = false;
 
   constructor(options: RunnerOptions) {
-    this.places = options.places ?? [];
-    this.cwd = pathInside(options.cwd, this.places);
+    this.pathMap = options.pathMap ?? [];
+    this.cwd = pathInside(options.cwd, this.pathMap);
     this.#options = options;
   }
 

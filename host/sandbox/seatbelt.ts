@@ -1,6 +1,6 @@
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
 import { quote } from "../../protocols/text.ts";
-import { isWithin } from "../files.ts";
+import { isWithin } from "../files/fs.ts";
 import { BASH, type Confinement, type Policy } from "./policy.ts";
 
 const DEVICES = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/null", "/dev/dtracehelper", "/dev/autofs_nowait"];

@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync, type Stats } from "node:fs";
 import { join, posix } from "node:path";
 import { linesOf, originsOf } from "../../protocols/lines.ts";
-import { plainPath, sizeOf, unlessUnreadable } from "../files.ts";
+import { plainPath, sizeOf, unlessUnreadable } from "../files/fs.ts";
 import { listTree, readBytes, type TreeEntry, withIndex, writeBlob } from "../git/commits.ts";
 import type { Worktree } from "./worktree.ts";
 

@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { quote } from "../../protocols/text.ts";
-import { readIfPresent, replaceFile } from "../files.ts";
+import { readIfPresent, replaceFile } from "../files/fs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "./worktree.ts";
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { quote } from "../../protocols/text.ts";
-import { plainPath } from "../files.ts";
+import { plainPath } from "../files/fs.ts";
 import type { Git } from "../git/git.ts";
 
 export const escapeGlob = (path: string): string => path.replace(/[\\*?[\] ]/g, "\\$&");

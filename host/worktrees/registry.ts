@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../protocols/errors.ts";
 import { digestOf } from "../digest.ts";
-import { isWithin, readIfPresent, realPath, removalScript, unlessMissing } from "../files.ts";
+import { isWithin, readIfPresent, realPath, removalScript, unlessMissing } from "../files/fs.ts";
 import type { Repository } from "../git/repository.ts";
 
 /** A name that every tool can take as a folder, a module or part of a ref. */

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { list, quote } from "../../protocols/text.ts";
-import { plainPath, unlessUnreadable } from "../files.ts";
+import { plainPath, unlessUnreadable } from "../files/fs.ts";
 import { indexInfo } from "../git/commits.ts";
 import { GitError } from "../git/git.ts";
 import { pathsWith, statsOf, undoConversions } from "./conversions.ts";

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../protocols/errors.ts";
-import { plainPath, unlessUnreadable } from "../files.ts";
+import { plainPath, unlessUnreadable } from "../files/fs.ts";
 import { GITLINK, listTree, type TreeEntry } from "../git/commits.ts";
 import { AS_WRITTEN } from "../git/git.ts";
 import { filtersOff, type Repository } from "../git/repository.ts";

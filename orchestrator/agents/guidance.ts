@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
+import { readUserText, userPath } from "../../host/files/user-text.ts";
 import type { TreeEntry } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import type { Secrets } from "../../host/secrets.ts";
-import { readUserText, userPath } from "../../host/user-files.ts";
 import { findSkills, type Skill } from "../../project/skills.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Role, Settings } from "../../protocols/settings/settings.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { digestOf } from "../../host/digest.ts";
-import { sizeOf } from "../../host/files.ts";
+import { sizeOf } from "../../host/files/fs.ts";
 import type { Runner } from "../../host/sandbox/runner.ts";
 import { searchPast } from "../../state/memory-search.ts";
 import { turnCap } from "../../workers/agent/hooks.ts";

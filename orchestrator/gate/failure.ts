@@ -1,4 +1,4 @@
-import { looksMissing } from "../../project/test-results/index.ts";
+import { looksMissing } from "../../project/test-results/causes.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import type { TestResult } from "../../protocols/test-results.ts";
 import { bothEnds, oneLine } from "../../protocols/text.ts";

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { z } from "zod";
-import { readRecord } from "../../host/jsonl.ts";
+import { readRecord } from "../../host/files/jsonl.ts";
 import type { TestResult, TestResults } from "../../protocols/test-results.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 

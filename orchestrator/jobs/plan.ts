@@ -88,7 +88,7 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
   const hasTests = paths.some((path) => isTestCase(path) || (isCode(path) && isConventionalTest(path)));
   const slot = await workspaces.lease(workspaces.planner, scope);
   const worktree = slot.worktree?.record.holder === undefined ? await workspaces.checkout(slot, base) : slot.worktree;
-  if (worktree.record.holder === undefined) workspaces.furnish(worktree);
+  if (worktree.record.holder === undefined) workspaces.copyUserFiles(worktree);
   worktree.update({ holder: scope.id });
 
   const own = folder.agent("initializer");

@@ -26,7 +26,7 @@ function regenerateLockfiles(
     const start = await withLandedLockfiles(repository, merge, onto);
     slot.worktree?.update({ setUp: undefined });
     const worktree = await workspaces.checkout(slot, onto, start);
-    workspaces.furnish(worktree);
+    workspaces.copyUserFiles(worktree);
     const { exitCode } = await workspaces.runWithNetwork(
       worktree,
       regenerateScript(merge.conflicts),

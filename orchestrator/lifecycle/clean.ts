@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { removalScript, requireDiskSpace, unlessMissing } from "../../host/files.ts";
+import { removalScript, requireDiskSpace, unlessMissing } from "../../host/files/fs.ts";
 import { changesBetween, scratchFolder } from "../../host/git/commits.ts";
 import { openRepository, type Repository } from "../../host/git/repository.ts";
 import { Secrets } from "../../host/secrets.ts";

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { resolve } from "node:path";
-import { unlessUnreadable } from "../../host/files.ts";
+import { unlessUnreadable } from "../../host/files/fs.ts";
 import { openRepository, type Repository } from "../../host/git/repository.ts";
 import { loadOptional } from "../../host/optional-packages.ts";
 import { giveBackWorktrees, removeWorktrees } from "../../host/worktrees/registry.ts";
@@ -8,8 +8,8 @@ import { chooseConfinement } from "../../project/environment/confinement.ts";
 import { Sandboxes } from "../../project/environment/sandboxes.ts";
 import { unsetVariables } from "../../project/environment/variables.ts";
 import { projectFile, readProjectFile, readUserFile } from "../../project/settings/files.ts";
-import { readKept, writeKept } from "../../project/settings/kept.ts";
 import { loadSettings } from "../../project/settings/load.ts";
+import { readRunSettings, writeRunSettings } from "../../project/settings/run-settings.ts";
 import { codeOf, Interrupted, messageOf, Pause, Refusal } from "../../protocols/errors.ts";
 import { notice, type RunEvent } from "../../protocols/journal/events.ts";
 import { QUEUE_PACKAGES, readQueueAddress } from "../../protocols/remote.ts";
@@ -84,7 +84,7 @@ async function operate<T>(
   // An order or an accept calls no model, and is never held up for want of trust.
   const isIdle = !requestWith && !owned.isBuilding;
   const files = { ...options, ignoreUntrusted: isIdle || options.ignoreUntrusted };
-  const loaded = await loadSettings(projectFile(repository.root), flags, files, readKept(folder));
+  const loaded = await loadSettings(projectFile(repository.root), flags, files, readRunSettings(folder));
   const { settings } = loaded;
   const request = await requestWith?.(settings.test);
   const url = owned.isBuilding && (options.queue || (settings.remote && process.env.COPPICE_QUEUE_URL));
@@ -124,7 +124,7 @@ async function operate<T>(
     notices.push("This run has finished before. To build the same thing afresh, give another --branch.");
   try {
     if (isIdle) for (const text of loaded.notices) tell(text);
-    else writeKept(folder, loaded.kept);
+    else writeRunSettings(folder, loaded.runSettings);
     await recover(context);
     const receiver = new OrderReceiver(resources, access, running, owned.beganAt);
     const { isolates } = sandboxes;

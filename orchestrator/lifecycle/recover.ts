@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../../host/files.ts";
+import { unlessMissing } from "../../host/files/fs.ts";
 import { SHARED_HISTORY } from "../../host/worktrees/history-copy.ts";
 import { removeWorktrees } from "../../host/worktrees/registry.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";

@@ -1,12 +1,12 @@
 import { basename, dirname, resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
-import { realPath } from "../../host/files.ts";
-import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-files.ts";
+import { realPath } from "../../host/files/fs.ts";
+import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/files/user-text.ts";
 import { goOnWithout, untrustedIn } from "../../project/settings/consent.ts";
-import { planDemands } from "../../project/settings/demands.ts";
 import { readUserFile } from "../../project/settings/files.ts";
 import type { FileOptions } from "../../project/settings/load.ts";
 import { refuseForeignLinks } from "../../project/settings/origin.ts";
+import { planPrivileges } from "../../project/settings/privileges.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import { parse } from "../../protocols/parse.ts";
@@ -85,7 +85,7 @@ async function admitPlan(
 ): Promise<{ plan: Plan; notices: string[] }> {
   const choosing = plan.features.filter(({ model, agent }) => model || agent);
   const own = settingsFiles && choosing.length > 0 ? readUserFile(dirname(path)) : {};
-  const untrusted = await untrustedIn(path, planDemands(path, choosing, own));
+  const untrusted = await untrustedIn(path, planPrivileges(path, choosing, own));
   const notices = goOnWithout(path, untrusted, ignoreUntrusted);
   const features = plan.features.map((feature) => {
     const barred = untrusted.filter(({ name, value }) => Object(feature)[name] === value);

@@ -1,4 +1,4 @@
-import { sizeOf, unlessUnreadable } from "../../host/files.ts";
+import { sizeOf, unlessUnreadable } from "../../host/files/fs.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Header } from "../../protocols/journal/events.ts";

@@ -1,4 +1,4 @@
-import { unlessUnreadable } from "../../host/files.ts";
+import { unlessUnreadable } from "../../host/files/fs.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { type Action, type InboxOrder, orderSchema } from "../../protocols/journal/events.ts";
 import type { Message } from "../../protocols/message.ts";

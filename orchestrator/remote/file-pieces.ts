@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync, truncateSync } from "node:fs";
 import { dirname } from "node:path";
-import { sizeOf } from "../../host/files.ts";
+import { sizeOf } from "../../host/files/fs.ts";
 import type { Piece } from "../../protocols/remote.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
-import { readIfPresent } from "../../host/files.ts";
+import { readIfPresent } from "../../host/files/fs.ts";
 import { openRepository, type Repository } from "../../host/git/repository.ts";
 import { Secrets } from "../../host/secrets.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
-import { unlessMissing } from "../../host/files.ts";
-import { replayLog } from "../../host/jsonl.ts";
+import { unlessMissing } from "../../host/files/fs.ts";
+import { replayLog } from "../../host/files/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { count } from "../../protocols/text.ts";
 import {

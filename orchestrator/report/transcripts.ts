@@ -1,4 +1,4 @@
-import { readLines } from "../../host/jsonl.ts";
+import { readLines } from "../../host/files/jsonl.ts";
 import type { Said } from "../../protocols/report/account.ts";
 import { type Block, type TranscriptLine, transcriptLineSchema } from "../../protocols/transcript.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { unlessMissing } from "../../host/files.ts";
+import { unlessMissing } from "../../host/files/fs.ts";
 import { ABSENT, changesBetween, type FileChange, resolveRef } from "../../host/git/commits.ts";
 import { cleanBlob, filtersFor } from "../../host/git/filters.ts";
 import type { Repository } from "../../host/git/repository.ts";

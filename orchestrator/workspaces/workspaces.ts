@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { pause } from "../../host/clock.ts";
 import type { Defer } from "../../host/defer.ts";
 import { digestOf } from "../../host/digest.ts";
-import { plainPath, realPath, requireDiskSpace } from "../../host/files.ts";
+import { plainPath, realPath, requireDiskSpace } from "../../host/files/fs.ts";
 import { changesBetween } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import type { Execution } from "../../host/sandbox/runner.ts";
@@ -182,7 +182,7 @@ export class Workspaces {
     const { init, caches = [] } = project;
     slot.worktree?.update({ setUp: undefined });
     const worktree = await this.checkout(slot, head, tree);
-    this.furnish(worktree);
+    this.copyUserFiles(worktree);
     const owner = tree === this.#options.state().base ? "repository" : "worktree";
     const setUp = init ? await this.runWithNetwork(worktree, init, "set-up", signal, { owner, init }) : undefined;
     if (setUp && setUp.exitCode !== 0) return { worktree, failedSetUp: setUp };
@@ -214,8 +214,8 @@ export class Workspaces {
   }
 
   /** Copies in the user's named files, git identity and package settings. Only on a checkout with no set-up. */
-  furnish(worktree: Worktree): void {
-    this.#options.sandboxes.furnish(worktree);
+  copyUserFiles(worktree: Worktree): void {
+    this.#options.sandboxes.prepareHome(worktree);
     worktree.update({ copied: [...this.#copies.keys()] });
     for (const [name, source] of this.#copies) {
       // Where links lead was checked at the start, and a pull may have brought one since.
@@ -241,7 +241,7 @@ export class Workspaces {
   ): Promise<Execution> {
     const { sandboxes } = this.#options;
     this.#provenance.note(worktree);
-    const { folder, before, after } = openCache(worktree, sandboxes.places(worktree), choice);
+    const { folder, before, after } = openCache(worktree, sandboxes.pathMap(worktree), choice);
     const runner = this.runners.open(worktree, by, { isSetUp: true, cache: folder });
     // A slot keeps the log of its latest set-up. No job owns it, so on a queue's machine it stays there.
     const watch = {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readIfPresent } from "../../host/files.ts";
+import { readIfPresent } from "../../host/files/fs.ts";
 import { parseManifest } from "../source/manifests.ts";
 import { c } from "./c.ts";
 import type { Ecosystem, UsualCommands } from "./ecosystem.ts";

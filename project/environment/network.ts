@@ -3,7 +3,7 @@ import { mkdtempSync, rmdirSync, unlinkSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
-import { unlessMissing } from "../../host/files.ts";
+import { unlessMissing } from "../../host/files/fs.ts";
 import type { Bridge } from "../../host/sandbox/policy.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import { oneLine } from "../../protocols/text.ts";

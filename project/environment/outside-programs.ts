@@ -4,11 +4,11 @@ import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, relative } from "node:path";
 import type { Readable, Writable } from "node:stream";
-import { isWithin } from "../../host/files.ts";
+import { isWithin } from "../../host/files/fs.ts";
 import type { Confinement } from "../../host/sandbox/policy.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { copyPackageSettings } from "./home-folder.ts";
-import { inHome, offLimits, privatePaths } from "./paths/hidden.ts";
+import { expandHome, offLimits, privatePaths } from "./paths/hidden.ts";
 import { findToolchains, managerHomes, scriptsNamed, searchPath } from "./paths/toolchains.ts";
 import { certificatePaths, userVariables } from "./variables.ts";
 
@@ -50,7 +50,7 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
     const [home = "", cwd = "", temporary = ""] = ["home", "empty", "tmp"].map((name) => join(folder, name));
     for (const path of [home, cwd, temporary]) mkdirSync(path);
     copyPackageSettings(home, true);
-    const present = owned.map(inHome).filter((path) => existsSync(path));
+    const present = owned.map(expandHome).filter((path) => existsSync(path));
     // Links and not copies: a log-in that is renewed here would otherwise end the user's own.
     for (const path of present.filter((each) => isWithin(each, homedir()))) {
       const link = join(home, relative(homedir(), path));
@@ -65,7 +65,7 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
       TMPDIR: temporary,
       ...own,
     };
-    const named = (settings.readPaths ?? []).map(inHome);
+    const named = (settings.readPaths ?? []).map(expandHome);
     const tools = findToolchains(hidden);
     const [file = "", ...args] = confinement.argv({
       cwd,

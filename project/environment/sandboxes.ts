@@ -1,12 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { basename, delimiter, join } from "node:path";
-import { removalScript } from "../../host/files.ts";
+import { removalScript } from "../../host/files/fs.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { account } from "../../host/sandbox/bubblewrap.ts";
 import { disk } from "../../host/sandbox/limits/disk.ts";
 import { memory } from "../../host/sandbox/limits/memory.ts";
 import { threads } from "../../host/sandbox/limits/threads.ts";
-import { type Confinement, type Places, type Policy, pathInside } from "../../host/sandbox/policy.ts";
+import { type Confinement, type PathMap, type Policy, pathInside } from "../../host/sandbox/policy.ts";
 import { Runner, type Sandbox } from "../../host/sandbox/runner.ts";
 import type { Secrets } from "../../host/secrets.ts";
 import { historyConfig, historyFolders } from "../../host/worktrees/history-copy.ts";
@@ -73,7 +73,7 @@ export class Sandboxes {
   open(worktree: Worktree, options: SandboxOptions): Runner {
     return new Runner({
       cwd: worktree.path,
-      places: this.places(worktree),
+      pathMap: this.pathMap(worktree),
       start: () => this.#start(worktree, options),
       services: options.services ?? [],
       secrets: this.#secrets,
@@ -84,13 +84,13 @@ export class Sandboxes {
   }
 
   /** Gives a new home folder the user's git identity and package settings. */
-  furnish({ home }: Worktree): void {
+  prepareHome({ home }: Worktree): void {
     copyPackageSettings(home, !this.#settings.sandbox);
     writeGitIdentity(home, this.#repository);
   }
 
   /** The same in every slot, and with no dot folder, which some programs refuse. */
-  places(worktree: Worktree): Places {
+  pathMap(worktree: Worktree): PathMap {
     if (!this.isolates) return [];
     return [
       [worktree.path, `/sandbox/work/${basename(worktree.path)}`],
@@ -112,13 +112,13 @@ export class Sandboxes {
     temporary: string,
     network: Network | undefined,
   ): Promise<Record<string, string>> {
-    const places = this.places(worktree);
-    const home = pathInside(worktree.home, places);
+    const pathMap = this.pathMap(worktree);
+    const home = pathInside(worktree.home, pathMap);
     const passed = Object.entries(userVariables(this.#settings, isSetUp));
     const users = Object.fromEntries(passed.filter(([name]) => !(this.#settings.sandbox && PROXIES.test(name))));
     const java = [users.JAVA_TOOL_OPTIONS, network?.env.JAVA_TOOL_OPTIONS].filter(Boolean).join(" ");
     return {
-      ...cacheVariables(worktree, places, isSetUp),
+      ...cacheVariables(worktree, pathMap, isSetUp),
       ...users,
       ...(isSetUp && !this.isolates && divertHooks(temporary)),
       ...this.#shown.env,
@@ -150,7 +150,7 @@ export class Sandboxes {
     const gitFiles = ["HEAD", "index", "objects", "refs", "packed-refs", "shallow", "info/exclude"];
     const own = [worktree.path, worktree.home, ...(isolates ? [] : [temporary])];
     const policy: Policy = {
-      places: this.places(worktree),
+      pathMap: this.pathMap(worktree),
       scratch: ownsGit ? [history.own] : [],
       cwd: worktree.path,
       temporary: env.TMPDIR ?? temporary,
@@ -172,12 +172,12 @@ export class Sandboxes {
       usesTls: isSetUp,
       bridges: network?.bridges ?? [],
     };
-    const furnishGit = `(cd ${quote(history.own)} && mkdir -p hooks info && printf %s ${quote(historyConfig(worktree))} > config)`;
+    const writeGitConfig = `(cd ${quote(history.own)} && mkdir -p hooks info && printf %s ${quote(historyConfig(worktree))} > config)`;
     const { memoryGb, diskGb, processes } = this.#settings;
     return {
       argv: shellCommand(this.#confinement, policy),
       env,
-      prelude: [...(ownsGit ? [furnishGit] : []), ...policy.bridges.map(bridgeScript)].join("\n"),
+      prelude: [...(ownsGit ? [writeGitConfig] : []), ...policy.bridges.map(bridgeScript)].join("\n"),
       resources: (shell) => [
         memory(shell, memoryGb),
         threads(shell, processes, isolates),

@@ -2,19 +2,19 @@ import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { digestOf } from "../../host/digest.ts";
-import { replaceFile } from "../../host/files.ts";
-import { readRecord } from "../../host/jsonl.ts";
+import { replaceFile } from "../../host/files/fs.ts";
+import { readRecord } from "../../host/files/jsonl.ts";
 import { stateFolder } from "../../host/worktrees/registry.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { clip, list, printable, quote } from "../../protocols/text.ts";
-import type { Demand } from "./demands.ts";
 import { projectFile } from "./files.ts";
 import { checkoutOf, originOf, placeOf } from "./origin.ts";
+import type { Privilege } from "./privileges.ts";
 
 const MAX_SHOWN = 300;
 
 const consentSchema = z.object({
-  /** The digests of the demands that are trusted. */
+  /** The digests of the privileges that are trusted. */
   granted: z.array(z.string()),
   /** Of all that the file held when it was trusted. */
   seen: z.string().optional(),
@@ -42,32 +42,37 @@ export function trustCommand(file: string): string {
 }
 
 /** One line each, whatever the file's text holds. */
-export const describeDemands = (demands: readonly Omit<Demand, "digest">[], limit = Number.POSITIVE_INFINITY): string =>
+export const describePrivileges = (
+  privileges: readonly Omit<Privilege, "digest">[],
+  limit = Number.POSITIVE_INFINITY,
+): string =>
   printable(
-    demands.map(({ name, value, effect }) => `  - ${name} ${effect}: ${clip(JSON.stringify(value), limit)}`).join("\n"),
+    privileges
+      .map(({ name, value, effect }) => `  - ${name} ${effect}: ${clip(JSON.stringify(value), limit)}`)
+      .join("\n"),
   );
 
-export const notGranted = (demands: readonly Demand[], granted: readonly string[]): Demand[] =>
-  demands.filter(({ digest }) => !granted.includes(digest));
+export const notGranted = (privileges: readonly Privilege[], granted: readonly string[]): Privilege[] =>
+  privileges.filter(({ digest }) => !granted.includes(digest));
 
-/** The demands of a file that lack the user's word. */
-export async function untrustedIn(file: string, demands: readonly Demand[]): Promise<Demand[]> {
-  const open = demands.length > 0 ? notGranted(demands, readConsent(file).granted) : [];
+/** The privileges of a file that lack the user's word. */
+export async function untrustedIn(file: string, privileges: readonly Privilege[]): Promise<Privilege[]> {
+  const open = privileges.length > 0 ? notGranted(privileges, readConsent(file).granted) : [];
   return open.length > 0 && (await originOf(file)) !== "own" ? open : [];
 }
 
-export const untrustedRefusal = (file: string, demands: readonly Demand[], canIgnore = true): Refusal =>
+export const untrustedRefusal = (file: string, privileges: readonly Privilege[], canIgnore = true): Refusal =>
   new Refusal(
     [
       `${file} came with the repository, and these settings in it need your word:`,
-      describeDemands(demands, MAX_SHOWN),
+      describePrivileges(privileges, MAX_SHOWN),
       `Read the file. To allow them until they change: ${trustCommand(file)}`,
       ...(canIgnore ? ["To go on without them, add --ignore-untrusted."] : []),
     ].join("\n"),
   );
 
 /** Refuses, since nobody may be there to read a notice, unless the user has said to go on. */
-export function goOnWithout(file: string, untrusted: readonly Demand[], ignoreUntrusted = false): string[] {
+export function goOnWithout(file: string, untrusted: readonly Privilege[], ignoreUntrusted = false): string[] {
   if (untrusted.length === 0) return [];
   if (!ignoreUntrusted) throw untrustedRefusal(file, untrusted);
   const names = list([...new Set(untrusted.map(({ name }) => name))], 50);

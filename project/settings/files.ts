@@ -2,8 +2,8 @@ import { existsSync, lstatSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import type { z } from "zod";
-import { unlessMissing, unlessUnreadable } from "../../host/files.ts";
-import { readUserJson, userPath } from "../../host/user-files.ts";
+import { unlessMissing, unlessUnreadable } from "../../host/files/fs.ts";
+import { readUserJson, userPath } from "../../host/files/user-text.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import {

@@ -1,13 +1,13 @@
 import { dirname } from "node:path";
-import { unlessUnreadable } from "../../host/files.ts";
+import { unlessUnreadable } from "../../host/files/fs.ts";
 import { isHarmless, type SettingName } from "../../protocols/settings/harmless.ts";
 import { resolveSettings, type Settings, type SettingsInput } from "../../protocols/settings/settings.ts";
 import { list } from "../../protocols/text.ts";
 import { goOnWithout, notGranted, readConsent, trustCommand } from "./consent.ts";
-import { type Demand, fingerprint, settingsDemands, standardFor } from "./demands.ts";
 import { isPresent, pathsIn, readProjectFile, readUserFile } from "./files.ts";
-import type { Kept } from "./kept.ts";
 import { type Origin, originOf, refuseForeignLinks } from "./origin.ts";
+import { fingerprint, type Privilege, settingsPrivileges, standardFor } from "./privileges.ts";
+import type { RunSettings } from "./run-settings.ts";
 
 export interface FileOptions {
   /** Goes on without what a repository's files ask for and the user has not trusted. The default is to refuse. */
@@ -21,9 +21,9 @@ export interface LoadedSettings {
   /** The user's file, the project's and the flags, without the defaults. */
   layers: SettingsInput[];
   /** What was left out. */
-  untrusted: Demand[];
+  untrusted: Privilege[];
   notices: string[];
-  kept: Kept;
+  runSettings: RunSettings;
 }
 
 const GUIDANCE = ["playbook", "prompts", "skills"];
@@ -61,19 +61,19 @@ interface Reading {
 }
 
 /** A run takes a change that the user made or trusted. Of one that git brought, it takes only lower caps. */
-async function forRun(reading: Reading, kept: Kept): Promise<{ written: SettingsInput; notices: string[] }> {
+async function forRun(reading: Reading, earlier: RunSettings): Promise<{ written: SettingsInput; notices: string[] }> {
   const { file, origin, own, flags, granted, seen } = reading;
-  if (origin ? origin === "own" : kept.isOwn) return { written: readProjectFile(file), notices: [] };
+  if (origin ? origin === "own" : earlier.isOwn) return { written: readProjectFile(file), notices: [] };
   const now = unlessUnreadable(() => readProjectFile(file));
   if (!now)
-    return { written: kept.settings, notices: [`${file} is not valid now. The run keeps the settings it had.`] };
+    return { written: earlier.settings, notices: [`${file} is not valid now. The run keeps the settings it had.`] };
   if (origin === "edited" || seen === fingerprint(now)) {
-    const open = notGranted(await settingsDemands(file, now, own), granted);
+    const open = notGranted(await settingsPrivileges(file, now, own), granted);
     if (open.every(({ name }) => isOverridden(name, flags))) return { written: now, notices: [] };
   }
-  const standard = await standardFor(file, {}, { ...own, ...kept.settings });
+  const standard = await standardFor(file, {}, { ...own, ...earlier.settings });
   const caps = only(now, (name, value) => typeof value === "number" && isHarmless(name, value, standard));
-  const written = { ...kept.settings, ...caps };
+  const written = { ...earlier.settings, ...caps };
   const changed = namesIn(written, now).filter(
     (name) => !isOverridden(name, flags) && fingerprint(written[name]) !== fingerprint(now[name]),
   );
@@ -86,38 +86,38 @@ export async function loadSettings(
   file: string,
   flags: SettingsInput,
   { ignoreUntrusted, settingsFiles = true }: FileOptions = {},
-  kept?: Kept,
+  earlier?: RunSettings,
 ): Promise<LoadedSettings> {
   if (!settingsFiles) {
-    const none = { untrusted: [], notices: [], kept: { settings: {}, granted: [], isOwn: true } };
+    const none = { untrusted: [], notices: [], runSettings: { settings: {}, granted: [], isOwn: true } };
     return { settings: resolveSettings(flags), layers: [flags], ...none };
   }
   const folder = dirname(file);
   const own = readUserFile(folder);
   const origin = isPresent(file) ? await originOf(file) : undefined;
   const consent = readConsent(file);
-  const granted = [...consent.granted, ...(consent.revoked ? [] : (kept?.granted ?? []))];
-  const { written, notices } = kept
-    ? await forRun({ file, origin, own, flags, granted, seen: consent.seen }, kept)
+  const granted = [...consent.granted, ...(consent.revoked ? [] : (earlier?.granted ?? []))];
+  const { written, notices } = earlier
+    ? await forRun({ file, origin, own, flags, granted, seen: consent.seen }, earlier)
     : { written: readProjectFile(file), notices: [] };
 
-  const demands = await settingsDemands(file, written, own);
-  const open = origin === "own" ? [] : notGranted(demands, granted);
+  const privileges = await settingsPrivileges(file, written, own);
+  const open = origin === "own" ? [] : notGranted(privileges, granted);
   const untrusted = open.filter(({ name }) => !isOverridden(name, flags));
   // A checkout can take away a committed playbook. That is no reason to strand a run.
-  const canSpare = kept && !consent.revoked && untrusted.every(({ name }) => GUIDANCE.includes(name));
+  const canSpare = earlier && !consent.revoked && untrusted.every(({ name }) => GUIDANCE.includes(name));
   notices.push(...goOnWithout(file, untrusted, ignoreUntrusted || canSpare));
   const project = only(written, (name) => !open.some((each) => each.name === name));
   const named = [own, origin === "own" ? project : {}, flags];
   await refuseForeignLinks(named.flatMap((layer) => pathsIn(layer, folder)));
 
   const layers = [own, onTopOf(own, project), flags];
-  const digests = demands.filter((each) => !open.includes(each)).map(({ digest }) => digest);
+  const digests = privileges.filter((each) => !open.includes(each)).map(({ digest }) => digest);
   return {
     settings: resolveSettings(...layers),
     layers,
     untrusted,
     notices,
-    kept: { settings: project, granted: digests, isOwn: origin === "own" },
+    runSettings: { settings: project, granted: digests, isOwn: origin === "own" },
   };
 }

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isWithin, realPath, targetOf, unlessUnreadable } from "../../host/files.ts";
+import { isWithin, realPath, targetOf, unlessUnreadable } from "../../host/files/fs.ts";
 import { resolveRef } from "../../host/git/commits.ts";
 import { type Repository, withRepository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";

@@ -1,15 +1,15 @@
 import { dirname, resolve } from "node:path";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
-import { unlessUnreadable } from "../../host/files.ts";
-import { MAX_PLAN_BYTES, readUserText } from "../../host/user-files.ts";
+import { unlessUnreadable } from "../../host/files/fs.ts";
+import { MAX_PLAN_BYTES, readUserText } from "../../host/files/user-text.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import { featureSchema } from "../../protocols/plan/plan.ts";
 import { readConsent, writeConsent } from "./consent.ts";
-import { type Demand, evalTaskDemands, fingerprint, planDemands, settingsDemands } from "./demands.ts";
 import { isPresent, projectFile, readProjectFile, readUserFile } from "./files.ts";
 import { checkoutOf, originOf } from "./origin.ts";
+import { evalTaskPrivileges, fingerprint, type Privilege, planPrivileges, settingsPrivileges } from "./privileges.ts";
 
 export interface TrustOptions {
   /** Any folder in the repository. The default is the current one. */
@@ -26,7 +26,7 @@ export interface Trust {
   /** Git knows nothing of the file, so it is obeyed without trust. */
   isOwn: boolean;
   /** What in the file needs the user's word. It is empty after `revoke`, which does not read the file. */
-  settings: (Omit<Demand, "digest"> & { isTrusted: boolean })[];
+  settings: (Omit<Privilege, "digest"> & { isTrusted: boolean })[];
 }
 
 const planSchema = z.object({ features: z.array(featureSchema.pick({ model: true, agent: true }).strip()) });
@@ -37,14 +37,14 @@ const taskSchema = z.object({
   solution: z.object({ commit: optional }).optional(),
 });
 
-async function readDemands(file: string, isNamed: boolean): Promise<{ demands: Demand[]; seen?: string }> {
+async function readPrivileges(file: string, isNamed: boolean): Promise<{ privileges: Privilege[]; seen?: string }> {
   const own = readUserFile(dirname(file));
   const text = isNamed ? readUserText(file, MAX_PLAN_BYTES) : "";
   const data = Object(unlessUnreadable(() => parseYaml(text, { merge: true, uniqueKeys: false, logLevel: "error" })));
-  if ("features" in data) return { demands: planDemands(file, parse(planSchema, data, file).features, own) };
-  if ("goal" in data) return { demands: evalTaskDemands(file, parse(taskSchema, data, file)) };
+  if ("features" in data) return { privileges: planPrivileges(file, parse(planSchema, data, file).features, own) };
+  if ("goal" in data) return { privileges: evalTaskPrivileges(file, parse(taskSchema, data, file)) };
   const settings = readProjectFile(file);
-  return { demands: await settingsDemands(file, settings, own), seen: fingerprint(settings) };
+  return { privileges: await settingsPrivileges(file, settings, own), seen: fingerprint(settings) };
 }
 
 /** Allows what a repository's file asks for, until that changes. Call it on a person's word only. */
@@ -59,9 +59,12 @@ export async function trust({ cwd = ".", file: named, show, revoke }: TrustOptio
     writeConsent(file, { granted: [], revoked: true });
     return { file, isOwn, settings: [] };
   }
-  const { demands, seen } = await readDemands(file, named !== undefined);
-  if (!show) writeConsent(file, { granted: demands.map(({ digest }) => digest), seen });
+  const { privileges, seen } = await readPrivileges(file, named !== undefined);
+  if (!show) writeConsent(file, { granted: privileges.map(({ digest }) => digest), seen });
   const { granted } = readConsent(file);
-  const settings = demands.map(({ digest, ...shown }) => ({ ...shown, isTrusted: isOwn || granted.includes(digest) }));
+  const settings = privileges.map(({ digest, ...shown }) => ({
+    ...shown,
+    isTrusted: isOwn || granted.includes(digest),
+  }));
   return { file, isOwn, settings };
 }

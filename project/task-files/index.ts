@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { parse as parseYaml } from "yaml";
-import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-files.ts";
+import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/files/user-text.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import { isPlan } from "../../protocols/plan/plan.ts";
 import type { TaskFile } from "../../protocols/plan/tasks.ts";
 import { oneLine } from "../../protocols/text.ts";
-import { fromData } from "./data.ts";
-import { finish } from "./finish.ts";
+import { fromJsonOrYaml } from "./json-yaml.ts";
 import { fromMarkdown } from "./markdown.ts";
+import { normalize } from "./normalize.ts";
 
 function readYaml(path: string, maxBytes: number): unknown {
   const text = readUserText(path, maxBytes);
@@ -28,5 +28,5 @@ export function readPlanFile(path: string): { tasks: TaskFile } | { plan: unknow
   if (tag && (isMarkdown || isPlan(data)))
     throw new Refusal(`${file} has no Task Master tags. Name it without "#${tag}".`);
   if (isPlan(data)) return { plan: data };
-  return { tasks: finish(isMarkdown ? fromMarkdown(String(data), file) : fromData(data, file, tag), file) };
+  return { tasks: normalize(isMarkdown ? fromMarkdown(String(data), file) : fromJsonOrYaml(data, file, tag), file) };
 }

@@ -1,7 +1,7 @@
 import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { Task, TaskFile } from "../../protocols/plan/tasks.ts";
 import { list, oneLine, paragraphs } from "../../protocols/text.ts";
-import { idMaker } from "./finish.ts";
+import { idMaker } from "./normalize.ts";
 import { fromSpecKit, type PhasedTask, refuseUnboxed, TASK_START } from "./spec-kit.ts";
 
 // People also write marks such as [-] and [~] for work in progress, which GitHub does not draw as boxes.

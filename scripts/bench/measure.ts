@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { removalScript } from "../../host/files.ts";
+import { removalScript } from "../../host/files/fs.ts";
 import { isolate } from "../../tests/support/environment.ts";
 
 /** Runs `work` with a cleared environment and a scratch home, and removes all that it made. */

@@ -1,6 +1,6 @@
 import { appendFileSync, rmSync } from "node:fs";
-import { unlessUnreadable } from "../../host/files.ts";
-import { readLines } from "../../host/jsonl.ts";
+import { unlessUnreadable } from "../../host/files/fs.ts";
+import { readLines } from "../../host/files/jsonl.ts";
 import type { Entry, RunEvent } from "../../protocols/journal/events.ts";
 import type { RunFolder } from "./folder.ts";
 

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readIfPresent, unlessMissing } from "../../host/files.ts";
+import { readIfPresent, unlessMissing } from "../../host/files/fs.ts";
 import { resolveRef } from "../../host/git/commits.ts";
 import { GitError } from "../../host/git/git.ts";
 import type { Repository } from "../../host/git/repository.ts";

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { sizeOf, unlessMissing } from "../../host/files.ts";
+import { sizeOf, unlessMissing } from "../../host/files/fs.ts";
 
 export const runsFolder = (commonDir: string): string => join(commonDir, "coppice", "runs");
 

@@ -1,6 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readIfPresent, unlessUnreadable } from "../../host/files.ts";
+import { readIfPresent, unlessUnreadable } from "../../host/files/fs.ts";
 import { isLocked, tryLock } from "../../host/locks/folder-lock.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { RunFolder } from "./folder.ts";

@@ -1,6 +1,6 @@
 import { digestOf } from "../../host/digest.ts";
-import { readIfPresent, replaceFile, sizeOf } from "../../host/files.ts";
-import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/user-files.ts";
+import { readIfPresent, replaceFile, sizeOf } from "../../host/files/fs.ts";
+import { MAX_PLAN_BYTES, readUserJson, readUserText } from "../../host/files/user-text.ts";
 import { type Plan, parsePlan } from "../../protocols/plan/plan.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import type { RunningCommand, RunStatus } from "../../protocols/report/status.ts";

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
-import { readIfPresent, sizeOf, unlessUnreadable } from "../../host/files.ts";
+import { readIfPresent, sizeOf, unlessUnreadable } from "../../host/files/fs.ts";
 import { usablePath } from "../../host/processes/search-path.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";

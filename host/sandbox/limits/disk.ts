@@ -1,7 +1,7 @@
 import { lstatSync, rmSync, type Stats, statfsSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { count, list } from "../../../protocols/text.ts";
-import { entriesOf, MIN_FREE_BYTES, unlessUnreadable } from "../../files.ts";
+import { entriesOf, MIN_FREE_BYTES, unlessUnreadable } from "../../files/fs.ts";
 import { familyOf } from "../../processes/process-tree.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { gigabytes, type Resource } from "./limiter.ts";

@@ -1,6 +1,6 @@
 import { readlinkSync, statfsSync } from "node:fs";
 import { totalmem } from "node:os";
-import { unlessUnreadable } from "../../files.ts";
+import { unlessUnreadable } from "../../files/fs.ts";
 import { familyOf, type Process, readProc } from "../../processes/process-tree.ts";
 import { SCRATCH } from "../bubblewrap.ts";
 import { gigabytes, type Resource } from "./limiter.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { dirname } from "node:path";
-import { unlessUnreadable } from "../../files.ts";
+import { unlessUnreadable } from "../../files/fs.ts";
 import { familyOf, readProc } from "../../processes/process-tree.ts";
 import type { Resource } from "./limiter.ts";
 

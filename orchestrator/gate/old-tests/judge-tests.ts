@@ -2,7 +2,7 @@ import { basename, parse } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { ABSENT } from "../../../host/git/commits.ts";
 import { isDependencyFile, isTestCase, isTestSupport } from "../../../project/source/file-kinds.ts";
-import { commandForFiles } from "../../../project/test-results/index.ts";
+import { commandForFiles } from "../../../project/test-results/chosen-files.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
 import type { TestResult } from "../../../protocols/test-results.ts";
 import { list } from "../../../protocols/text.ts";

@@ -1,4 +1,4 @@
-import { requireDiskSpace } from "../../../host/files.ts";
+import { requireDiskSpace } from "../../../host/files/fs.ts";
 import { replay } from "../../../host/git/commits.ts";
 import { isLockfile } from "../../../project/source/file-kinds.ts";
 import { Interrupted } from "../../../protocols/errors.ts";

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { requireDiskSpace } from "../../../host/files.ts";
+import { requireDiskSpace } from "../../../host/files/fs.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
 import { isLockfile, isTestCase } from "../../../project/source/file-kinds.ts";
-import { runTests } from "../../../project/test-results/index.ts";
+import { runTests } from "../../../project/test-results/run-tests.ts";
 import type { Draft } from "../../../protocols/message.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
 import { clip, paragraphs } from "../../../protocols/text.ts";

@@ -1,9 +1,9 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { unlessMissing } from "../../../host/files.ts";
+import { unlessMissing } from "../../../host/files/fs.ts";
+import { replayLog } from "../../../host/files/jsonl.ts";
 import { resolveRef } from "../../../host/git/commits.ts";
 import { openRepository, type Repository } from "../../../host/git/repository.ts";
-import { replayLog } from "../../../host/jsonl.ts";
 import { chooseConfinement } from "../../../project/environment/confinement.ts";
 import { launcher } from "../../../project/environment/outside-programs.ts";
 import { projectFile } from "../../../project/settings/files.ts";

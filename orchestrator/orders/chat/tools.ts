@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { replaceFile } from "../../../host/files.ts";
+import { replaceFile } from "../../../host/files/fs.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import type { Secrets } from "../../../host/secrets.ts";
 import { Refusal } from "../../../protocols/errors.ts";

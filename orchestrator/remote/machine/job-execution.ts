@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from "node:fs";
 import { awakeTimeout } from "../../../host/clock.ts";
 import type { Defer } from "../../../host/defer.ts";
-import { unlessMissing } from "../../../host/files.ts";
+import { unlessMissing } from "../../../host/files/fs.ts";
 import { Interrupted, Pause } from "../../../protocols/errors.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import { type Piece, pieceSchema } from "../../../protocols/remote.ts";

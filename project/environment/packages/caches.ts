@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digestOf } from "../../../host/digest.ts";
-import { removalScript } from "../../../host/files.ts";
-import { type Places, pathInside } from "../../../host/sandbox/policy.ts";
+import { removalScript } from "../../../host/files/fs.ts";
+import { type PathMap, pathInside } from "../../../host/sandbox/policy.ts";
 import { workFolder } from "../../../host/worktrees/registry.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
 import { quote } from "../../../protocols/text.ts";
@@ -57,8 +57,8 @@ export async function dropOwnCache(worktree: Worktree): Promise<void> {
 /** Leads to the cache of the latest set-up, so that a sandbox that is running sees what `run_setup` fetched. */
 const linkOf = (worktree: Worktree): string => join(cacheFolders(worktree).worktree, "current");
 
-export function cacheVariables(worktree: Worktree, places: Places, isSetUp: boolean): Record<string, string> {
-  const [cache = "", home = ""] = [linkOf(worktree), worktree.home].map((path) => pathInside(path, places));
+export function cacheVariables(worktree: Worktree, pathMap: PathMap, isSetUp: boolean): Record<string, string> {
+  const [cache = "", home = ""] = [linkOf(worktree), worktree.home].map((path) => pathInside(path, pathMap));
   const names = [...SOURCES, ...(isSetUp ? DOWNLOADS : [])];
   return {
     ...Object.fromEntries(names.map((name) => [name, join(cache, name.toLowerCase())])),
@@ -75,10 +75,10 @@ interface OpenCache {
   after: string;
 }
 
-export function openCache(worktree: Worktree, places: Places, { owner, init }: CacheChoice): OpenCache {
+export function openCache(worktree: Worktree, pathMap: PathMap, { owner, init }: CacheChoice): OpenCache {
   const all = cacheFolders(worktree);
   const folders = { ...all, repository: join(all.repository, digestOf(init)) };
-  const storeOf = (name: CacheOwner): string => pathInside(join(folders[name], "store"), places);
+  const storeOf = (name: CacheOwner): string => pathInside(join(folders[name], "store"), pathMap);
   for (const folder of [folders[owner], folders.worktree]) mkdirSync(folder, { recursive: true });
   if (owner === "worktree") writeFileSync(markOf(worktree), "");
   rmSync(linkOf(worktree), { recursive: true, force: true });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { realPath, unlessUnreadable } from "../../../host/files.ts";
+import { realPath, unlessUnreadable } from "../../../host/files/fs.ts";
 import { ECOSYSTEMS } from "../../ecosystems/index.ts";
 import { PROXIES } from "../variables.ts";
 

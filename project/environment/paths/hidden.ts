@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { targetOf } from "../../../host/files.ts";
+import { targetOf } from "../../../host/files/fs.ts";
 import { usablePath } from "../../../host/processes/search-path.ts";
 import { escapeGlob } from "../../../host/worktrees/installed.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
@@ -23,7 +23,7 @@ const PACKAGES = [
 /** Each file costs a mount, so a folder with more is hidden whole. */
 const MAX_IN_FOLDER = 50;
 
-export const inHome = (path: string): string => resolve(path.replace(/^~/, homedir()));
+export const expandHome = (path: string): string => resolve(path.replace(/^~/, homedir()));
 
 /** The home folder is named too, because it may lie in a folder of the system's, such as /opt. */
 export const privatePaths = (): string[] => [
@@ -34,7 +34,7 @@ export const privatePaths = (): string[] => [
 /** The user's checkout, whose tools would test the wrong code, and what else they have hidden. */
 export const offLimits = (root: string, { hidePaths = [] }: Settings): string[] => [
   root,
-  ...hidePaths.map(inHome).map(targetOf),
+  ...hidePaths.map(expandHome).map(targetOf),
 ];
 
 /**

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, lstatSync, openSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { entriesOf, isWithin, realPath, targetOf, unlessUnreadable } from "../../../host/files.ts";
+import { entriesOf, isWithin, realPath, targetOf, unlessUnreadable } from "../../../host/files/fs.ts";
 import { usablePath } from "../../../host/processes/search-path.ts";
 import { isSystem } from "../../../host/sandbox/bubblewrap.ts";
 import { ECOSYSTEMS } from "../../ecosystems/index.ts";
@@ -67,20 +67,20 @@ export const searchPath = (hidden: readonly string[]): string[] =>
 
 const has = (folder: string, names: readonly string[]): boolean => names.some((name) => existsSync(join(folder, name)));
 /** The home folder may be reached through a link, and so may folders in it. */
-const inHome = (path: string): string[] => [join(homedir(), path), targetOf(join(homedir(), path))];
-const isInHome = (path: string): boolean => inHome(".").some((home) => isWithin(path, home));
+const spellingsInHome = (path: string): string[] => [join(homedir(), path), targetOf(join(homedir(), path))];
+const isInHome = (path: string): boolean => spellingsInHome(".").some((home) => isWithin(path, home));
 const librariesOf = (prefix: string): string[] => LIBRARIES.map((name) => join(prefix, name));
 
 /** The folder above a `bin`, if that could be an installation's. */
 function prefixOf(bin: string): string | undefined {
-  const isShared = [...inHome("."), ...inHome(".local")].includes(dirname(bin));
+  const isShared = [...spellingsInHome("."), ...spellingsInHome(".local")].includes(dirname(bin));
   return isShared || !/^(s?|\.)bin$/.test(basename(bin)) ? undefined : dirname(bin);
 }
 
 /** What belongs to the installation of a folder on PATH, such as ~/.nvm for ~/.nvm/versions/node/v22/bin. */
 function installationOf(bin: string, isPersonal: boolean): string[] | undefined {
   const managers = Object.values(managerHomes()).flatMap((path) => [path, targetOf(path)]);
-  const known = [...INSTALLATIONS.flatMap(inHome), ...managers].find((path) => isWithin(bin, path));
+  const known = [...INSTALLATIONS.flatMap(spellingsInHome), ...managers].find((path) => isWithin(bin, path));
   if (known || has(bin, OWN_MARKS)) return [known ?? bin];
   const prefix = prefixOf(bin);
   if (prefix && (basename(bin) === ".bin" || has(prefix, PREFIX_MARKS))) return [prefix];
@@ -132,7 +132,7 @@ function addPrograms(found: Toolchains, bin: string, isPersonal: boolean): void 
     const needed = [kind === "script" ? path : target, ...(prefix ? librariesOf(prefix) : [])];
     found.scripts.set(basename(path), [...(found.scripts.get(basename(path)) ?? []), ...needed]);
   }
-  if (inHome(".local").includes(dirname(bin)))
+  if (spellingsInHome(".local").includes(dirname(bin)))
     found.readable.push(...LOCAL_TOOLS.map((path) => join(dirname(bin), path)));
 }
 
@@ -166,7 +166,7 @@ export function findToolchains(hidden: readonly string[]): Toolchains {
   const isAllowed = (path: string): boolean =>
     existsSync(path) &&
     path !== "/" &&
-    !inHome(".").some((home) => isWithin(home, path)) &&
+    !spellingsInHome(".").some((home) => isWithin(home, path)) &&
     !hidden.some((folder) => isWithin(path, folder));
   const all = new Set(found.readable.filter(isAllowed));
   const isCovered = (path: string): boolean => path !== "/" && (all.has(dirname(path)) || isCovered(dirname(path)));

@@ -1,6 +1,6 @@
 import { delimiter, join } from "node:path";
 import { digestOf } from "../../../host/digest.ts";
-import { isWithin, readIfPresent, replaceFile } from "../../../host/files.ts";
+import { isWithin, readIfPresent, replaceFile } from "../../../host/files/fs.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { stateFolder } from "../../../host/worktrees/registry.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
@@ -14,7 +14,7 @@ import {
   withoutCredentials,
   withoutProxies,
 } from "../packages/settings.ts";
-import { inHome, offLimits, privatePaths, restrictedPaths } from "./hidden.ts";
+import { expandHome, offLimits, privatePaths, restrictedPaths } from "./hidden.ts";
 import { findToolchains, managerHomes, searchPath, type Toolchains } from "./toolchains.ts";
 
 type Edited = readonly [path: string, text: string];
@@ -33,13 +33,13 @@ export interface VisiblePaths {
 }
 
 export function visiblePaths(repository: Repository, settings: Settings, isolates: boolean): VisiblePaths {
-  const named = (settings.readPaths ?? []).map(inHome);
+  const named = (settings.readPaths ?? []).map(expandHome);
   const barred = offLimits(repository.root, settings);
   const tools = findToolchains(barred);
   const closed = [repository.commonDir, stateFolder(), ...barred];
   // Only toolchains that are shown whole: /usr/local has a `bin` and a `lib` too.
   const whole = tools.readable.filter((path) => tools.prefixes.includes(path));
-  const restricted = isolates ? restrictedPaths([...whole, ...closed, inHome("~")]) : Promise.resolve([]);
+  const restricted = isolates ? restrictedPaths([...whole, ...closed, expandHome("~")]) : Promise.resolve([]);
   const isNamed = (path: string): boolean => named.some((folder) => isWithin(path, folder));
   const hidden = restricted.then((paths) => [
     ...closed,

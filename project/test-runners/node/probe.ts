@@ -21,7 +21,7 @@ export function nodeWith(...words: string[]): string[] {
 }
 
 /** This runner again, with only those of its options that `kept` names, each of which takes a value. */
-export function again(kept: RegExp): string[] {
+export function rerunArgv(kept: RegExp): string[] {
   const isKept = (word: string, i: number): boolean =>
     kept.test(word.split("=")[0] ?? "") || kept.test(givenArguments[i - 1] ?? "");
   return nodeWith(process.argv[1] ?? "", ...givenArguments.filter(isKept));

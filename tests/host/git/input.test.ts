@@ -2,7 +2,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { readIfPresent } from "../../../host/files.ts";
+import { readIfPresent } from "../../../host/files/fs.ts";
 import { readBytes, writeBlob } from "../../../host/git/commits.ts";
 import { openRepository } from "../../../host/git/repository.ts";
 import { scratchFolder } from "../../support/environment.ts";

@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "vitest";
-import { readIfPresent } from "../../../host/files.ts";
+import { readIfPresent } from "../../../host/files/fs.ts";
 import { scratchFolder } from "../../support/environment.ts";
 import { until } from "../../support/held.ts";
 import { CLI } from "../../support/project.ts";

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { looksMissing } from "../../../project/test-results/causes.ts";
 import { readJUnit } from "../../../project/test-results/formats/junit.ts";
 import { readPrinted } from "../../../project/test-results/formats/printed.ts";
-import { looksMissing } from "../../../project/test-results/index.ts";
 
 const SEEDED = { seed: 1, numRuns: 200 };
 const name = fc.stringMatching(/^[a-z][a-z0-9 #<&"\\:.-]{0,12}[a-z]$/);

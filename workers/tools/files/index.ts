@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
-import { isWithin, realPath } from "../../../host/files.ts";
+import { isWithin, realPath } from "../../../host/files/fs.ts";
 import { pathInside, pathOutside } from "../../../host/sandbox/policy.ts";
 import type { Runner } from "../../../host/sandbox/runner.ts";
 import type { Secrets } from "../../../host/secrets.ts";
@@ -48,20 +48,20 @@ function cutShort(status: number): never {
 
 /** Read, search, write and edit in a worktree. `readable` names what else may be read. */
 export function fileTools(runner: Runner, readable: readonly string[], secrets: Secrets): Tool[] {
-  const { cwd, places } = runner;
-  const root = pathOutside(cwd, places);
+  const { cwd, pathMap } = runner;
+  const root = pathOutside(cwd, pathMap);
   const seen = new Seen();
 
   /** Links are followed on the host. One can be swapped at any time, so only a script in the sandbox opens the result. */
   function locate(path: string, allowed: readonly string[]): string {
     let real: string;
     try {
-      real = realPath(pathOutside(resolve(cwd, path.startsWith("file://") ? fileURLToPath(path) : path), places));
+      real = realPath(pathOutside(resolve(cwd, path.startsWith("file://") ? fileURLToPath(path) : path), pathMap));
     } catch {
       throw notFound(path);
     }
     if (allowed.some((folder) => isWithin(real, folder)) && !isWithin(real, join(root, ".git")))
-      return pathInside(real, places);
+      return pathInside(real, pathMap);
     throw new ToolError("outside_worktree", `${path} leads outside your worktree.`, "Use a path relative to its root.");
   }
 

@@ -1,6 +1,6 @@
 import type { EventEmitter } from "node:events";
 import { fileURLToPath } from "node:url";
-import { addFlags, again, hasArgument, type Probe } from "../probe.ts";
+import { addFlags, hasArgument, type Probe, rerunArgv } from "../probe.ts";
 import { begin, describe, keepsGoing, leaveEnvironment, safely, type Write } from "../reporting.ts";
 
 interface Message {
@@ -37,7 +37,7 @@ function watch(write: Write, worker: EventEmitter, url: string): void {
 
 function start(): void {
   if (hasArgument(/^(--help|--version|debug|reset-cache)$/)) return;
-  const write = begin("ava", again(/^--config$/));
+  const write = begin("ava", rerunArgv(/^--config$/));
   const [threads, processes] = [require("node:worker_threads"), require("node:child_process")];
   threads.Worker = new Proxy(threads.Worker, {
     construct(Worker, args, target): object {

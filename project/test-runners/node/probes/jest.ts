@@ -1,5 +1,5 @@
 import { joinNames } from "../../../test-results/report.ts";
-import { addFlags, again, hasArgument, moduleOf, type Probe } from "../probe.ts";
+import { addFlags, hasArgument, moduleOf, type Probe, rerunArgv } from "../probe.ts";
 import { begin, keepsGoing, leaveEnvironment, safely, type Write } from "../reporting.ts";
 
 interface FileResult {
@@ -23,7 +23,7 @@ function reportFile(
 
 function start(): void {
   if (hasArgument(/^--(help|version|init|listTests|showConfig|clearCache)$/)) return;
-  const write = begin("jest", again(/^(-c|--config|--rootDir|--env)$/));
+  const write = begin("jest", rerunArgv(/^(-c|--config|--rootDir|--env)$/));
   class Reporter {
     files = 0;
     onRunStart(): void {

@@ -1,6 +1,6 @@
 import type { EventEmitter } from "node:events";
 import { type Case, joinNames } from "../../../test-results/report.ts";
-import { again, type Probe } from "../probe.ts";
+import { type Probe, rerunArgv } from "../probe.ts";
 import { atExit, begin, describe, keepsGoing, leaveEnvironment, safely, type Write } from "../reporting.ts";
 
 interface Runnable {
@@ -27,7 +27,7 @@ let write: Write | undefined;
 let loading: string | undefined;
 
 function open(): Write {
-  const write = begin("mocha", again(/^(-r|--require|--import|--config|-u|--ui|-t|--timeout|--file)$/));
+  const write = begin("mocha", rerunArgv(/^(-r|--require|--import|--config|-u|--ui|-t|--timeout|--file)$/));
   write({ isCut: true });
   leaveEnvironment();
   // A file that does not load ends the process.

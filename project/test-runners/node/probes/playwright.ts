@@ -1,5 +1,5 @@
 import { joinNames } from "../../../test-results/report.ts";
-import { addFlags, again, hasArgument, moduleOf, type Probe } from "../probe.ts";
+import { addFlags, hasArgument, moduleOf, type Probe, rerunArgv } from "../probe.ts";
 import { begin, keepsGoing, leaveEnvironment } from "../reporting.ts";
 
 interface Suite {
@@ -21,7 +21,7 @@ const fileOf = ({ type, parent, location }: Suite): string | undefined =>
 
 function start(): void {
   if (process.argv[2] !== "test" || hasArgument(/^(--help|-h|--list)$/)) return;
-  const write = begin("playwright", again(/^(-c|--config|--project)$/));
+  const write = begin("playwright", rerunArgv(/^(-c|--config|--project)$/));
   class Reporter {
     tests: Test[] = [];
     hasError = false;

@@ -1,5 +1,5 @@
 import { joinNames } from "../../../test-results/report.ts";
-import { addFlags, again, hasArgument, moduleOf, type Probe } from "../probe.ts";
+import { addFlags, hasArgument, moduleOf, type Probe, rerunArgv } from "../probe.ts";
 import { begin, describe, keepsGoing, leaveEnvironment, safely, type Write } from "../reporting.ts";
 
 interface Task {
@@ -28,7 +28,7 @@ function reportTask(write: Write, { tasks, mode, result }: Task, file: string | 
 
 function start(): void {
   if (hasArgument(/^(list|bench|init|--help|-h|--version|-v)$/)) return;
-  const write = begin("vitest", again(/^(-c|--config|-r|--root|--dir|--project|--environment|--pool)$/));
+  const write = begin("vitest", rerunArgv(/^(-c|--config|-r|--root|--dir|--project|--environment|--pool)$/));
   let vitest: Vitest;
   function finish(reason: unknown): void {
     write({ isCut: reason === "interrupted" });

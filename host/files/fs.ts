@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, realpathSync, renameSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
-import { codeOf, Pause } from "../protocols/errors.ts";
-import { quote } from "../protocols/text.ts";
+import { codeOf, Pause } from "../../protocols/errors.ts";
+import { quote } from "../../protocols/text.ts";
 
 export const MIN_FREE_BYTES = 20e6;
 

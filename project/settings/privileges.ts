@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
-import { isWithin, targetOf, unlessUnreadable } from "../../host/files.ts";
-import { userPath } from "../../host/user-files.ts";
+import { isWithin, targetOf, unlessUnreadable } from "../../host/files/fs.ts";
+import { userPath } from "../../host/files/user-text.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import {
   effectOf,
@@ -17,7 +17,7 @@ import { pathsIn } from "./files.ts";
 import { checkoutOf, committedIn, placeOf } from "./origin.ts";
 
 /** Something in a file that needs the user's word, if the file is not theirs. */
-export interface Demand {
+export interface Privilege {
   name: string;
   value: unknown;
   /** What it does, in plain words. */
@@ -48,7 +48,7 @@ function scriptsIn(value: unknown, folder: string): string[] {
 }
 
 /** `paths` are those that the value names. Where links take them is shown, and is part of what is trusted. */
-function demand(name: string, value: unknown, effect: string, folder: string, paths: string[] = []): Demand {
+function privilege(name: string, value: unknown, effect: string, folder: string, paths: string[] = []): Privilege {
   const targets = paths.flatMap((path) => (targetOf(path) === path ? [] : targetOf(path))).sort();
   return {
     name,
@@ -75,7 +75,11 @@ export async function standardFor(file: string, settings: SettingsInput, own: Se
   };
 }
 
-export async function settingsDemands(file: string, settings: SettingsInput, own: SettingsInput): Promise<Demand[]> {
+export async function settingsPrivileges(
+  file: string,
+  settings: SettingsInput,
+  own: SettingsInput,
+): Promise<Privilege[]> {
   const [folder, standard] = [folderOf(file), await standardFor(file, settings, own)];
   const shown = (settings.readPaths ?? [])
     .map((path) => userPath(folder, path))
@@ -84,18 +88,18 @@ export async function settingsDemands(file: string, settings: SettingsInput, own
     name === "readPaths" ? shown : pathsIn({ [name]: settings[name] }, folder);
   return (Object.entries(settings) as [SettingName, unknown][])
     .filter(([name, value]) => !isHarmless(name, value, standard))
-    .map(([name, value]) => demand(name, value, effectOf(name, value), folder, pathsOf(name)));
+    .map(([name, value]) => privilege(name, value, effectOf(name, value), folder, pathsOf(name)));
 }
 
 /** A feature's `model` and `agent` are held to the same as the settings of those names. */
-export function planDemands(
+export function planPrivileges(
   file: string,
   features: readonly Pick<Feature, "model" | "agent">[],
   own: SettingsInput,
-): Demand[] {
+): Privilege[] {
   const used = (name: "model" | "agent"): string[] => [...new Set(features.flatMap((each) => each[name] ?? []))];
-  const each = (name: "model" | "agent", values: string[]): Demand[] =>
-    values.map((value) => demand(name, value, effectOf(name, value), folderOf(file)));
+  const each = (name: "model" | "agent", values: string[]): Privilege[] =>
+    values.map((value) => privilege(name, value, effectOf(name, value), folderOf(file)));
   const models = used("model").filter((id) => !isHarmlessModel(id, { own }));
   return [...each("model", models), ...each("agent", used("agent"))];
 }
@@ -109,12 +113,12 @@ interface TaskSource {
 /** An author knows the ids of their own commits. A name could be the user's stash, or a private branch. */
 const SHARED_COMMIT = /^([0-9a-f]{7,}|HEAD([~^]\d*)*)$/;
 
-export function evalTaskDemands(file: string, { repository, commit, solution }: TaskSource): Demand[] {
+export function evalTaskPrivileges(file: string, { repository, commit, solution }: TaskSource): Privilege[] {
   if (!repository) return [];
   const folder = folderOf(file);
   const path = resolve(folder, repository);
   const commits = [commit, solution?.commit].flatMap((name) => name ?? []);
   if (checkoutOf(path) === checkoutOf(folder) && commits.every((name) => SHARED_COMMIT.test(name))) return [];
   const effect = "gives agents the files of another repository, or of a branch of yours";
-  return [demand("repository", [repository, ...commits], effect, folder, [path])];
+  return [privilege("repository", [repository, ...commits], effect, folder, [path])];
 }

@@ -4,7 +4,7 @@ import { parse } from "../../protocols/parse.ts";
 import type { TaskFile } from "../../protocols/plan/tasks.ts";
 import { list } from "../../protocols/text.ts";
 import { entrySchema, isLeftOut, prose, type TaskEntry, toTask } from "./entry.ts";
-import { idMaker, SHAPES } from "./finish.ts";
+import { idMaker, SHAPES } from "./normalize.ts";
 import { inStages } from "./stages.ts";
 
 const entriesSchema = z.array(entrySchema);
@@ -72,7 +72,7 @@ function fromTags(data: Record<string, unknown>, path: string, wanted: string | 
 }
 
 /** The tasks in parsed JSON or YAML. */
-export function fromData(data: unknown, path: string, tag: string | undefined): TaskFile {
+export function fromJsonOrYaml(data: unknown, path: string, tag: string | undefined): TaskFile {
   const fields = isRecord(data) ? data : {};
   const key = (["userStories", "tasks", "features"] as const).find((name) => Array.isArray(fields[name]));
   if (!key && !Array.isArray(data)) return fromTags(fields, path, tag);

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readFileSync, readSync, truncateSync } from "node:fs";
-import { Refusal } from "../protocols/errors.ts";
-import { sizeOf, unlessMissing } from "./files.ts";
+import { Refusal } from "../../protocols/errors.ts";
+import { sizeOf, unlessMissing } from "./fs.ts";
 
 const CHUNK_BYTES = 1 << 16;
 const NEWLINE = 10;

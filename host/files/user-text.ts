@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { codeOf, messageOf, Refusal } from "../protocols/errors.ts";
+import { codeOf, messageOf, Refusal } from "../../protocols/errors.ts";
 
 export const MAX_PLAN_BYTES = 50_000_000;
 

@@ -42,7 +42,7 @@ export function idMaker(taken: readonly string[]): () => string {
 }
 
 /** Holds tasks as the file has them to the rules for features. */
-export function finish({ context, tasks, notices: earlier }: TaskFile, path: string): TaskFile {
+export function normalize({ context, tasks, notices: earlier }: TaskFile, path: string): TaskFile {
   if (tasks.length === 0) throw new Refusal(`${path} has no tasks to build. ${[...earlier, SHAPES].join(" ")}`);
   if (tasks.length > MAX_TASKS)
     throw new Refusal(`${path} has ${tasks.length} tasks, and the limit is ${MAX_TASKS}. Split it into several runs.`);
