@@ -5,7 +5,7 @@ import { paragraphs } from "../../protocols/text.ts";
 import { callsIn } from "../../protocols/transcript.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";
-import { defineTool } from "../../workers/tools/tool.ts";
+import { defineTool, words } from "../../workers/tools/tool.ts";
 import { versionOf } from "../configuration.ts";
 import type { Judgement, TrialRecord } from "../results/records.ts";
 import type { EvalTask } from "../tasks/schema.ts";
@@ -20,7 +20,7 @@ const GRADER_ROLE =
 const submitGrade = defineTool({
   name: "submit_grade",
   description: 'Gives your grade, once. Example: {"reason":"The message does not name the bad value","pass":false}',
-  input: z.object({ reason: z.string().trim().min(1).max(4000), pass: z.boolean() }),
+  input: z.object({ reason: words, pass: z.boolean() }),
   repeatable: true,
 });
 

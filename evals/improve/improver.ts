@@ -4,7 +4,7 @@ import { readSaid } from "../../orchestrator/report/transcripts.ts";
 import { bothEnds, list, paragraphs } from "../../protocols/text.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { asData } from "../../workers/roles/prompt.ts";
-import { defineTool } from "../../workers/tools/tool.ts";
+import { defineTool, words } from "../../workers/tools/tool.ts";
 import { TEXTS, versionOf } from "../configuration.ts";
 import { ask } from "../graders/ask-model.ts";
 import { byTask, type GradedTrial } from "../results/metrics.ts";
@@ -19,7 +19,7 @@ const IMPROVER_ROLE =
   "You improve the instructions of coding agents. You are shown the playbook, which every role reads, each role's prompt, and trials that failed. Find the habit that most of the failures share, and make the smallest change to one text that would mend it. The change is measured on tasks that you have not seen, so name no task, file or answer: write advice that holds in general. Keep what you have no cause to change. End with submit_change.";
 
 const changeSchema = z.object({
-  why: z.string().trim().min(1).max(4000),
+  why: words,
   target: z.enum(TEXTS).describe("The playbook, or the role whose prompt is to change"),
   text: z.string().trim().min(1).max(20_000).describe("The whole new text"),
 });

@@ -2,7 +2,7 @@ import { notice } from "../../protocols/journal/events.ts";
 import { count, list } from "../../protocols/text.ts";
 import { findFeature } from "../../state/run-state.ts";
 import type { Mailbox } from "../../workers/agent/hooks.ts";
-import { sendMessage } from "../../workers/tools/team.ts";
+import { sendMessage } from "../../workers/tools/send-message.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import type { LiveRun } from "../engine/context.ts";
 

@@ -18,7 +18,7 @@ import {
 import { asData, bullets, describeFeature } from "../../workers/roles/prompt.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
 import { commitSource } from "../../workers/tools/files/commit-source.ts";
-import { readingTools } from "../../workers/tools/files/reading.ts";
+import { readingTools } from "../../workers/tools/files/read-search.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { diffFor } from "../agents/diff.ts";
 import { describeFindings, lessonTools } from "../agents/lesson-tools.ts";

@@ -21,8 +21,8 @@ import {
 } from "../../workers/roles/initializer.ts";
 import { describeTasks, submitChecks, withChecks } from "../../workers/roles/initializer-tasks.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
-import { bashTool, showExecution } from "../../workers/tools/shell.ts";
-import { skillFolders, skillIndex } from "../../workers/tools/skills.ts";
+import { bashTool, showExecution } from "../../workers/tools/bash.ts";
+import { skillFolders, skillIndex } from "../../workers/tools/skill.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { isWrittenTo, mailboxOf } from "../agents/mail-tool.ts";
 import { runToFinish } from "../agents/open.ts";

@@ -3,7 +3,7 @@ import type { FeatureState, Work } from "../../state/feature-state.ts";
 import { turnCap } from "../../workers/agent/hooks.ts";
 import { REVIEWER_ROLE, reviewTask, submitReview } from "../../workers/roles/reviewer.ts";
 import { commitSource } from "../../workers/tools/files/commit-source.ts";
-import { readingTools } from "../../workers/tools/files/reading.ts";
+import { readingTools } from "../../workers/tools/files/read-search.ts";
 import { diffFor } from "../agents/diff.ts";
 import { runToFinish } from "../agents/open.ts";
 import type { Finish, LiveRun, RunContext, Scope } from "../engine/context.ts";

@@ -9,7 +9,7 @@ import { messageOf } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import { clip, count, list, quote } from "../../protocols/text.ts";
 import { rank } from "../../protocols/word-search.ts";
-import { showOutput } from "../tools/shell.ts";
+import { showOutput } from "../tools/bash.ts";
 import { defineTool, type Tool, ToolError } from "../tools/tool.ts";
 import type { McpServers } from "./servers.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { featureSchema, projectSchema } from "../../protocols/plan/plan.ts";
-import { defineTool } from "../tools/tool.ts";
+import { defineTool, words } from "../tools/tool.ts";
 
 export const DIRECTOR_ROLE = `You are the lead of Coppice, talking with the person whose repository this is. Coppice builds a plan with coding agents in parallel, and lands a feature only once it has run that feature's check and the project's tests itself. You write no code.
 
@@ -30,5 +30,5 @@ export const startRun = defineTool({
   name: "start_run",
   description:
     "Starts building the saved plan, or a goal that the initializer plans. To add to a run, use act. Example: {}",
-  input: z.object({ goal: z.string().trim().min(1).max(4000).optional() }),
+  input: z.object({ goal: words.optional() }),
 });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { featureSchema } from "../../protocols/plan/plan.ts";
-import { defineTool } from "../tools/tool.ts";
+import { defineTool, words } from "../tools/tool.ts";
 
 export const LEAD_ROLE = `You lead an overnight build. Workers build features, and Coppice's gate tests each before it lands. You are woken when something needs judgement. Results reach you from the gate, with its evidence; a worker's summary is shown only once its feature has landed. read and search show the result branch, so a feature's code is not there until it lands.
 
@@ -9,7 +9,6 @@ For a stuck feature, find the cause. Retry it if you can give advice that change
 End by replying without a tool call. Nobody reads it until you are told that nothing else is left to do. Then it goes to the human: say in a few lines what was built, what was not and why, and what to look at first.`;
 
 const feature = z.string().describe("Its id");
-const words = z.string().trim().min(1).max(4000);
 
 export const retryFeature = defineTool({
   name: "retry",

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Proof } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import { paragraphs } from "../../protocols/text.ts";
-import { defineTool } from "../tools/tool.ts";
+import { defineTool, words } from "../tools/tool.ts";
 import { asData, bullets, describeFeature } from "./prompt.ts";
 
 export const REVIEWER_ROLE = `You review one change before it lands on a branch that nobody looks at until morning. Coppice runs the tests itself, so judge what tests cannot show:
@@ -17,7 +17,7 @@ export const submitReview = defineTool({
   description:
     'Gives your verdict, once. A rejection needs findings that say where, what is wrong and what to do. Example: {"approve":false,"findings":["src/a.js: total() ignores the discount; apply it before tax"]}',
   input: z
-    .object({ approve: z.boolean(), findings: z.array(z.string().trim().min(1).max(4000)).max(50).default([]) })
+    .object({ approve: z.boolean(), findings: z.array(words).max(50).default([]) })
     .refine(({ approve, findings }) => approve || findings.length > 0, "a rejection needs at least one finding"),
   repeatable: true,
 });

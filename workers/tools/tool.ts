@@ -1,7 +1,17 @@
+// To add a tool, define it in this folder, or beside its role's prompt in workers/roles/, and add it to a list:
+//   orchestrator/jobs/attempt/worker.ts    the worker's
+//   orchestrator/jobs/plan.ts              the initializer's
+//   orchestrator/agents/research-tools.ts  those that both of them have, and the explorer's
+//   orchestrator/jobs/review.ts            the reviewer's
+//   orchestrator/jobs/lead.ts              the lead's; in a chat, orchestrator/orders/chat/tools.ts
+
 import { z } from "zod";
 import { messageOf } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
 import type { ToolSpec } from "../../protocols/transcript.ts";
+
+/** For an input in plain language, such as a reason or a question. */
+export const words = z.string().trim().min(1).max(4000);
 
 /** An error that the model can act on. */
 export class ToolError extends Error {

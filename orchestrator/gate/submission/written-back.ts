@@ -3,7 +3,7 @@ import { ABSENT, readBytes } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { REDACTED, type Secrets } from "../../../host/secrets.ts";
 import { list } from "../../../protocols/text.ts";
-import { CUT_MARK } from "../../../workers/tools/files/reading.ts";
+import { CUT_MARK } from "../../../workers/tools/files/read-search.ts";
 import type { Diff } from "./inspect.ts";
 import type { FilePatch } from "./patches.ts";
 

@@ -13,11 +13,12 @@ import { featureOf, findFeature, projectOf, type RunState } from "../../../state
 import { deliverMail, turnCap } from "../../../workers/agent/hooks.ts";
 import type { Ending, Hook } from "../../../workers/agent/loop.ts";
 import { firstTask, leftOutNotice, nextTask, runContext, WORKER_ROLE } from "../../../workers/roles/worker.ts";
-import { Background } from "../../../workers/tools/background.ts";
-import { bashTool, type ShellContext, showExecution } from "../../../workers/tools/shell.ts";
-import { skillFolders, skillIndex } from "../../../workers/tools/skills.ts";
+import { bashTool, type ShellContext, showExecution } from "../../../workers/tools/bash.ts";
+import { Background } from "../../../workers/tools/bash-background.ts";
+import { giveUp } from "../../../workers/tools/give-up.ts";
+import { runSetup } from "../../../workers/tools/run-setup.ts";
+import { skillFolders, skillIndex } from "../../../workers/tools/skill.ts";
 import { taskListTool } from "../../../workers/tools/task-list.ts";
-import { giveUp, runSetup } from "../../../workers/tools/team.ts";
 import { isWrittenTo, mailboxOf, mailTool } from "../../agents/mail-tool.ts";
 import { ownModel } from "../../agents/models.ts";
 import type { OpenAgent } from "../../agents/open.ts";

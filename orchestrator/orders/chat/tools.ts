@@ -9,7 +9,7 @@ import { status } from "../../../state/runs/read-status.ts";
 import { savePlan, showStatus, startRun } from "../../../workers/roles/director.ts";
 import { asData } from "../../../workers/roles/prompt.ts";
 import { commitSource } from "../../../workers/tools/files/commit-source.ts";
-import { type FileSource, readingTools } from "../../../workers/tools/files/reading.ts";
+import { type FileSource, readingTools } from "../../../workers/tools/files/read-search.ts";
 import { type Tool, ToolError } from "../../../workers/tools/tool.ts";
 import { type ResumeOptions, type RunOptions, readRequest } from "../../lifecycle/request.ts";
 import { run } from "../../lifecycle/run.ts";

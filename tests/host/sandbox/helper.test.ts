@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Secrets } from "../../../host/secrets.ts";
-import { fileTools } from "../../../workers/tools/files/index.ts";
+import { fileTools } from "../../../workers/tools/files/write-edit.ts";
 import { hasSandbox, scratchFolder } from "../../support/environment.ts";
 import { sandboxesFor } from "../../support/sandboxes.ts";
 

@@ -6,7 +6,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { Secrets } from "../../../host/secrets.ts";
 import { snapshot } from "../../../host/worktrees/snapshot.ts";
 import { retry } from "../../../index.ts";
-import { shownLines } from "../../../workers/tools/files/reading.ts";
+import { shownLines } from "../../../workers/tools/files/read-search.ts";
 import { replaceText } from "../../../workers/tools/files/replace.ts";
 import { rewrite } from "../../../workers/tools/files/rewrite.ts";
 import { scratchFolder } from "../../support/environment.ts";

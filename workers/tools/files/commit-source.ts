@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { readBlob } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
-import { type FileSource, MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound } from "./reading.ts";
+import { type FileSource, MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound } from "./read-search.ts";
 
 /** A commit's files, for agents that only look and so need no worktree. */
 export function commitSource(repository: Repository, commit: string): FileSource {

@@ -1,7 +1,7 @@
 import { REDACTED, type Secrets } from "../../../host/secrets.ts";
 import { originsOf } from "../../../protocols/lines.ts";
 import { ToolError } from "../tool.ts";
-import { CUT_MARK, fitsOnePage, shownLines } from "./reading.ts";
+import { CUT_MARK, fitsOnePage, shownLines } from "./read-search.ts";
 
 const BOM = "\ufeff";
 const MAX_CONTEXT = 2000;

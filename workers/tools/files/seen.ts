@@ -1,6 +1,6 @@
 import { REDACTED } from "../../../host/secrets.ts";
 import { ToolError } from "../tool.ts";
-import type { Reading } from "./reading.ts";
+import type { Reading } from "./read-search.ts";
 
 /** Lines with nothing but a placeholder say too little to be known again. */
 const placeholderLines = (text: string): string[] =>

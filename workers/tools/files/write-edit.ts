@@ -8,7 +8,7 @@ import type { Runner } from "../../../host/sandbox/runner.ts";
 import type { Secrets } from "../../../host/secrets.ts";
 import { quote } from "../../../protocols/text.ts";
 import { defineTool, type Tool, ToolError } from "../tool.ts";
-import { type FileSource, MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools } from "./reading.ts";
+import { type FileSource, MAX_FILE_BYTES, MAX_SEARCH_BYTES, notFound, readingTools } from "./read-search.ts";
 import { MAX_OLD_CHARACTERS, replaceText } from "./replace.ts";
 import { rewrite } from "./rewrite.ts";
 import { Seen } from "./seen.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Execution, Runner } from "../../host/sandbox/runner.ts";
 import { bothEnds } from "../../protocols/text.ts";
-import type { Background } from "./background.ts";
+import type { Background } from "./bash-background.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
 
 const WHOLE_CHARACTERS = 10_000;

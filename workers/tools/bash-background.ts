@@ -1,7 +1,7 @@
 import { awakeMs, pause } from "../../host/clock.ts";
 import { oneLine, quote } from "../../protocols/text.ts";
 import { asData } from "../roles/prompt.ts";
-import { type ShellContext, showOutput } from "./shell.ts";
+import { type ShellContext, showOutput } from "./bash.ts";
 import { ToolError } from "./tool.ts";
 
 const MAX_RUNNING = 8;
