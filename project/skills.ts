@@ -1,7 +1,6 @@
-import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
-import { realPath, unlessMissing } from "../host/files/fs.ts";
+import { namesIn, realPath } from "../host/files/fs.ts";
 import { readUserText } from "../host/files/user-text.ts";
 import { readBlob, type TreeEntry } from "../host/git/commits.ts";
 import type { Repository } from "../host/git/repository.ts";
@@ -39,10 +38,10 @@ async function parseSkill(path: string, text: string): Promise<Skill | undefined
 }
 
 export const skillFilesIn = (parent: string): string[] =>
-  (unlessMissing(() => readdirSync(parent)) ?? [])
+  namesIn(parent)
     .sort()
     .flatMap((name) =>
-      (unlessMissing(() => readdirSync(join(parent, name))) ?? [])
+      namesIn(join(parent, name))
         .filter((file) => /^skill\.md$/i.test(file))
         .map((file) => join(parent, name, file)),
     );

@@ -1,9 +1,9 @@
-import { readdirSync, readFileSync, realpathSync, renameSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import fs from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { codeOf, Pause } from "../../protocols/errors.ts";
 import { quote } from "../../protocols/text.ts";
 
-export const MIN_FREE_BYTES = 20e6;
+const MIN_FREE_BYTES = 20e6;
 
 export function unlessMissing<T>(read: () => T): T | undefined {
   try {
@@ -23,19 +23,26 @@ export function unlessUnreadable<T>(read: () => T): T | undefined {
   }
 }
 
-export const readIfPresent = (path: string): string | undefined => unlessMissing(() => readFileSync(path, "utf8"));
+export const readIfPresent = (path: string): string | undefined => unlessMissing(() => fs.readFileSync(path, "utf8"));
+
+export const namesIn = (folder: string): string[] => unlessMissing(() => fs.readdirSync(folder)) ?? [];
 
 /** The paths of what a folder holds, if it can be read. */
 export const entriesOf = (folder: string): string[] =>
-  (unlessUnreadable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+  (unlessUnreadable(() => fs.readdirSync(folder)) ?? []).map((name) => join(folder, name));
 
-export const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+export const lstatOf = (path: string): fs.Stats | undefined => unlessUnreadable(() => fs.lstatSync(path));
+
+export const sizeOf = (path: string): number => fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 export const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(folder + sep);
 
+export const isWithinAny = (path: string, folders: readonly string[]): boolean =>
+  folders.some((folder) => isWithin(path, folder));
+
 /** Where `path` leads once symbolic links are followed, whether or not it exists yet. */
 export function realPath(path: string): string {
-  return unlessMissing(() => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
+  return unlessMissing(() => fs.realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
 }
 
 /** The same, but links that go in a circle, or cannot be read, lead nowhere else. */
@@ -56,13 +63,16 @@ export const removalScript = (path: string): string =>
 
 /** Readers see the old text or the new. For files that can be made again, so it does not wait for the disk. */
 export function replaceFile(path: string, text: string, mode?: number): void {
-  writeFileSync(`${path}.new`, text, { mode });
-  renameSync(`${path}.new`, path);
+  fs.writeFileSync(`${path}.new`, text, { mode });
+  fs.renameSync(`${path}.new`, path);
+}
+
+export function spareBytes(path: string): number {
+  const { bavail, bsize } = fs.statfsSync(path);
+  return bavail * bsize - MIN_FREE_BYTES;
 }
 
 /** On a full disk everything fails, and none of it is a worker's fault. */
 export function requireDiskSpace(path: string): void {
-  const { bavail, bsize } = statfsSync(path);
-  if (bavail * bsize < MIN_FREE_BYTES)
-    throw new Pause(`The disk that holds ${path} is full. Make room, then: coppice resume`);
+  if (spareBytes(path) < 0) throw new Pause(`The disk that holds ${path} is full. Make room, then: coppice resume`);
 }

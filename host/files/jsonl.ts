@@ -5,7 +5,7 @@ import { sizeOf, unlessMissing } from "./fs.ts";
 const CHUNK_BYTES = 1 << 16;
 const NEWLINE = 10;
 
-export interface Line {
+interface Line {
   text: string;
   /** The offset just past this line. */
   end: number;

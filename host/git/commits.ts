@@ -173,9 +173,8 @@ export async function replay(
   onto: string,
   isAfterBase = false,
 ): Promise<Merge> {
-  if (base === onto || base === commit) {
-    return { tree: `${base === onto ? commit : onto}^{tree}`, conflicts: [], messages: [] };
-  }
+  if (base === onto) return { tree: `${commit}^{tree}`, conflicts: [], messages: [] };
+  if (base === commit) return { tree: `${onto}^{tree}`, conflicts: [], messages: [] };
   // Git 2.38 cannot be told the merge base, so unless `onto` descends from it, it gets a stand-in whose parent is that base.
   const standIn = isAfterBase ? onto : await commitTree(repository, `${onto}^{tree}`, base, "Merge base");
   const args = ["merge-tree", "--write-tree", "--name-only", "-z", standIn, commit];

@@ -30,13 +30,10 @@ const CONFIG = {
   "maintenance.auto": "false",
 };
 
-/** Variables such as GIT_DIR, set when Coppice is called from a hook, would aim git somewhere else. */
-const isInherited = (name: string): boolean =>
-  name !== "BASH_ENV" &&
-  (!name.startsWith("GIT_") ||
-    /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES|SS[HL].*|(AUTHOR|COMMITTER)_(NAME|EMAIL))$/.test(
-      name,
-    ));
+/** Other variables, such as GIT_DIR when Coppice is called from a hook, would aim git somewhere else. */
+const INHERITED =
+  /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES|SS[HL].*|(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
+const isInherited = (name: string): boolean => (name.startsWith("GIT_") ? INHERITED.test(name) : name !== "BASH_ENV");
 
 /** The variables under which Coppice's own git runs. */
 export function gitEnvironment(config: Record<string, string>): NodeJS.ProcessEnv {

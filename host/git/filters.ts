@@ -77,7 +77,7 @@ function isReadable(input: Buffer, output: Buffer): boolean {
  * Runs the user's clean filter as their own `git add` would: in their checkout, so that any script it names is
  * theirs. An agent's bytes are only its input.
  */
-async function run(
+async function runFilter(
   repository: Repository,
   name: string,
   path: string,
@@ -88,7 +88,7 @@ async function run(
   const { status, stdout } = await repository.git.run(args, { stdin, allow: [128, 141] });
   if (status !== 0) return undefined;
   const blob = stdout.trim();
-  const output = (await readBytes(repository, blob, Number.POSITIVE_INFINITY)) ?? Buffer.alloc(0);
+  const output = (await readBytes(repository, blob, Infinity)) ?? Buffer.alloc(0);
   // One that prints nothing has failed in silence, and would empty the file.
   return output.length === 0 && stdin.length > 0 ? undefined : { blob, hides: !isReadable(stdin, output) };
 }
@@ -108,9 +108,9 @@ export async function cleanBlob(repository: Repository, name: string, { path, bl
   if (!isSetUp || (await checkFilters(repository, [path])).get(path) !== name)
     return { refusal: `the git filter ${name} is not set up in the user's checkout, and may be meant to encrypt` };
   // Some let through what begins as if it were encrypted already, so the file alone does not show what they do.
-  const sample = await run(repository, name, path, SAMPLE);
-  const content = (await readBytes(repository, blob, Number.POSITIVE_INFINITY)) ?? Buffer.alloc(0);
-  const cleaned = sample?.hides ? sample : await run(repository, name, path, content);
+  const sample = await runFilter(repository, name, path, SAMPLE);
+  const content = (await readBytes(repository, blob, Infinity)) ?? Buffer.alloc(0);
+  const cleaned = sample?.hides ? sample : await runFilter(repository, name, path, content);
   if (!cleaned && isKnownToTidy(name)) return { blob };
   if (!cleaned) return { refusal: `the git filter ${name} fails on that content` };
   return cleaned.hides

@@ -154,7 +154,7 @@ export class Git {
     await Promise.all(this.#idle.splice(0).map((shell) => shell.close()));
   }
 
-  #collect(start: Start, { maxBytes = Number.POSITIVE_INFINITY, signal }: GitOptions = {}): Promise<GitResult> {
+  #collect(start: Start, { maxBytes = Infinity, signal }: GitOptions = {}): Promise<GitResult> {
     return this.#limit(async () => {
       const chunks: Buffer[] = [];
       let size = 0;

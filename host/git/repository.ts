@@ -31,9 +31,8 @@ async function requireRecentGit(git: Git): Promise<void> {
     throw new Refusal(`${needed}. Install them and try again. (${messageOf(error)})`);
   });
   const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
-  if (major < MIN_GIT[0] || (major === MIN_GIT[0] && minor < MIN_GIT[1])) {
+  if (major < MIN_GIT[0] || (major === MIN_GIT[0] && minor < MIN_GIT[1]))
     throw new Refusal(`${needed}, but found ${version}. Upgrade git and try again.`);
-  }
 }
 
 async function locate(git: Git, cwd: string): Promise<[root: string, commonDir: string]> {
@@ -45,11 +44,10 @@ async function locate(git: Git, cwd: string): Promise<[root: string, commonDir: 
     const cause = error instanceof GitError ? error.stderr : messageOf(error);
     if (cause.includes("not a git repository"))
       throw new Refusal(`${cwd} is not in a git repository. Go to one, or make one here with: git init`);
-    if (cause.includes("must be run in a work tree")) {
+    if (cause.includes("must be run in a work tree"))
       throw new Refusal(
         `${cwd} is a bare repository or a .git folder. Go to a checkout, or make one with: git worktree add --detach PATH`,
       );
-    }
     throw new Refusal(`Coppice needs a checkout that git can use, and ${cwd} is not one. ${cause}`);
   }
 }
@@ -61,13 +59,17 @@ export function filtersOff(keys: readonly string[]): [key: string, value: string
     .map((key) => [key, key.endsWith(".required") ? "false" : ""]);
 }
 
-function overrides(config: ReadonlyMap<string, string>): Record<string, string> {
+export const identityOf = (config: Repository["config"]): Record<string, string> => ({
+  "user.name": config.get("user.name") || "Coppice",
+  "user.email": config.get("user.email") || "coppice@localhost",
+});
+
+function overrides(config: Repository["config"]): Record<string, string> {
   const lfs = [...config].filter(([key, command]) => command && /^filter\.lfs\.(clean|smudge|process)$/.test(key));
   return {
     ...Object.fromEntries(filtersOff([...config.keys()])),
     ...Object.fromEntries(lfs.map(([key, command]) => [key, lfsScript(config, command)])),
-    "user.name": config.get("user.name") || "Coppice",
-    "user.email": config.get("user.email") || "coppice@localhost",
+    ...identityOf(config),
   };
 }
 

@@ -15,10 +15,8 @@ export const readProc = (path: string): string => unlessUnreadable(() => readFil
 
 function readProcess(pid: string): Process {
   const stat = readProc(`${pid}/stat`);
-  const fields = stat
-    .slice(stat.lastIndexOf(")") + 2)
-    .split(" ")
-    .map(Number);
+  const afterName = stat.slice(stat.lastIndexOf(")") + 2);
+  const fields = afterName.split(" ").map(Number);
   const ticks = fields.slice(11, 15).reduce((sum, each) => sum + each, 0);
   return { pid: Number(pid), parent: fields[1] ?? 0, session: fields[3] ?? 0, ticks, threads: fields[17] ?? 0 };
 }

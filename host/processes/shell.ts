@@ -56,7 +56,7 @@ export interface ShellOptions {
 interface ScriptOptions {
   /** Its standard input. Not for a trusted shell, whose spare pipe is the watchdog's. */
   input?: string;
-  /** Takes standard output as it comes, in place of collecting it. */
+  /** Takes standard output as it comes. Otherwise that is dropped. */
   onOutput?: (chunk: Buffer) => void;
   /** Ends the script's process group. `run` then returns as usual. */
   signal?: AbortSignal;
@@ -67,7 +67,6 @@ interface ScriptOptions {
 interface ShellResult {
   status: number;
   timedOut: boolean;
-  stdout: Buffer;
   stderr: Buffer;
 }
 
@@ -105,15 +104,15 @@ function readUntil(stream: Readable, marker: Buffer, onData: (chunk: Buffer) => 
  * the time that it takes from Node, and a script is over when it exits, whoever still holds its pipes.
  */
 export class Shell {
+  isAlive = true;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #sparePipe: Duplex;
   readonly #exited: Promise<void>;
   readonly #isTrusted: boolean;
-  #isAlive = true;
   #startError = "";
 
-  constructor({ argv: [file = "bash", ...args], env, prelude = "", isTrusted }: ShellOptions) {
-    this.#isTrusted = isTrusted === true;
+  constructor({ argv: [file = "bash", ...args], env, prelude = "", isTrusted = false }: ShellOptions) {
+    this.#isTrusted = isTrusted;
     // Detached, so that Ctrl-C reaches only Coppice, which then saves the work.
     this.#child = spawn(file, args, {
       env: { ...env, PATH: usablePath(env.PATH) },
@@ -126,7 +125,7 @@ export class Shell {
     this.#exited = new Promise((resolve) => {
       const onEnd = (cause: unknown): void => {
         if (cause instanceof Error) this.#startError = cause.message;
-        this.#isAlive = false;
+        this.isAlive = false;
         this.#sparePipe.destroy();
         // A stray process may hold the pipes open for ever.
         setTimeout(() => [stdin, stdout, stderr].map((pipe) => pipe.destroy()), 100).unref();
@@ -143,18 +142,11 @@ export class Shell {
     return this.#child.pid;
   }
 
-  get isAlive(): boolean {
-    return this.#isAlive;
-  }
-
   /** Whether nothing runs below the sandbox's own shell. False where that cannot be seen. */
   get isQuiet(): boolean {
     const childrenOf = (pid: unknown): string | undefined => readIfPresent(`/proc/${pid}/task/${pid}/children`)?.trim();
-    return (
-      childrenOf(this.#child.pid)
-        ?.split(" ")
-        .every((pid) => childrenOf(pid) === "") ?? false
-    );
+    const children = childrenOf(this.pid)?.split(" ");
+    return children?.every((pid) => childrenOf(pid) === "") ?? false;
   }
 
   /** Bash reads its source a byte at a time, so input goes through a pipe of its own. */
@@ -171,10 +163,9 @@ export class Shell {
     return result;
   }
 
-  async #run(script: string, { onOutput, signal, timeoutMs }: ScriptOptions): Promise<ShellResult> {
+  async #run(script: string, { onOutput = () => {}, signal, timeoutMs }: ScriptOptions): Promise<ShellResult> {
     if (script.includes("\0")) throw new Error("A command cannot hold a NUL character.");
     const marker = Buffer.from(`::${randomUUID()}::`);
-    const out: Buffer[] = [];
     const err: Buffer[] = [];
     const { stdin, stdout, stderr } = this.#child;
     const timers = [setInterval(() => stdin.write("_coppice_check\n"), CHECK_MS)];
@@ -195,7 +186,7 @@ export class Shell {
     if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
     const [status] = await Promise.all([
-      readUntil(stdout, marker, onOutput ?? ((chunk) => out.push(chunk))),
+      readUntil(stdout, marker, onOutput),
       readUntil(stderr, marker, (chunk) => err.push(chunk)),
     ]);
     signal?.removeEventListener("abort", stop);
@@ -206,7 +197,7 @@ export class Shell {
       await this.close();
       throw new ShellEnded(this.#startError || Buffer.concat(err).toString().trim());
     }
-    return { status, timedOut, stdout: Buffer.concat(out), stderr: Buffer.concat(err) };
+    return { status, timedOut, stderr: Buffer.concat(err) };
   }
 
   async close(): Promise<void> {

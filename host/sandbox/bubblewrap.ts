@@ -1,28 +1,15 @@
 import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { isWithin, readIfPresent, realPath, unlessMissing, unlessUnreadable } from "../files/fs.ts";
+import { isWithinAny, readIfPresent, realPath, unlessMissing, unlessUnreadable } from "../files/fs.ts";
 import { BASH, type Confinement, type Policy, pathInside } from "./policy.ts";
 
 // sandbox-runtime can only take paths away from a readable root, and cannot open the network for set-up alone.
 // Here nothing is visible unless it is listed: no home folders, no /run with its sockets, no other projects.
 const SYSTEM = [
-  "/usr",
-  "/bin",
-  "/sbin",
-  "/lib",
-  "/lib32",
-  "/lib64",
-  "/libx32",
-  "/etc",
-  "/opt",
-  "/nix/store",
-  "/snap",
-  "/sys",
-  "/var/lib/dpkg",
-  "/var/lib/ca-certificates",
-  "/var/cache/fontconfig",
+  ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store", "/snap", "/sys"],
+  ...["/var/lib/dpkg", "/var/lib/ca-certificates", "/var/cache/fontconfig"],
 ];
-export const isSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
+export const isSystem = (path: string): boolean => isWithinAny(path, SYSTEM);
 /** Written to only in memory, and thrown away. */
 export const SCRATCH = ["/tmp", "/var/tmp", "/run"];
 const NOBODY = "65534";
@@ -70,20 +57,19 @@ function mask(path: string): Mount[] {
 }
 
 function argv(policy: Policy): string[] {
-  const { cwd, writable, readable, hidden, replaced, hasNetwork, bridges } = policy;
-  const { links = [], pathMap = [], scratch = [] } = policy;
+  const { cwd, writable, readable, hidden, hasNetwork } = policy;
+  const { links = [], pathMap = [], scratch = [], replaced = [], bridges = [] } = policy;
   const inside = (path: string): string => pathInside(path, pathMap);
   const bind = (flag: string, path: string): Mount => [inside(path), [flag, path, inside(path)]];
   const resolver = hasNetwork ? [unlessMissing(() => realpathSync("/etc/resolv.conf")) ?? []].flat() : [];
-  const isMasked = (path: string): boolean => hidden.some((folder) => isWithin(path, folder));
-  const needsMount = (path: string): boolean => (!isSystem(path) || isMasked(path)) && isReachable(path);
+  const needsMount = (path: string): boolean => (!isSystem(path) || isWithinAny(path, hidden)) && isReachable(path);
   const shown = [...readable, ...resolver, ...bridges.map(({ socket }) => socket)].filter(needsMount);
-  const isVisible = (path: string): boolean => isSystem(path) || shown.some((folder) => isWithin(path, folder));
+  const isVisible = (path: string): boolean => isSystem(path) || isWithinAny(path, shown);
   const mounts: Mount[] = [
     ...SYSTEM.flatMap(asItIs),
     ...[...SCRATCH, ...scratch].map((path): Mount => [path, ["--tmpfs", path]]),
     ...shown.map((path) => bind("--ro-bind-try", path)),
-    ...links.filter((path) => needsMount(path) && !shown.some((folder) => isWithin(path, folder))).flatMap(asItIs),
+    ...links.filter((path) => needsMount(path) && !isWithinAny(path, shown)).flatMap(asItIs),
     ...hidden.filter((path) => isVisible(path) && !readable.includes(path)).flatMap(mask),
     ...writable.map((path) => bind("--bind", path)),
     ...[...replaced]

@@ -9,11 +9,12 @@ const plain = (line: string): string => (line.includes("\x1b") ? stripVTControlC
 
 /** Keeps the first and last megabyte of a command's output, however much there is. */
 export class OutputCapture {
+  /** How much has come, kept or not. */
+  bytes = 0;
   readonly #head: Buffer[] = [];
   readonly #tail: Buffer[] = [];
   readonly #onLine: ((line: string) => void) | undefined;
   readonly #decoder = new StringDecoder();
-  #headBytes = 0;
   #tailBytes = 0;
   #droppedBytes = 0;
   #line = "";
@@ -29,9 +30,10 @@ export class OutputCapture {
       this.#line = (lines.pop() ?? "").slice(0, MAX_LINE);
       for (const line of lines) this.#onLine(plain(line.slice(0, MAX_LINE)));
     }
-    if (this.#headBytes < HEAD_BYTES) {
+    const isHead = this.bytes < HEAD_BYTES;
+    this.bytes += chunk.length;
+    if (isHead) {
       this.#head.push(chunk);
-      this.#headBytes += chunk.length;
       return;
     }
     this.#tail.push(chunk);
@@ -48,20 +50,13 @@ export class OutputCapture {
     return this.text();
   }
 
-  /** How much has come, kept or not. */
-  get bytes(): number {
-    return this.#headBytes + this.#tailBytes + this.#droppedBytes;
-  }
-
   text(): string {
     if (this.#droppedBytes === 0)
       return stripVTControlCharacters(Buffer.concat([...this.#head, ...this.#tail]).toString());
     // The cut could fall inside a secret, which would then no longer be recognised.
-    const whole = Buffer.concat(this.#head).toString();
-    const head = whole.slice(0, -500) + whole.slice(-500).replace(/\S*$/, "");
-    const tail = Buffer.concat(this.#tail)
-      .toString()
-      .replace(/^\S{0,500}/, "");
+    const [start, end] = [Buffer.concat(this.#head).toString(), Buffer.concat(this.#tail).toString()];
+    const head = start.slice(0, -500) + start.slice(-500).replace(/\S*$/, "");
+    const tail = end.replace(/^\S{0,500}/, "");
     return stripVTControlCharacters(`${head}\n[${this.#droppedBytes} bytes were not kept]\n${tail}`);
   }
 }

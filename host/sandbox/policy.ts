@@ -8,11 +8,10 @@ export function pathInside(path: string, pathMap: PathMap): string {
   return to + path.slice(from.length);
 }
 
-export const pathOutside = (path: string, pathMap: PathMap): string =>
-  pathInside(
-    path,
-    pathMap.map(([outside, inside]) => [inside, outside]),
-  );
+export function pathOutside(path: string, pathMap: PathMap): string {
+  const reversed: PathMap = pathMap.map(([outside, inside]) => [inside, outside]);
+  return pathInside(path, reversed);
+}
 
 /** What one sandbox may reach. Each platform turns this into its own terms. */
 export interface Policy {
@@ -27,7 +26,7 @@ export interface Policy {
   /** Symbolic links to show as links, so that what they lead to is visible only if it is anyway. */
   links?: readonly string[];
   /** Path inside, and the file to show there. Without isolation that path is hidden. */
-  replaced: ReadonlyMap<string, string>;
+  replaced?: ReadonlyMap<string, string>;
   /** Only with isolation. All other paths here are the host's. */
   pathMap?: PathMap;
   /** Only with isolation: folders that start empty, can be written, and are thrown away. */
@@ -36,7 +35,7 @@ export interface Policy {
   hasNetwork: boolean;
   /** It checks certificates, which on macOS takes a service of the system's. */
   usesTls?: boolean;
-  bridges: readonly Bridge[];
+  bridges?: readonly Bridge[];
 }
 
 /** A port on the sandbox's loopback that leads to a listener of Coppice's. */

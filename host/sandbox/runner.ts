@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../protocols/errors.ts";
 import type { Progress } from "../../protocols/journal/events.ts";
 import type { Project } from "../../protocols/plan/plan.ts";
 import { oneLine, quote } from "../../protocols/text.ts";
@@ -7,11 +6,11 @@ import { awakeMs } from "../clock.ts";
 import { familyOf } from "../processes/process-tree.ts";
 import { Shell, ShellEnded, type ShellOptions } from "../processes/shell.ts";
 import type { Secrets } from "../secrets.ts";
-import { HangDetector, processorMs } from "./hang.ts";
+import { detectHang } from "./hang.ts";
 import { Limiter, type Resource } from "./limits/limiter.ts";
 import { OutputCapture } from "./output.ts";
 import { type PathMap, pathInside } from "./policy.ts";
-import { type Watch, Watcher } from "./watcher.ts";
+import { type Watch, watchCommand } from "./watcher.ts";
 
 const SERVICE_SECONDS = 60;
 const HELPER_MS = 60_000;
@@ -38,16 +37,16 @@ interface Started {
   limiter: Limiter;
 }
 
-interface RunnerOptions {
+export interface RunnerOptions {
   /** On the host. */
   cwd: string;
   pathMap?: PathMap;
   start: () => Promise<Sandbox>;
-  services: NonNullable<Project["services"]>;
+  services?: Project["services"];
   secrets: Secrets;
   onCommand: (command: string) => void;
-  /** Gets why a sandbox was ended for passing a limit. */
-  onExcess?: (reason: string) => void;
+  /** Gets what the user should hear too, such as why a sandbox was ended for passing a limit. */
+  onRemark?: (text: string) => void;
   onProgress?: (progress: Progress) => void;
 }
 
@@ -76,7 +75,7 @@ export interface Execution {
   ms: number;
 }
 
-const serviceScript = ({ name, command, ready }: RunnerOptions["services"][number], i: number): string => `
+const serviceScript = ({ name, command, ready }: NonNullable<Project["services"]>[number], i: number): string => `
 log="$TMPDIR/service-${i}.log"
 ( eval ${quote(command)} ) >"$log" 2>&1 &
 waited=0 seen=$SECONDS
@@ -119,7 +118,7 @@ export class Runner {
   }
 
   async exec(command: string, options: ExecOptions): Promise<Execution> {
-    const { services, onCommand } = this.#options;
+    const { services = [], onCommand } = this.#options;
     onCommand(command);
     await this.#start();
     if (!this.#hasServices && services.length > 0) {
@@ -140,11 +139,8 @@ export class Runner {
    */
   async helper<Fallback = never>(script: string, options: HelperOptions<Fallback> = {}): Promise<Buffer | Fallback> {
     const { shell, limiter } = await this.#start();
-    const { status, stderr } = await shell.run(`exec >&2; cd ${quote(this.cwd)} && ${script}`, {
-      input: options.input,
-      timeoutMs: HELPER_MS,
-      onOutput: () => {},
-    });
+    const inCheckout = `exec >&2; cd ${quote(this.cwd)} && ${script}`;
+    const { status, stderr } = await shell.run(inCheckout, { input: options.input, timeoutMs: HELPER_MS });
     limiter.keepWhatIsThere();
     if (status === 0) return stderr;
     if (options.onFailure) return options.onFailure(stderr.toString(), status);
@@ -188,11 +184,8 @@ export class Runner {
       await this.#end();
       const sandbox = await this.#options.start();
       const shell = new Shell(sandbox);
-      const started = {
-        sandbox,
-        shell,
-        limiter: new Limiter(sandbox.resources(shell.pid), () => endNow(shell), this.#options.onExcess),
-      };
+      const limiter = new Limiter(sandbox.resources(shell.pid), () => endNow(shell), this.#options.onRemark);
+      const started = { sandbox, shell, limiter };
       this.#started = started;
       const isUp = await shell.run(":", { timeoutMs: HELPER_MS }).catch(() => undefined);
       sandbox.onStarted?.();
@@ -210,19 +203,15 @@ export class Runner {
     this.#untold = undefined;
     limiter.keepWhatIsThere();
     const script = `exec 2>&1; ${limiter.brakes}; cd ${quote(this.cwd)} && ${FRESH_BASH} 3<<<${quote(prelude ? `${prelude}; ${command}` : command)}`;
-    const watcher = watch && new Watcher({ ...watch, command: shown, capture, secrets, onProgress });
-    const hang = watch?.idleMs ? new HangDetector(watch.idleMs, () => processorMs(shell.pid)) : undefined;
-    const onOutput = (chunk: Buffer): void => {
-      hang?.noteOutput();
-      capture.push(chunk);
-    };
+    const endWatch = watch && watchCommand({ ...watch, command: shown, capture, secrets, onProgress });
+    const hang = watch?.idleMs ? detectHang(watch.idleMs, shell.pid, capture) : undefined;
+    const onOutput = (chunk: Buffer): void => capture.push(chunk);
     let result = { status: KILLED, timedOut: false };
     let output: string;
     try {
       const stop = hang ? AbortSignal.any([signal, hang.signal]) : signal;
       const ended = await shell.run(script, { timeoutMs, signal: stop, onOutput }).catch((error) => {
-        if (error instanceof ShellEnded)
-          return `The shell ended, and background processes with it. ${messageOf(error)}`;
+        if (error instanceof ShellEnded) return `The shell ended, and background processes with it. ${error.message}`;
         throw error;
       });
       const excess = await limiter.verdict();
@@ -232,7 +221,7 @@ export class Runner {
     } finally {
       hang?.stop();
       output = secrets.redact(capture.end());
-      watcher?.end(output);
+      endWatch?.(output);
     }
     signal.throwIfAborted();
     const hung = hang?.signal.aborted;

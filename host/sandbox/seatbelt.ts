@@ -1,6 +1,6 @@
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
 import { quote } from "../../protocols/text.ts";
-import { isWithin } from "../files/fs.ts";
+import { isWithinAny } from "../files/fs.ts";
 import { BASH, type Confinement, type Policy } from "./policy.ts";
 
 const DEVICES = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/null", "/dev/dtracehelper", "/dev/autofs_nowait"];
@@ -15,12 +15,12 @@ function argv({ temporary, writable, readable, hidden, replaced, hasNetwork, use
     allowLocalBinding: true,
     allowUnixSockets: [...writable],
     readConfig: {
-      denyOnly: [...hidden, ...replaced.keys()],
+      denyOnly: [...hidden, ...(replaced?.keys() ?? [])],
       allowWithinDeny: [...readable, ...links, ...writable],
     },
     writeConfig: {
       allowOnly: [...writable, ...DEVICES],
-      denyWithinAllow: readable.filter((path) => writable.some((folder) => isWithin(path, folder))),
+      denyWithinAllow: readable.filter((path) => isWithinAny(path, writable)),
     },
   });
   return [...BASH, "-c", wrapped];

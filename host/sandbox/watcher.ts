@@ -26,66 +26,47 @@ interface Watched extends Watch {
   onProgress?: (progress: Progress) => void;
 }
 
-/** Keeps a running command's log up to date, and tells how far it has got. */
-export class Watcher {
-  readonly #watched: Watched;
-  readonly #began = awakeMs();
-  readonly #timer: NodeJS.Timeout;
-  #ticks = 0;
-  #bytes = 0;
+/** Keeps a running command's log up to date, and tells how far it has got. Returns what to call with its output. */
+export function watchCommand({ step, log, command, capture, secrets, onProgress }: Watched): (output: string) => void {
+  const began = awakeMs();
+  let [ticks, bytes] = [0, 0];
   /** What the log holds, if that is known. */
-  #logged: string | undefined;
-
-  constructor(watched: Watched) {
-    this.#watched = watched;
-    this.#timer = setInterval(() => this.#tick(), TICK_MS);
-  }
-
-  end(output: string): void {
-    clearInterval(this.#timer);
-    try {
-      this.#write(output);
-    } finally {
-      this.#tell(true);
-    }
-  }
-
-  #tick(): void {
-    const { capture, secrets } = this.#watched;
-    this.#ticks++;
-    try {
-      // All of it is redacted each time, since a secret may have come in pieces.
-      if (this.#logged === undefined || capture.bytes !== this.#bytes) this.#write(secrets.redactSoFar(capture.text()));
-      this.#bytes = capture.bytes;
-    } catch {} // A full disk is reported at the end.
-    this.#tell(false);
-  }
+  let logged: string | undefined;
 
   /** Appends where it can, for the sake of `tail -f`. */
-  #write(text: string): void {
-    const [{ log }, logged] = [this.#watched, this.#logged];
-    this.#logged = undefined;
+  function write(text: string): void {
+    const before = logged;
+    logged = undefined;
     mkdirSync(dirname(log), { recursive: true });
-    if (logged && text.startsWith(logged)) appendFileSync(log, text.slice(logged.length));
+    if (before && text.startsWith(before)) appendFileSync(log, text.slice(before.length));
     else writeFileSync(log, text);
-    this.#logged = text;
+    logged = text;
   }
 
-  #tell(ended: boolean): void {
-    if (this.#ticks <= QUIET_TICKS) return;
-    const { step, command, log, secrets, onProgress } = this.#watched;
-    const lines = (this.#logged ?? "")
-      .trimEnd()
-      .slice(-2000)
-      .split(/[\r\n]/);
-    onProgress?.({
-      type: "running",
-      step,
-      command: oneLine(secrets.redact(command)),
-      seconds: Math.round((awakeMs() - this.#began) / 1000),
-      lastLine: oneLine(lines.at(-1) ?? ""),
-      log,
-      ended,
-    });
+  function tell(ended: boolean): void {
+    if (ticks <= QUIET_TICKS) return;
+    const tail = (logged ?? "").trimEnd().slice(-2000);
+    const lastLine = oneLine(tail.split(/[\r\n]/).at(-1) ?? "");
+    const seconds = Math.round((awakeMs() - began) / 1000);
+    onProgress?.({ type: "running", step, command: oneLine(secrets.redact(command)), seconds, lastLine, log, ended });
   }
+
+  const timer = setInterval(() => {
+    ticks++;
+    try {
+      // All of it is redacted each time, since a secret may have come in pieces.
+      if (logged === undefined || capture.bytes !== bytes) write(secrets.redactSoFar(capture.text()));
+      bytes = capture.bytes;
+    } catch {} // A full disk is reported at the end.
+    tell(false);
+  }, TICK_MS);
+
+  return (output) => {
+    clearInterval(timer);
+    try {
+      write(output);
+    } finally {
+      tell(true);
+    }
+  };
 }

@@ -28,7 +28,7 @@ function mayHaveAttributes({ path: root, folder, repository }: Worktree, paths: 
 }
 
 /** Those of `paths` for which one of `attributes` has a value that passes `test`. */
-export async function pathsWith(
+async function pathsWith(
   worktree: Worktree,
   paths: readonly string[],
   attributes: readonly string[],
@@ -38,6 +38,9 @@ export async function pathsWith(
   const records = await worktree.records(["check-attr", "-z", "--stdin", ...attributes], { stdin: paths });
   return new Set(records.filter((_, i) => i % 3 === 0 && test(records[i + 2] ?? "")));
 }
+
+export const inLfs = (worktree: Worktree, paths: readonly string[]): Promise<Set<string>> =>
+  pathsWith(worktree, paths, ["filter"], (value) => value === "lfs");
 
 /** `edited`, with the stored bytes of each line that is still as it was checked out. */
 function carryEdit(stored: Buffer, checkedOut: Buffer, edited: Buffer): Buffer {
@@ -65,7 +68,7 @@ export async function undoConversions(
   const old = (await listTree(repository, tree)).filter(
     ({ path, mode }) => suspects.has(path) && mode.startsWith("100"),
   );
-  const filtered = await pathsWith(worktree, [...suspects], ["filter"], (value) => value === "lfs");
+  const pointers = await inLfs(worktree, [...suspects]);
   return withIndex(repository, tree, async (options) => {
     await worktree.git(["checkout-index", "-z", "--stdin"], { ...options, stdin: old.map(({ path }) => path) });
     const isUnstable = new Set(await worktree.records(["ls-files", "-z", "--modified"], options));
@@ -73,13 +76,13 @@ export async function undoConversions(
     for (const { path, blob } of old) {
       const { size = 0, mode: bits = 0 } = statsOf(root, path) ?? {};
       const mode = bits & 0o100 ? "100755" : "100644";
-      const isEditable = isUnstable.has(path) && !filtered.has(path) && size <= MAX_BYTES;
+      const isEditable = isUnstable.has(path) && !pointers.has(path) && size <= MAX_BYTES;
       if (!isEditable && size !== sizeOf(join(options.cwd, path))) continue;
       const [seen, now] = [options.cwd, root].map((folder) => unlessUnreadable(() => readFileSync(join(folder, path))));
       if (!seen || !now) continue;
       if (now.equals(seen)) entries.push({ path, mode, blob });
       else if (isEditable) {
-        const stored = (await readBytes(repository, blob, Number.POSITIVE_INFINITY)) ?? seen;
+        const stored = (await readBytes(repository, blob, Infinity)) ?? seen;
         entries.push({ ...(await writeBlob(repository, path, carryEdit(stored, seen, now))), mode });
       }
     }

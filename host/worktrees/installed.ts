@@ -52,9 +52,8 @@ export async function restoreInstalled(git: Git, installed: Installed): Promise<
       folders.flatMap((path) => readdirSync(join(folder, path)).map((name) => `${path}/${name}`)),
     );
     if (!expected.every((path) => present.has(path))) return false;
-    for (const path of changed) {
+    for (const path of changed)
       if (!manifest.has(path) && manifest.has(dirname(path))) rmSync(join(folder, path), { recursive: true });
-    }
   } catch {
     return false;
   }

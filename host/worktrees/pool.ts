@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import { Worktree } from "./worktree.ts";
 
@@ -13,23 +13,23 @@ export interface Slot {
 export class Pool {
   readonly size: number;
   readonly #waiting: ((slot: Slot) => void)[] = [];
-  readonly #find: () => Slot[];
+  readonly #repository: Repository;
+  readonly #folders: string[];
   #slots: Slot[] | undefined;
 
   constructor(repository: Repository, parent: string, prefix: string, size: number) {
     this.size = size;
-    const names = Array.from({ length: size }, (_, i) => `${prefix}${i + 1}`);
-    this.#find = () =>
-      names.map((name) => ({
-        name,
-        folder: join(parent, name),
-        worktree: Worktree.find(repository, join(parent, name)),
-      }));
+    this.#repository = repository;
+    this.#folders = Array.from({ length: size }, (_, i) => join(parent, `${prefix}${i + 1}`));
   }
 
   /** Read on first use, after recovery has dealt with what a crash left. */
   get #free(): Slot[] {
-    this.#slots ??= this.#find();
+    this.#slots ??= this.#folders.map((folder) => ({
+      name: basename(folder),
+      folder,
+      worktree: Worktree.find(this.#repository, folder),
+    }));
     return this.#slots;
   }
 

@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../protocols/errors.ts";
 import { digestOf } from "../digest.ts";
-import { isWithin, readIfPresent, realPath, removalScript, unlessMissing } from "../files/fs.ts";
+import { isWithin, namesIn, readIfPresent, realPath, removalScript } from "../files/fs.ts";
 import type { Repository } from "../git/repository.ts";
 
 /** A name that every tool can take as a folder, a module or part of a ref. */
@@ -23,18 +23,17 @@ export function stateFolder(): string {
 /** Holds the repository's worktrees and package caches. Inside the checkout, Node would find its `node_modules`. */
 export function workFolder({ root, commonDir }: Repository): string {
   const parent = stateFolder();
-  if (isWithin(parent, root)) {
+  if (isWithin(parent, root))
     throw new Refusal(
       `Worktrees would be made in ${parent}, inside the repository. Set XDG_STATE_HOME to a folder outside it.`,
     );
-  }
   return join(parent, digestOf(commonDir).slice(0, 10));
 }
 
 /** Git's own folders for the worktrees under `folder`. */
 export function adminFolders({ commonDir }: Repository, folder: string): string[] {
   const parent = join(commonDir, "worktrees");
-  return (unlessMissing(() => readdirSync(parent)) ?? [])
+  return namesIn(parent)
     .map((name) => join(parent, name))
     .filter((admin) => isWithin(resolve(admin, readIfPresent(join(admin, "gitdir"))?.trim() ?? ""), folder));
 }

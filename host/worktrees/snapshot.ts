@@ -4,7 +4,7 @@ import { list, quote } from "../../protocols/text.ts";
 import { plainPath, unlessUnreadable } from "../files/fs.ts";
 import { indexInfo } from "../git/commits.ts";
 import { GitError } from "../git/git.ts";
-import { pathsWith, statsOf, undoConversions } from "./conversions.ts";
+import { inLfs, statsOf, undoConversions } from "./conversions.ts";
 import { followCase } from "./letter-case.ts";
 import { editedInSubmodules } from "./submodules.ts";
 import type { Worktree } from "./worktree.ts";
@@ -18,7 +18,7 @@ const ABOUT_THE_STORE = /No space left|quota exceeded|index\.lock|database|filte
 
 export const dependencyFolderOf = (path: string): string | undefined => path.match(DEPENDENCY_FOLDER)?.[0];
 
-export interface Snapshot {
+interface Snapshot {
   tree: string;
   /** What was left out, in words for the agent that made it. */
   problems: string[];
@@ -44,7 +44,7 @@ async function listEdits(worktree: Worktree, gitlinks: readonly string[]): Promi
 
 async function findHuge(worktree: Worktree, files: readonly string[]): Promise<string[]> {
   const huge = files.filter((path) => (statsOf(worktree.path, path)?.size ?? 0) > MAX_FILE_MB * 1e6);
-  const pointers = await pathsWith(worktree, huge, ["filter"], (value) => value === "lfs");
+  const pointers = await inLfs(worktree, huge);
   return huge.filter((path) => !pointers.has(path));
 }
 

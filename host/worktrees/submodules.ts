@@ -1,20 +1,22 @@
-import { existsSync, lstatSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { z } from "zod";
 import { Refusal } from "../../protocols/errors.ts";
-import { plainPath, unlessUnreadable } from "../files/fs.ts";
+import { lstatOf, plainPath, unlessUnreadable } from "../files/fs.ts";
 import { GITLINK, listTree, type TreeEntry } from "../git/commits.ts";
 import { AS_WRITTEN } from "../git/git.ts";
 import { filtersOff, type Repository } from "../git/repository.ts";
 import type { Worktree } from "./worktree.ts";
 
 /** A submodule that the user has checked out. Worktrees get its files, with no repository of their own. */
-export interface Submodule {
-  path: string;
-  commit: string;
-  gitDir: string;
+export const submoduleSchema = z.object({
+  path: z.string(),
+  commit: z.string(),
+  gitDir: z.string(),
   /** The settings that define filters in its own config. */
-  filterKeys?: readonly string[];
-}
+  filterKeys: z.array(z.string()).readonly().optional(),
+});
+export type Submodule = z.output<typeof submoduleSchema>;
 
 /** Outer ones first. One that the user has not initialised stays empty, as in their checkout. */
 export async function findSubmodules(
@@ -50,9 +52,10 @@ interface Aim {
 }
 
 /** How to aim git at each submodule's files in a worktree, with an index that is kept beside the worktree. */
-function* within({ repository: { git }, folder, path: root }: Place, submodules: readonly Submodule[]): Generator<Aim> {
+function* within(worktree: Place, submodules: readonly Submodule[]): Generator<Aim> {
+  const { git } = worktree.repository;
   for (const [i, submodule] of submodules.entries()) {
-    const [cwd, index] = [join(root, submodule.path), join(folder, `submodule-${i}.index`)];
+    const [cwd, index] = [join(worktree.path, submodule.path), join(worktree.folder, `submodule-${i}.index`)];
     const env = { GIT_DIR: submodule.gitDir, GIT_WORK_TREE: cwd, GIT_INDEX_FILE: index };
     const off = filtersOff(submodule.filterKeys ?? []).flatMap(([key, value]) => ["-c", `${key}=${value}`]);
     // A worker may have put anything in its place, and git must still be able to enter it.
@@ -62,11 +65,11 @@ function* within({ repository: { git }, folder, path: root }: Place, submodules:
 }
 
 export async function exportSubmodules(
-  place: Place,
+  worktree: Place,
   submodules: readonly Submodule[],
   keep: (prefix: string) => string[],
 ): Promise<void> {
-  for (const { submodule, records } of within(place, submodules)) {
+  for (const { submodule, records } of within(worktree, submodules)) {
     await records(["read-tree", "--reset", "-u", submodule.commit]);
     await records(["clean", "-ffdxq", ...keep(`${submodule.path}/`)]);
   }
@@ -74,23 +77,22 @@ export async function exportSubmodules(
 
 /** What `ls-files` lists in each submodule under `flags`. */
 export async function listInSubmodules(
-  place: Place,
+  worktree: Place,
   submodules: readonly Submodule[],
   flags: readonly string[],
 ): Promise<string[]> {
   const paths: string[] = [];
-  for (const { submodule, records } of within(place, submodules))
+  for (const { submodule, records } of within(worktree, submodules))
     paths.push(...(await records(["ls-files", "-z", ...flags])).map((name) => `${submodule.path}/${name}`));
   return paths;
 }
 
 /** Git calls some files modified from the moment that it checks them out, so those that are no newer do not count. */
-export async function editedInSubmodules(place: Place, submodules: readonly Submodule[]): Promise<string[]> {
-  const changedAt = (path: string): number | undefined => unlessUnreadable(() => lstatSync(path).ctimeMs);
+export async function editedInSubmodules(worktree: Place, submodules: readonly Submodule[]): Promise<string[]> {
   const paths: string[] = [];
-  for (const { submodule, cwd, index, records } of within(place, submodules))
+  for (const { submodule, cwd, index, records } of within(worktree, submodules))
     for (const name of await records(["ls-files", "-z", "--modified"]))
-      if ((changedAt(join(cwd, name)) ?? Number.POSITIVE_INFINITY) > (changedAt(index) ?? 0))
+      if ((lstatOf(join(cwd, name))?.ctimeMs ?? Infinity) > (lstatOf(index)?.ctimeMs ?? 0))
         paths.push(`${submodule.path}/${name}`);
   return paths;
 }
@@ -100,15 +102,15 @@ export async function addedToSubmodules(
   repository: Repository,
   gitlinks: readonly string[],
   submodules: readonly Submodule[],
-  place: Place,
+  worktree: Place,
 ): Promise<string[]> {
   const inEmpty = gitlinks
-    .filter((link) => !submodules.some(({ path }) => path === link) && plainPath(place.path, `${link}/x`))
+    .filter((link) => !submodules.some(({ path }) => path === link) && plainPath(worktree.path, `${link}/x`))
     .flatMap(
-      (link) => unlessUnreadable(() => readdirSync(join(place.path, link)).map((name) => `${link}/${name}`)) ?? [],
+      (link) => unlessUnreadable(() => readdirSync(join(worktree.path, link)).map((name) => `${link}/${name}`)) ?? [],
     );
   return [
     ...inEmpty,
-    ...(await listInSubmodules({ ...place, repository }, submodules, ["--others", "--exclude-standard"])),
+    ...(await listInSubmodules({ ...worktree, repository }, submodules, ["--others", "--exclude-standard"])),
   ];
 }

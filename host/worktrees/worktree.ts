@@ -9,7 +9,7 @@ import { type Repository, readUsersFile } from "../git/repository.ts";
 import { escapeGlob, type Installed, recordInstalled, restoreInstalled } from "./installed.ts";
 import { addWorktree, adminFolders, plainName, removeWorktrees } from "./registry.ts";
 import { dependencyFolderOf } from "./snapshot.ts";
-import { exportSubmodules, listInSubmodules, type Submodule } from "./submodules.ts";
+import { exportSubmodules, listInSubmodules, type Submodule, submoduleSchema } from "./submodules.ts";
 
 export const HOME_CACHES = [".cache", ".npm", ".gradle", ".config/go", "Library/Caches"];
 const LITTER = ["__pycache__/", "*.pyc", ".pytest_cache/", ".DS_Store"];
@@ -25,10 +25,7 @@ const recordSchema = z.object({
   /** The paths of all submodules, checked out or not. */
   gitlinks: paths,
   /** Those whose files were put here. */
-  submodules: z
-    .array(z.object({ path: z.string(), commit: z.string(), gitDir: z.string(), filterKeys: paths.optional() }))
-    .readonly()
-    .optional(),
+  submodules: z.array(submoduleSchema).readonly().optional(),
   /** Set-up ran on this tree-ish, under this recipe, and left these untracked paths. */
   setUp: z.object({ on: z.string(), recipe: z.string(), roots: paths, caches: paths }).optional(),
   /** Files copied in from the user's checkout. They are never committed. */
@@ -64,11 +61,10 @@ export class Worktree {
     if (!existsSync(file)) return undefined;
     const remedy = `Edits that are on no branch yet may be in ${folder}. Copy what you want, delete that folder, and run the same command again.`;
     const record = readRecord(file, recordSchema.parse, remedy);
-    if (!isWithin(record.gitDir, repository.commonDir) && existsSync(record.gitDir)) {
+    if (!isWithin(record.gitDir, repository.commonDir) && existsSync(record.gitDir))
       throw new Refusal(
         `${folder} belongs to another copy of this repository (${record.gitDir}). Go on there, or start a new run here with another --branch.`,
       );
-    }
     // Git gives a removed worktree's name to the next, and the repository may have moved. So ask who points here.
     const [gitDir] = adminFolders(repository, folder);
     if (!gitDir || !existsSync(join(folder, record.name))) return undefined;
@@ -86,11 +82,8 @@ export class Worktree {
   ): Promise<Worktree> {
     if (existsSync(folder)) await removeWorktrees(repository, folder);
     const name = plainName(repository.root);
-    const worktree = new Worktree(repository, folder, {
-      name,
-      gitlinks,
-      gitDir: await addWorktree(repository, join(folder, name), commit),
-    });
+    const gitDir = await addWorktree(repository, join(folder, name), commit);
+    const worktree = new Worktree(repository, folder, { name, gitlinks, gitDir });
     await worktree.#forgetSetUp();
     return worktree;
   }
@@ -195,11 +188,8 @@ export class Worktree {
   }
 
   #writeExcludes(own: readonly string[]): void {
-    const lines = [
-      readUsersFile(this.repository, "core.excludesfile", "ignore"),
-      ...LITTER,
-      ...own.map((path) => `/${escapeGlob(path)}`),
-    ];
+    const users = readUsersFile(this.repository, "core.excludesfile", "ignore");
+    const lines = [users, ...LITTER, ...own.map((path) => `/${escapeGlob(path)}`)];
     writeFileSync(join(this.folder, ".exclude"), `${lines.join("\n")}\n`);
   }
 }

@@ -30,23 +30,12 @@ const IN_SESSION = [
 /** The platform's sandbox, once it has been seen to work. */
 export async function chooseConfinement({ sandbox }: Settings): Promise<Confinement> {
   if (!sandbox) return UNCONFINED;
-  if (process.platform !== "linux" && process.platform !== "darwin") {
+  if (process.platform !== "linux" && process.platform !== "darwin")
     throw new Refusal(`Coppice has no sandbox for ${process.platform}. Use Linux, WSL 2 or macOS. ${WITHOUT}`);
-  }
   const confinement =
     process.platform === "linux" ? bubblewrap : (await import("../../host/sandbox/seatbelt.ts")).seatbelt;
   const { readable, links } = findToolchains([]);
-  const policy = {
-    cwd: "/",
-    temporary: "/tmp",
-    writable: [],
-    readable,
-    links,
-    hidden: [],
-    replaced: new Map(),
-    hasNetwork: false,
-    bridges: [],
-  };
+  const policy = { cwd: "/", temporary: "/tmp", writable: [], readable, links, hidden: [], hasNetwork: false };
   const [file = "", ...args] = confinement.argv(policy);
   const { execa } = await import("execa");
   const input = confinement.isolates ? "socat -V" : "";

@@ -12,8 +12,6 @@ const MAX_NAMES = 40;
 const NOISE =
   /^(_|PATH|HOME|TMPDIR|(OLD)?PWD|SHLVL|HOSTNAME|MAIL|PS\d|LS_?COLORS|LESS\w*|PAGER|EDITOR|VISUAL|HIST\w+|TERM_\w+|TMUX\w*|(SSH|XDG|DBUS|SUDO|ANTHROPIC|COPPICE|BASH_FUNC|npm)_.*)$/;
 
-const HOW_TO_ALLOW = 'Name others under "setupHosts", such as "npm.example.com" or "localhost:4873".';
-
 /** How commands' surroundings differ from the user's shell, each with what mends it. It never holds a variable's value. */
 export function differencesFromShell(settings: Settings, root: string, isSetUp = false): string[] {
   const { sandbox, allowHosts = [], forwardPorts = [] } = settings;
@@ -39,7 +37,7 @@ export function differencesFromShell(settings: Settings, root: string, isSetUp =
       `Only set-up has the network${allowed.length > 0 ? `, apart from ${list(allowed)}` : ""}. Allow a host with "allowHosts"${isolates ? ', or a port of this machine with "forwardPorts"' : ""}.`,
     sandbox &&
       isSetUp &&
-      `Set-up reaches only the usual registries and those of your own package settings, through HTTP_PROXY. ${HOW_TO_ALLOW}`,
+      `Set-up reaches only the usual registries and those of your own package settings, through HTTP_PROXY. Name others under "setupHosts", such as "npm.example.com" or "localhost:4873".`,
     sandbox &&
       scripts.size > 0 &&
       `Your own scripts on PATH (${list([...scripts.keys()])}) are shown only if commands that you wrote name them, and files beside them never. Show a script or its folder with "readPaths".`,

@@ -14,10 +14,8 @@ const LOOPBACK = /^(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)$/;
 const FIRST_FREE_PORT = 1024;
 const MAX_REFUSALS = 20;
 
-export const USUAL_HOSTS = [...new Set(ECOSYSTEMS.flatMap(({ hosts = [] }) => hosts))].flatMap((host) => [
-  `${host}:443`,
-  `${host}:80`,
-]);
+const USUAL_NAMES = new Set(ECOSYSTEMS.flatMap(({ hosts = [] }) => hosts));
+export const USUAL_HOSTS = [...USUAL_NAMES].flatMap((host) => [`${host}:443`, `${host}:80`]);
 
 /** What one sandbox may reach. */
 export interface Reach {

@@ -67,24 +67,17 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
     };
     const named = (settings.readPaths ?? []).map(expandHome);
     const tools = findToolchains(hidden);
+    const programs = [...tools.readable, ...scriptsNamed(tools, command), process.execPath];
     const [file = "", ...args] = confinement.argv({
       cwd,
       temporary,
       writable: [folder, ...present],
-      readable: [
-        ...tools.readable,
-        ...scriptsNamed(tools, command),
-        process.execPath,
-        ...named,
-        ...certificatePaths(env),
-      ],
+      readable: [...programs, ...named, ...certificatePaths(env)],
       links: tools.links,
       hidden: [...hidden, ...tools.hidden, ...privatePaths()].filter(
         (path) => !named.includes(path) && !present.includes(path),
       ),
-      replaced: new Map(),
       hasNetwork: true,
-      bridges: [],
     });
     const child = spawn(file, args, { env, cwd, detached: true });
     let complaint = "";
@@ -94,9 +87,8 @@ export function launcher(root: string, settings: Settings, confinement: Confinem
     // Bash reads no further than the end of this line, so all that follows is the program's.
     child.stdin.on("error", () => {}).write(`exec env ${command}\n`);
     const exited = new Promise<string>((resolve) => {
-      child
-        .on("error", ({ message }) => resolve(message))
-        .on("exit", () => setImmediate(() => resolve(complaint.trim())));
+      child.on("error", ({ message }) => resolve(message));
+      child.on("exit", () => setImmediate(() => resolve(complaint.trim())));
     });
     return {
       stdin: child.stdin,

@@ -7,12 +7,10 @@ import { disk } from "../../host/sandbox/limits/disk.ts";
 import { memory } from "../../host/sandbox/limits/memory.ts";
 import { threads } from "../../host/sandbox/limits/threads.ts";
 import { type Confinement, type PathMap, type Policy, pathInside } from "../../host/sandbox/policy.ts";
-import { Runner, type Sandbox } from "../../host/sandbox/runner.ts";
+import { Runner, type RunnerOptions, type Sandbox } from "../../host/sandbox/runner.ts";
 import type { Secrets } from "../../host/secrets.ts";
 import { historyConfig, historyFolders } from "../../host/worktrees/history-copy.ts";
 import type { Worktree } from "../../host/worktrees/worktree.ts";
-import type { Progress } from "../../protocols/journal/events.ts";
-import type { Project } from "../../protocols/plan/plan.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { list, quote } from "../../protocols/text.ts";
 import { shellCommand } from "./confinement.ts";
@@ -33,7 +31,7 @@ const divertHooks = (folder: string): Record<string, string> => ({
   SKIP_INSTALL_SIMPLE_GIT_HOOKS: "1",
 });
 
-export interface SandboxOptions {
+export interface SandboxOptions extends Pick<RunnerOptions, "services" | "onCommand" | "onProgress" | "onRemark"> {
   /** Set-up reaches package registries. */
   isSetUp?: boolean;
   /** The package cache that it may fill. */
@@ -43,11 +41,6 @@ export interface SandboxOptions {
   usersCommands?: () => Promise<string>;
   /** A folder of Coppice's commands and their sockets, which goes on PATH. */
   bin?: string;
-  services?: Project["services"];
-  onCommand: (command: string) => void;
-  onProgress?: (progress: Progress) => void;
-  /** Gets what the user should hear too. */
-  onRemark?: (text: string) => void;
 }
 
 /** Opens runners in a repository's worktrees, all under the same rules. */
@@ -71,15 +64,13 @@ export class Sandboxes {
   }
 
   open(worktree: Worktree, options: SandboxOptions): Runner {
+    const start = (): Promise<Sandbox> => this.#start(worktree, options);
     return new Runner({
+      ...options,
       cwd: worktree.path,
       pathMap: this.pathMap(worktree),
-      start: () => this.#start(worktree, options),
-      services: options.services ?? [],
+      start,
       secrets: this.#secrets,
-      onCommand: options.onCommand,
-      onProgress: options.onProgress,
-      onExcess: options.onRemark,
     });
   }
 
@@ -144,6 +135,7 @@ export class Sandboxes {
     for (const folder of Object.values(caches)) mkdirSync(folder, { recursive: true });
     const network = await openNetwork(this.#reach(isSetUp), isolates);
     const env = await this.#environment(worktree, options, temporary, network);
+    const bridges = network?.bridges ?? [];
     const history = historyFolders(worktree);
     // Set-up often installs git hooks. It gets a config and a folder for them that are thrown away.
     const ownsGit = isSetUp && isolates;
@@ -170,14 +162,14 @@ export class Sandboxes {
       replaced: standIns(worktree, [...shown.edited, ...(isolates ? [account(env.HOME ?? "").passwd] : [])]),
       hasNetwork: false,
       usesTls: isSetUp,
-      bridges: network?.bridges ?? [],
+      bridges,
     };
     const writeGitConfig = `(cd ${quote(history.own)} && mkdir -p hooks info && printf %s ${quote(historyConfig(worktree))} > config)`;
     const { memoryGb, diskGb, processes } = this.#settings;
     return {
       argv: shellCommand(this.#confinement, policy),
       env,
-      prelude: [...(ownsGit ? [writeGitConfig] : []), ...policy.bridges.map(bridgeScript)].join("\n"),
+      prelude: [...(ownsGit ? [writeGitConfig] : []), ...bridges.map(bridgeScript)].join("\n"),
       resources: (shell) => [
         memory(shell, memoryGb),
         threads(shell, processes, isolates),
@@ -185,7 +177,7 @@ export class Sandboxes {
       ],
       onStarted: () => network?.unlink(),
       remark(failure): string | undefined {
-        const hosts = [...(network?.takeRefused() ?? []), ...(ownsGit ? closedPorts(failure, policy.bridges) : [])];
+        const hosts = [...(network?.takeRefused() ?? []), ...(ownsGit ? closedPorts(failure, bridges) : [])];
         if (hosts.length === 0) return undefined;
         const [who, setting] = isSetUp ? ["Set-up", "setupHosts"] : ["A command", "allowHosts"];
         const text = `${who} was not allowed to reach ${list(hosts)}. If that is needed, the user can name it under "${setting}" in coppice.json.`;

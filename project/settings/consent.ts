@@ -42,10 +42,7 @@ export function trustCommand(file: string): string {
 }
 
 /** One line each, whatever the file's text holds. */
-export const describePrivileges = (
-  privileges: readonly Omit<Privilege, "digest">[],
-  limit = Number.POSITIVE_INFINITY,
-): string =>
+export const describePrivileges = (privileges: readonly Omit<Privilege, "digest">[], limit = Infinity): string =>
   printable(
     privileges
       .map(({ name, value, effect }) => `  - ${name} ${effect}: ${clip(JSON.stringify(value), limit)}`)

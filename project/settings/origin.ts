@@ -1,6 +1,6 @@
-import { existsSync, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isWithin, realPath, targetOf, unlessUnreadable } from "../../host/files/fs.ts";
+import { isWithin, lstatOf, realPath, targetOf } from "../../host/files/fs.ts";
 import { resolveRef } from "../../host/git/commits.ts";
 import { type Repository, withRepository } from "../../host/git/repository.ts";
 import { Refusal } from "../../protocols/errors.ts";
@@ -8,8 +8,7 @@ import { Refusal } from "../../protocols/errors.ts";
 /** `git`: as a repository has it. `edited`: a repository's, and changed by hand. `own`: git knows nothing of it. */
 export type Origin = "own" | "edited" | "git";
 
-const statsOf = (path: string): Stats | undefined => unlessUnreadable(() => lstatSync(path));
-const isLink = (path: string): boolean => statsOf(path)?.isSymbolicLink() ?? false;
+const isLink = (path: string): boolean => lstatOf(path)?.isSymbolicLink() ?? false;
 
 const upFrom = (path: string): string[] => [path, ...(dirname(path) === path ? [] : upFrom(dirname(path)))];
 
@@ -47,7 +46,7 @@ export async function originOf(path: string): Promise<Origin> {
   if (isLink(path)) return originOf(resolve(dirname(placeOf(path)), readlinkSync(path)));
   const real = realPath(path);
   const origin = await inCheckout(dirname(real), async (repository): Promise<Origin> => {
-    if (statsOf(real)?.isFile() && (await hasContent(repository, real))) return "git";
+    if (lstatOf(real)?.isFile() && (await hasContent(repository, real))) return "git";
     return (await isTracked(repository, real)) ? "edited" : "own";
   });
   return origin ?? "own";
@@ -60,7 +59,7 @@ export async function committedIn(folder: string): Promise<(path: string) => boo
   function holds(path: string): boolean {
     // What is still a link could not be followed here, and yet might be opened.
     if (!root || !isWithin(path, root) || isLink(path)) return false;
-    if (!statsOf(path)?.isDirectory()) return tracked.has(relative(root, path));
+    if (!lstatOf(path)?.isDirectory()) return tracked.has(relative(root, path));
     return readdirSync(path).every((name) => holds(join(path, name)));
   }
   return (path) => holds(targetOf(path));

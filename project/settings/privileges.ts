@@ -97,11 +97,11 @@ export function planPrivileges(
   features: readonly Pick<Feature, "model" | "agent">[],
   own: SettingsInput,
 ): Privilege[] {
-  const used = (name: "model" | "agent"): string[] => [...new Set(features.flatMap((each) => each[name] ?? []))];
-  const each = (name: "model" | "agent", values: string[]): Privilege[] =>
-    values.map((value) => privilege(name, value, effectOf(name, value), folderOf(file)));
-  const models = used("model").filter((id) => !isHarmlessModel(id, { own }));
-  return [...each("model", models), ...each("agent", used("agent"))];
+  const used = (name: "model" | "agent"): Privilege[] =>
+    [...new Set(features.flatMap((each) => each[name] ?? []))]
+      .filter((value) => name === "agent" || !isHarmlessModel(value, { own }))
+      .map((value) => privilege(name, value, effectOf(name, value), folderOf(file)));
+  return [...used("model"), ...used("agent")];
 }
 
 interface TaskSource {

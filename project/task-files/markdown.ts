@@ -40,8 +40,8 @@ export function fromMarkdown(text: string, path: string): TaskFile {
     const parts = (item.tokens as MarkedToken[]).flatMap((token) => {
       if (token.type !== "list") return token.type === "checkbox" ? [] : [token.raw.trim()];
       for (const child of token.items) {
-        if (isSpecKit && [child, ...itemsIn(child.tokens)].some(isNumbered)) task.steps.push(visit(child));
-        else task.steps.push(unboxed(child));
+        const holdsTasks = isSpecKit && [child, ...itemsIn(child.tokens)].some(isNumbered);
+        task.steps.push(holdsTasks ? visit(child) : unboxed(child));
       }
       return [];
     });

@@ -13,11 +13,9 @@ const IDS = `${ID}(?:(?:[ ,&+/–-]|and|through)+${ID})*`;
 const DEPENDS = String.raw`\b[Dd]epend(?:s|encies)?(?: on)?[:* ]+(${IDS})`;
 export const TASK_START = new RegExp(String.raw`^(?:\[P\] )?[*\x60[]*(${ID})`);
 
-/** Ids that head a section or a table row, which is no way to write a task. */
-const unboxedIds = (context: string): string[] =>
-  [...context.matchAll(new RegExp(String.raw`^(?:#+|\|)[^\w\n]*(?:Task |[xX]\] )?(${ID})`, "gm"))].map(
-    ([, id = ""]) => id,
-  );
+/** An id that heads a section or a table row, which is no way to write a task. */
+const UNBOXED = new RegExp(String.raw`^(?:#+|\|)[^\w\n]*(?:Task |[xX]\] )?(${ID})`, "gm");
+const unboxedIds = (context: string): string[] => Array.from(context.matchAll(UNBOXED), ([, id = ""]) => id);
 
 /** The checkboxes of such a file are review lists, so to build them would be a misreading. */
 export function refuseUnboxed(context: string, path: string): void {

@@ -19,7 +19,7 @@ export function commandForFiles({ launches = [] }: TestResults, files: readonly 
     chosen.set(key, { launch, paths: [...(chosen.get(key)?.paths ?? []), pathFrom(launch)] });
   }
   const commands = [...chosen.values()].map(({ launch, paths }) => {
-    const command = runnerOf(launch)?.forFiles?.(paths, launch.argv)?.map(quote).join(" ");
+    const command = runnerOf(launch)?.forFiles?.(paths, launch.argv).map(quote).join(" ");
     return command && launch.folder !== "." ? `(cd ${quote(`./${launch.folder}`)} && ${command})` : command;
   });
   return commands.length > 0 && commands.every(Boolean) ? commands.join(" && ") : undefined;

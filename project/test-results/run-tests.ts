@@ -34,7 +34,7 @@ async function prepare(runner: Runner, { keepGoing, junit }: TestOptions): Promi
 export async function runTests(
   runner: Runner,
   command: string,
-  options: ExecOptions,
+  options: Omit<ExecOptions, "onLine">,
   testOptions: TestOptions = {},
 ): Promise<Execution & { results?: TestResults }> {
   const collector = await prepare(runner, testOptions);
@@ -43,7 +43,6 @@ export async function runTests(
   const onLine = (line: string): void => {
     printed += line.length + 1;
     if (printed < MAX_BYTES) lines.push(line);
-    options.onLine?.(line);
   };
   const collect = (): Promise<Buffer | string> =>
     runner.helper(afterScript(collector.path, testOptions.junit), { onFailure: (partial) => partial });

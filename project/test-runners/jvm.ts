@@ -16,6 +16,8 @@ const GRADLE_SETTINGS = `gradle.taskGraph.whenReady { graph -> graph.allTasks.fi
   if (new File('$collector/keep-going').exists()) { it.ignoreFailures = true; it.failFast = false }
 } }`;
 
+const MAVEN_TEST = ["mvn", "-B", "-o", "test"];
+const GRADLE = ["bash", "-c", '[ -x gradlew ] && exec ./gradlew "$@"; exec gradle "$@"', "-"];
 const CLASS_FILE = /\.(java|kt|groovy|scala)$/;
 const classes = (files: string[]): string[] => files.map((file) => parse(file).name);
 
@@ -25,14 +27,7 @@ export const jvm: TestRunner[] = [
     environment: `[ ! -e "$collector/keep-going" ] || export MAVEN_OPTS="$MAVEN_OPTS -Dmaven.test.failure.ignore=true -Dsurefire.skipAfterFailureCount=0"`,
     after: ifBuiltBy("pom.xm[l]", newFiles("maven", "*/*-reports")),
     read: readJUnit,
-    forFiles: (files) => [
-      "mvn",
-      "-B",
-      "-o",
-      "test",
-      `-Dtest=${classes(files)}`,
-      "-Dsurefire.failIfNoSpecifiedTests=false",
-    ],
+    forFiles: (files) => [...MAVEN_TEST, `-Dtest=${classes(files)}`, "-Dsurefire.failIfNoSpecifiedTests=false"],
     unnamedFiles: CLASS_FILE,
   },
   {
@@ -43,15 +38,7 @@ export const jvm: TestRunner[] = [
       `rm -f ${GRADLE_SCRIPT}; rmdir ${GRADLE_HOME}{/init.d,}; ${newFiles("gradle", "*/test-results/*")}`,
     ),
     read: readJUnit,
-    forFiles: (files) => [
-      "bash",
-      "-c",
-      '[ -x gradlew ] && exec ./gradlew "$@"; exec gradle "$@"',
-      "-",
-      "--offline",
-      "test",
-      ...classes(files).flatMap((name) => ["--tests", name]),
-    ],
+    forFiles: (files) => [...GRADLE, "--offline", "test", ...classes(files).flatMap((name) => ["--tests", name])],
     unnamedFiles: CLASS_FILE,
   },
 ];

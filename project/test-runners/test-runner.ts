@@ -26,7 +26,7 @@ export interface TestRunner {
   /** Reads one report. Without it, the report is a probe's. */
   read?: (text: string) => Report | Promise<Report>;
   /** The words that run only `files`, in the runner's folder. `argv` is from its report. */
-  forFiles?: (files: string[], argv: string[]) => string[] | undefined;
+  forFiles?: (files: string[], argv: string[]) => string[];
   /** Its test files, if its results do not name them. */
   unnamedFiles?: RegExp;
   /** It runs each file in a process or a context of its own. */

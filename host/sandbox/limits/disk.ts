@@ -1,7 +1,7 @@
-import { lstatSync, rmSync, type Stats, statfsSync, statSync } from "node:fs";
+import { rmSync, type Stats, statfsSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { count, list } from "../../../protocols/text.ts";
-import { entriesOf, MIN_FREE_BYTES, unlessUnreadable } from "../../files/fs.ts";
+import { entriesOf, lstatOf, spareBytes, unlessUnreadable } from "../../files/fs.ts";
 import { familyOf } from "../../processes/process-tree.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { gigabytes, type Resource } from "./limiter.ts";
@@ -24,10 +24,7 @@ interface Measure {
 }
 
 const BYTES: Measure = {
-  spare(folder: string): number {
-    const { bavail, bsize } = statfsSync(folder);
-    return bavail * bsize - MIN_FREE_BYTES;
-  },
+  spare: spareBytes,
   weigh: ({ blocks }) => blocks * 512,
   describe: gigabytes,
 };
@@ -44,16 +41,13 @@ interface Writer {
   folders: readonly string[];
 }
 
-interface Written {
-  path: string;
-  stats: Stats;
-}
+type Written = Stats & { path: string };
 
 function* writtenSince(folder: string, since: number): Generator<Written> {
   for (const path of entriesOf(folder)) {
-    const stats = unlessUnreadable(() => lstatSync(path));
+    const stats = lstatOf(path);
     if (stats?.isDirectory()) yield* writtenSince(path, since);
-    else if (stats && stats.ctimeMs >= since) yield { path, stats };
+    else if (stats && stats.ctimeMs >= since) yield Object.assign(stats, { path });
   }
 }
 
@@ -76,31 +70,30 @@ async function expendable(worktree: Worktree, files: readonly Written[], keptAt:
   const listed = async (...flags: string[]): Promise<Set<string>> =>
     new Set((await worktree.records(["ls-files", "-z", ...flags])).map((path) => join(worktree.path, path)));
   const [tracked, added] = await Promise.all([listed(), listed("--others", "--exclude-standard")]);
-  const bornAt = ({ stats }: Written): number => stats.birthtimeMs || stats.ctimeMs;
-  const isLarge = ({ stats }: Written): boolean => stats.size > LARGE_BYTES;
+  const bornAt = (file: Written): number => file.birthtimeMs || file.ctimeMs;
+  const isLarge = (file: Written): boolean => file.size > LARGE_BYTES;
   const free = files.filter((file) => !tracked.has(file.path) && (isLarge(file) || bornAt(file) >= keptAt));
   const mayBeWork = (file: Written): boolean => added.has(file.path) && !isLarge(file);
   return [
-    free.filter((file) => !mayBeWork(file)).sort((a, b) => b.stats.size - a.stats.size),
+    free.filter((file) => !mayBeWork(file)).sort((a, b) => b.size - a.size),
     free.filter(mayBeWork).sort((a, b) => bornAt(b) - bornAt(a)),
   ];
 }
 
-function allowance(measure: Measure, writer: Writer, fixed: number | undefined): Resource[] {
+function allowance(measure: Measure, writer: Writer, fixed?: number): Resource[] {
   const { worktree, folders } = writer;
   const spare = (): number => unlessUnreadable(() => measure.spare(worktree.folder)) ?? Number.NaN;
   const [began, atStart] = [Date.now(), spare()];
   // A disk that was full already is nobody's fault here, and some disks have no fixed number of files.
   if (!(atStart > 0)) return [];
   const written = (): Written[] => folders.flatMap((folder) => [...writtenSince(folder, began)]);
-  const weightOf = (files: readonly Pick<Written, "stats">[]): number =>
-    files.reduce((sum, { stats }) => sum + measure.weigh(stats), 0);
+  const weightOf = (files: readonly Stats[]): number => files.reduce((sum, file) => sum + measure.weigh(file), 0);
   /** The first of `files`, until they weigh `amount`. */
   function* leading(files: readonly Written[], amount: number): Generator<Written> {
     let left = amount;
     for (const file of files) {
       if (left <= 0) return;
-      left -= measure.weigh(file.stats);
+      left -= measure.weigh(file);
       yield file;
     }
   }
@@ -109,7 +102,7 @@ function allowance(measure: Measure, writer: Writer, fixed: number | undefined):
   const why = fixed || measure === FILES ? "" : ", more than the disk had left";
   const resource: Resource = {
     gauge: () => -spare(),
-    used: () => weightOf([...written(), ...unlinked(writer, began).map((stats) => ({ stats }))]),
+    used: () => weightOf([...written(), ...unlinked(writer, began)]),
     limit,
     excess: () => `wrote over ${measure.describe(limit())}${why}. The user's setting "diskGb" decides that`,
     async recover(keptAt: number): Promise<string> {
@@ -133,5 +126,5 @@ function allowance(measure: Measure, writer: Writer, fixed: number | undefined):
 
 export const disk = (writer: Writer, diskGb: number | undefined): Resource[] => [
   ...allowance(BYTES, writer, diskGb && diskGb * 1e9),
-  ...allowance(FILES, writer, undefined),
+  ...allowance(FILES, writer),
 ];

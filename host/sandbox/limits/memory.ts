@@ -7,7 +7,7 @@ import { gigabytes, type Resource } from "./limiter.ts";
 
 /** Half of the machine's memory, but on a small one up to 4 GB of it. */
 function defaultLimit(): number {
-  const total = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  const total = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   return Math.max(total / 2, Math.min(4e9, total * 0.8));
 }
 

@@ -47,7 +47,7 @@ function withoutEmptyKeys(lines: string[]): string[] {
   return kept;
 }
 
-export function withoutCredentials(path: string, text: string): string {
+function withoutCredentials(path: string, text: string): string {
   if (path.endsWith(".xml"))
     return text
       .replace(/<!--.*?-->/gs, "")
@@ -67,7 +67,11 @@ export function withoutCredentials(path: string, text: string): string {
 }
 
 /** A sandbox cannot reach the user's proxy. Coppice's own takes its place, and passes requests on to it. */
-export const withoutProxies = (text: string): string => text.replace(PROXY, "");
+const withoutProxies = (text: string): string => text.replace(PROXY, "");
+
+/** A settings file as a sandbox may read it. */
+export const sanitized = (path: string, text: string, hasNetwork = false): string =>
+  withoutCredentials(path, hasNetwork ? text : withoutProxies(text));
 
 const activeText = (files: SettingsFiles): string => [...files.values()].join("\n").replace(IDLE_TEXT, "");
 

@@ -50,12 +50,8 @@ export async function restrictedPaths(skipped: readonly string[], folders = SYST
     ...["!", "-type", "l", ...closed, "-prune", "-print0", "-o", ...pruned(PACKAGES), "-true"],
   ];
   const { execa } = await import("execa");
-  const found = await execa("find", args, {
-    env: { PATH: usablePath() },
-    extendEnv: false,
-    stdin: "ignore",
-    reject: false,
-  });
+  const env = { PATH: usablePath() };
+  const found = await execa("find", args, { env, extendEnv: false, stdin: "ignore", reject: false });
   // It exits with 1 for a folder that is missing.
   if (found.failed && found.exitCode !== 1) throw found;
   const paths = found.stdout.split("\0").slice(0, -1);

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, lstatSync, openSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { entriesOf, isWithin, realPath, targetOf, unlessUnreadable } from "../../../host/files/fs.ts";
+import { entriesOf, isWithin, isWithinAny, realPath, targetOf, unlessUnreadable } from "../../../host/files/fs.ts";
 import { usablePath } from "../../../host/processes/search-path.ts";
 import { isSystem } from "../../../host/sandbox/bubblewrap.ts";
 import { ECOSYSTEMS } from "../../ecosystems/index.ts";
@@ -22,14 +22,8 @@ const PACKAGED = /\.(jar|so|a|dylib)\b|^(node_modules|python\d|pypy|ruby$|perl5|
 const NESTS = ["envs", "versions", "versions/node", "installs/python", "installs/nodejs", "installs/node"];
 /** Where people put their variables within a toolchain. */
 const VARIABLE_FILES = [
-  ".env",
-  "vars",
-  "bin/activate",
-  "bin/postactivate",
-  "conda-meta/state",
-  "etc/conda",
-  "pkgs/urls",
-  "pkgs/urls.txt",
+  ...[".env", "vars", "bin/activate", "bin/postactivate"],
+  ...["conda-meta/state", "etc/conda", "pkgs/urls", "pkgs/urls.txt"],
 ];
 const HOLDS_VARIABLES = /^\.(?!.*-wrapped$)|\.env$|^(pre|post)?(de)?activate(\.(bat|c?sh|fish|nu|ps1))?$/i;
 /** Version managers look under HOME, which the sandbox replaces. */
@@ -68,7 +62,7 @@ export const searchPath = (hidden: readonly string[]): string[] =>
 const has = (folder: string, names: readonly string[]): boolean => names.some((name) => existsSync(join(folder, name)));
 /** The home folder may be reached through a link, and so may folders in it. */
 const spellingsInHome = (path: string): string[] => [join(homedir(), path), targetOf(join(homedir(), path))];
-const isInHome = (path: string): boolean => spellingsInHome(".").some((home) => isWithin(path, home));
+const isInHome = (path: string): boolean => isWithinAny(path, spellingsInHome("."));
 const librariesOf = (prefix: string): string[] => LIBRARIES.map((name) => join(prefix, name));
 
 /** The folder above a `bin`, if that could be an installation's. */
@@ -94,9 +88,8 @@ function installationOf(bin: string, isPersonal: boolean): string[] | undefined 
 
 /** The versions and environments within an installation, of which at most one is on PATH. */
 function nestedIn(prefix: string): string[] {
-  const inner = NESTS.flatMap((name) => entriesOf(join(prefix, name))).filter((path) =>
-    unlessUnreadable(() => lstatSync(path).isDirectory()),
-  );
+  const isFolder = (path: string): boolean => unlessUnreadable(() => lstatSync(path).isDirectory()) === true;
+  const inner = NESTS.flatMap((name) => entriesOf(join(prefix, name))).filter(isFolder);
   return inner.flatMap((path) => [path, ...nestedIn(path)]);
 }
 
@@ -146,13 +139,7 @@ function addInstallation(found: Toolchains, bin: string, installation: string[])
 
 export function findToolchains(hidden: readonly string[]): Toolchains {
   const managers = Object.values(managerHomes());
-  const found: Toolchains = {
-    readable: [...managers],
-    links: [],
-    hidden: [],
-    scripts: new Map(),
-    prefixes: [...managers],
-  };
+  const found: Toolchains = { readable: [...managers], links: [], hidden: [], scripts: new Map(), prefixes: managers };
   const seen = new Set<string>();
   for (const folder of searchPath(hidden).filter((each) => existsSync(each))) {
     const spellings = [resolve(folder), realPath(folder)];
@@ -167,7 +154,7 @@ export function findToolchains(hidden: readonly string[]): Toolchains {
     existsSync(path) &&
     path !== "/" &&
     !spellingsInHome(".").some((home) => isWithin(home, path)) &&
-    !hidden.some((folder) => isWithin(path, folder));
+    !isWithinAny(path, hidden);
   const all = new Set(found.readable.filter(isAllowed));
   const isCovered = (path: string): boolean => path !== "/" && (all.has(dirname(path)) || isCovered(dirname(path)));
   const prefixes = [...new Set([...found.prefixes, ...[...new Set(found.prefixes)].flatMap(nestedIn)])];

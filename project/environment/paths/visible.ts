@@ -1,19 +1,12 @@
 import { delimiter, join } from "node:path";
 import { digestOf } from "../../../host/digest.ts";
-import { isWithin, readIfPresent, replaceFile } from "../../../host/files/fs.ts";
+import { isWithinAny, readIfPresent, replaceFile } from "../../../host/files/fs.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { stateFolder } from "../../../host/worktrees/registry.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
 import { USUAL_HOSTS } from "../network.ts";
-import {
-  mirrorHosts,
-  proxyIn,
-  readHomeSettings,
-  readSystemSettings,
-  withoutCredentials,
-  withoutProxies,
-} from "../packages/settings.ts";
+import { mirrorHosts, proxyIn, readHomeSettings, readSystemSettings, sanitized } from "../packages/settings.ts";
 import { expandHome, offLimits, privatePaths, restrictedPaths } from "./hidden.ts";
 import { findToolchains, managerHomes, searchPath, type Toolchains } from "./toolchains.ts";
 
@@ -40,11 +33,10 @@ export function visiblePaths(repository: Repository, settings: Settings, isolate
   // Only toolchains that are shown whole: /usr/local has a `bin` and a `lib` too.
   const whole = tools.readable.filter((path) => tools.prefixes.includes(path));
   const restricted = isolates ? restrictedPaths([...whole, ...closed, expandHome("~")]) : Promise.resolve([]);
-  const isNamed = (path: string): boolean => named.some((folder) => isWithin(path, folder));
   const hidden = restricted.then((paths) => [
     ...closed,
     ...privatePaths().filter((path) => !named.includes(path)),
-    ...[...tools.hidden, ...paths].filter((path) => !isNamed(path)),
+    ...[...tools.hidden, ...paths].filter((path) => !isWithinAny(path, named)),
   ]);
   hidden.catch(() => {}); // The first sandbox reports it.
   const system = readSystemSettings(tools.prefixes);
@@ -54,7 +46,7 @@ export function visiblePaths(repository: Repository, settings: Settings, isolate
     readable: [...tools.readable, ...named],
     hidden,
     edited: [...system]
-      .map(([path, text]): Edited => [path, withoutCredentials(path, withoutProxies(text))])
+      .map(([path, text]): Edited => [path, sanitized(path, text)])
       .filter(([path, text]) => text !== system.get(path) && !named.includes(path)),
     env: { PATH: searchPath(barred).join(delimiter), ...managerHomes() },
     registries: [...USUAL_HOSTS, ...mirrorHosts(files)],

@@ -15,7 +15,7 @@ const POINT = /^( *)(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*))?$/;
 const MAX_DETAIL = 4000;
 
 /** The results as a tree, and whether they fall short of, or go beyond, what was planned. */
-export function parseTap(text: string): { points: Point[]; isCut: boolean; hasPlan: boolean } {
+export function parseTap(text: string): { points: Point[]; isCut: boolean } {
   const points: Point[] = [];
   const braced: Point[] = [];
   let [planned, counted, hasPlan, isBailed] = [0, 0, false, false];
@@ -44,7 +44,7 @@ export function parseTap(text: string): { points: Point[]; isCut: boolean; hasPl
     else if (/^ *Bail out!/.test(line)) isBailed = true;
     else if (line === `${" ".repeat(braced.at(-1)?.indent ?? 0)}}`) braced.pop();
   }
-  return { points, hasPlan, isCut: isBailed || !hasPlan || planned !== counted };
+  return { points, isCut: isBailed || !hasPlan || planned !== counted };
 }
 
 /** A parent counts only for a failure that none of its children accounts for. */

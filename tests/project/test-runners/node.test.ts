@@ -78,10 +78,9 @@ describe("node:test", () => {
 describe("any command", () => {
   const XML = '<testsuite name="s"><testcase classname="c" name="one"/></testsuite>';
 
-  test("has no results if no runner spoke, and keeps the caller's prelude and listener", async () => {
-    const seen = [];
-    const ran = await project({}).run("echo $word", {}, { prelude: "word=hi", onLine: (line) => seen.push(line) });
-    expect([ran.results, seen]).toEqual([undefined, ["hi"]]);
+  test("has no results if no runner spoke, and keeps the caller's prelude", async () => {
+    const ran = await project({}).run("echo $word", {}, { prelude: "word=hi" });
+    expect([ran.results, ran.output]).toEqual([undefined, "hi\n"]);
   });
 
   test("may print TAP or JUnit", async () => {
