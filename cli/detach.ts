@@ -1,5 +1,4 @@
 import { fork } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -54,7 +53,7 @@ function announce({ run, pid, output }: UnderWay, json: boolean | undefined): vo
 
 /** The first process. Until it lets go, Ctrl-C pauses the run. */
 export async function detach(json: boolean | undefined): Promise<void> {
-  const path = join(commonDirOf(), "coppice", `output-${randomUUID()}.log`);
+  const path = join(commonDirOf(), "coppice", `output-${crypto.randomUUID()}.log`);
   const file = openOutput(path);
   const child = fork(process.argv[1] ?? "", process.argv.slice(2), {
     detached: true,

@@ -15,9 +15,8 @@ try {
     // What gets this far has started nothing that could go on, so a failing git or disk is a refusal too.
     const isPlain =
       error instanceof Refusal || error instanceof Pause || (error instanceof Error && "syscall" in error);
-    console.error(
-      printable(isPlain ? `coppice: ${error.message}` : String(error instanceof Error ? error.stack : error)),
-    );
+    const text = isPlain ? `coppice: ${error.message}` : String(error instanceof Error ? error.stack : error);
+    console.error(printable(text));
     process.exitCode = isPlain ? EXIT.refused : EXIT.paused;
   }
 }

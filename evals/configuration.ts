@@ -41,12 +41,10 @@ export interface Configuration {
 
 export const versionOf = (value: unknown): string => digestOf(JSON.stringify(value)).slice(0, 12);
 
-const byKey = <T>(record: Record<string, T>): [string, T][] =>
-  Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
-
 export function versionsOf({ versions, texts: { playbook, ...prompts } }: Configuration): Versions {
   const own = Object.entries(prompts).map(([role, text]) => [`prompts.${role}`, versionOf(text)]);
-  return Object.fromEntries(byKey({ ...versions, ...Object.fromEntries(own), playbook: versionOf(playbook) }));
+  const all: Versions = { ...versions, ...Object.fromEntries(own), playbook: versionOf(playbook) };
+  return Object.fromEntries(Object.entries(all).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 function folderContents(folder: string): string[][] {
@@ -81,6 +79,8 @@ export function configurationOf(path: string, layers: readonly SettingsInput[]):
   const { playbook, prompts, skills, models, ...others } = resolved;
   const missing = others.copy?.find((name) => !existsSync(join(root, name)));
   if (missing) throw new Refusal(`The setting "copy" names ${missing}, which is not in ${root}. Correct the path.`);
+  // Lists and maps may hold addresses and the like, and results get passed around.
+  const shown = (value: unknown): string => (typeof value === "object" ? versionOf(value) : String(value));
   return {
     name: plainName(basename(path, ".json")),
     path,
@@ -91,13 +91,7 @@ export function configurationOf(path: string, layers: readonly SettingsInput[]):
       coppice: VERSION,
       skills: skills ? versionOf(skills.map(folderContents)) : "the user's own",
       ...Object.fromEntries(Object.entries(models).map(([role, model]) => [`models.${role}`, model])),
-      // Lists and maps may hold addresses and the like, and results get passed around.
-      ...Object.fromEntries(
-        Object.entries(others).map(([key, value]) => [
-          key,
-          typeof value === "object" ? versionOf(value) : String(value),
-        ]),
-      ),
+      ...Object.fromEntries(Object.entries(others).map(([key, value]) => [key, shown(value)])),
     },
   };
 }

@@ -1,8 +1,5 @@
-import { resolve } from "node:path";
-import { readConfiguration } from "./configuration.ts";
-import { type CommonOptions, readOptions } from "./options.ts";
+import { type CommonOptions, readInputs } from "./options.ts";
 import { type EvalResult, labelsFor, resultOf } from "./results/read.ts";
-import { loadTasks } from "./tasks/load.ts";
 import { runTrials } from "./trials/schedule.ts";
 import { EvalSession } from "./trials/session.ts";
 
@@ -17,9 +14,7 @@ export interface EvalOptions extends CommonOptions {
 
 /** Runs each task several times under one configuration, or goes on with that. Throws `Refusal` before any spend. */
 export async function evaluate(given: EvalOptions): Promise<EvalResult> {
-  const options = readOptions(given);
-  const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
-  const tasks = await loadTasks(resolve(options.cwd, given.tasks), options.split);
+  const { options, configuration, tasks } = await readInputs(given);
   return EvalSession.use(options, async (session) => {
     const live = await session.open(configuration);
     const labels = labelsFor([live.store], options.cwd, given.labels);

@@ -4,8 +4,10 @@ import { withRepository } from "../host/git/repository.ts";
 import type { RunOptions } from "../orchestrator/lifecycle/request.ts";
 import { Refusal } from "../protocols/errors.ts";
 import { parse } from "../protocols/parse.ts";
+import { type Configuration, readConfiguration } from "./configuration.ts";
 import type { TrialRecord } from "./results/records.ts";
-import { SPLITS } from "./tasks/schema.ts";
+import { loadTasks } from "./tasks/load.ts";
+import { type EvalTask, SPLITS } from "./tasks/schema.ts";
 
 export type EvalEvent = { type: "checked"; task: string; problem?: string } | (TrialRecord & { configuration: string });
 
@@ -44,6 +46,15 @@ export function readOptions(options: CommonOptions): Options {
       } catch {} // A consumer must not be able to end the eval.
     },
   };
+}
+
+/** For a command on one configuration. */
+export async function readInputs(
+  given: CommonOptions & { tasks: string; config?: string },
+): Promise<{ options: Options; configuration: Configuration; tasks: EvalTask[] }> {
+  const options = readOptions(given);
+  const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
+  return { options, configuration, tasks: await loadTasks(resolve(options.cwd, given.tasks), options.split) };
 }
 
 export async function resultsFolder({ cwd, results }: Options): Promise<string> {

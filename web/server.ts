@@ -89,12 +89,8 @@ function createApp(reader: RunReader, token: string, options: ResumeOptions, wor
         ...buttonsAt("onOverview", overview),
         ...overview.questions.flatMap((question) => buttonsAt("onQuestion", question)),
       ];
-      return context.json({
-        ...overview,
-        version,
-        buttons,
-        ...(overview.state === "interrupted" && { reason: breakage }),
-      });
+      const reason = overview.state === "interrupted" ? breakage : overview.reason;
+      return context.json({ ...overview, version, buttons, reason });
     })
     .get("/api/feature", async (context) => {
       const feature = await reader.feature(context.req.query("id") ?? "");

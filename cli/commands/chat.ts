@@ -50,9 +50,8 @@ async function talk(flags: Flags, signal: AbortSignal): Promise<void> {
     process.exitCode = EXIT.paused;
   } finally {
     terminal.close();
-    say(
-      `\nThe conversation cost ${dollars(conversation.spendUsd)}.${isLive && !signal.aborted ? " The run goes on; Ctrl-C pauses it." : ""}`,
-    );
+    const goesOn = isLive && !signal.aborted ? " The run goes on; Ctrl-C pauses it." : "";
+    say(`\nThe conversation cost ${dollars(conversation.spendUsd)}.${goesOn}`);
     await conversation.close();
     if (isPaused) process.exitCode = EXIT.paused;
   }

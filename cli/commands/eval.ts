@@ -57,11 +57,8 @@ export const report = async (flags: Output & { results: string; labels?: string[
 export async function check(flags: evals.EvalOptions & Output): Promise<void> {
   const checks = await watched(evals.checkTasks, flags);
   const problems = checks.flatMap(({ task, problem }) => (problem ? [`✖ ${task}: ${problem}`] : []));
-  print(
-    flags,
-    checks,
-    paragraphs(...problems, `Sound: ${checks.length - problems.length} of ${count(checks.length, "task")}.`),
-  );
+  const sound = `Sound: ${checks.length - problems.length} of ${count(checks.length, "task")}.`;
+  print(flags, checks, paragraphs(...problems, sound));
   if (problems.length > 0) process.exitCode = EXIT.someDoNot;
 }
 
@@ -85,16 +82,8 @@ export async function propose(flags: evals.EvalOptions & Output): Promise<void> 
   if (found.state === "paused") process.exitCode = EXIT.paused;
   if (found.state !== "proposed") return print(flags, found, found.reason);
   const next = `Nothing has been changed. To take this diff: coppice eval approve ${quote(found.folder)}`;
-  print(
-    flags,
-    found,
-    paragraphs(
-      `On the held-out tasks, ${describe(found.comparison, flags)}`,
-      `The model's reason: ${found.why}`,
-      found.diff,
-      next,
-    ),
-  );
+  const measured = `On the held-out tasks, ${describe(found.comparison, flags)}`;
+  print(flags, found, paragraphs(measured, `The model's reason: ${found.why}`, found.diff, next));
 }
 
 export function approve({ proposal }: { proposal: string }): void {

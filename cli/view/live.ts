@@ -76,8 +76,7 @@ export function liveView(): View {
       icon: { [ListrDefaultRendererLogLevels.OUTPUT]: " " },
     } as const;
     // Its own Ctrl-C handler would exit before the work is saved.
-    const list = new Listr([{ title: "Starting", task }], { registerSignalListeners: false, rendererOptions });
-    return list.run();
+    return new Listr([{ title: "Starting", task }], { registerSignalListeners: false, rendererOptions }).run();
   }
 
   return {
@@ -85,10 +84,8 @@ export function liveView(): View {
       if ("seq" in event) lastEventAt = event.at;
       if (event.type === "start") drawing ??= startDrawing(status);
       if (event.type === "tool_start" || event.type === "tool_end") {
-        doing.set(
-          event.role === "worker" ? (event.feature ?? "") : event.role,
-          event.type === "tool_start" ? `${oneLine(event.tool)} ${event.detail}` : "thinking",
-        );
+        const who = event.role === "worker" ? (event.feature ?? "") : event.role;
+        doing.set(who, event.type === "tool_start" ? `${oneLine(event.tool)} ${event.detail}` : "thinking");
       }
       if (event.type === "start" && event.job.kind === "plan") doing.set("initializer", "thinking");
       if (event.type === "planned" || event.type === "led") doing.delete(event.type === "led" ? "lead" : "initializer");

@@ -22,10 +22,8 @@ export function headline({ features, spendUsd, estimated, budgetUsd, seconds }: 
   return `${progress} · ${estimated ? "an estimated " : ""}${dollars(spendUsd)} of ${dollars(budgetUsd)} · ${duration(seconds)}`;
 }
 
-function detailsOf(
-  { id, state, failure, evidence, branch, landsWith, reason, change }: FeatureStatus,
-  { folder }: RunStatus,
-): string[] {
+function detailsOf(feature: FeatureStatus, { folder }: RunStatus): string[] {
+  const { id, state, failure, evidence, branch, landsWith, reason, change } = feature;
   if (evidence) return [describeEvidence(evidence)];
   if (landsWith && state !== "held") return [describeWait(landsWith)];
   if (!failure || (state !== "failed" && state !== "held")) return [];

@@ -18,7 +18,7 @@ const MAX_TURNS = 10;
 const PATIENCE_MS = 15 * 60_000;
 const ROLE_OF = { grader: "reviewer", improver: "lead" } as const;
 
-export interface Question<Result> {
+interface Question<Result> {
   by: keyof typeof ROLE_OF;
   model: string;
   /** The transcript's file. If it exists, the answer is found again rather than paid for. */
@@ -29,10 +29,8 @@ export interface Question<Result> {
   tool: Tool<Result>;
 }
 
-async function openModels(
-  { session, configuration, store }: LiveEval,
-  { by, model }: Question<unknown>,
-): Promise<Models> {
+async function openModels(live: LiveEval, { by, model }: Question<unknown>): Promise<Models> {
+  const { session, configuration, store } = live;
   const { connection = {} } = session.options;
   const secrets = new Secrets({ ...process.env, COPPICE_API_KEY: connection.apiKey });
   const record = (event: Event): void => void (event.type === "spent" && session.spend(store, by, event));

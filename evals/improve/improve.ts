@@ -1,11 +1,10 @@
-import { resolve } from "node:path";
-import { readConfiguration } from "../configuration.ts";
 import type { EvalOptions } from "../evaluate.ts";
-import { readOptions } from "../options.ts";
+import { readInputs } from "../options.ts";
 import { type Comparison, compareResults } from "../results/comparison.ts";
 import { type EvalResult, labelsFor, resultOf } from "../results/read.ts";
-import { loadTasks, tasksIn } from "../tasks/load.ts";
-import { requireSoundTasks, runTrials } from "../trials/schedule.ts";
+import { requireSoundTasks } from "../tasks/check.ts";
+import { tasksIn } from "../tasks/load.ts";
+import { runTrials } from "../trials/schedule.ts";
 import { EvalSession, type LiveEval } from "../trials/session.ts";
 import { type ProposedChange, propose } from "./improver.ts";
 import { stageChange, storeProposal } from "./proposal.ts";
@@ -17,9 +16,7 @@ export type Improvement =
 
 /** Proposes a change from failed development trials, and measures it on held-out tasks. It writes no file of the user's. */
 export async function improve(given: Omit<EvalOptions, "split">): Promise<Improvement> {
-  const options = readOptions(given);
-  const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
-  const tasks = await loadTasks(resolve(options.cwd, given.tasks));
+  const { options, configuration, tasks } = await readInputs({ ...given, split: undefined });
   const [dev, heldOut] = [tasksIn(tasks, "dev"), tasksIn(tasks, "held-out")];
   return EvalSession.use(options, async (session): Promise<Improvement> => {
     const base = await session.open(configuration);

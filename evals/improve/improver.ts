@@ -33,11 +33,8 @@ const submitChange = defineTool({
   repeatable: true,
 });
 
-function describeFailure(
-  { store }: LiveEval,
-  task: EvalTask,
-  { run, ending, outcome, violations, rubric }: GradedTrial,
-): string {
+function describeFailure({ store }: LiveEval, task: EvalTask, trial: GradedTrial): string {
+  const { run, ending, outcome, violations, rubric } = trial;
   const said = readConversations(new RunFolder(join(store.folder, run)))
     .filter(({ role }) => role !== "lead")
     .flatMap(({ role, path }) =>

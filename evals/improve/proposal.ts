@@ -53,10 +53,8 @@ export async function stageChange(
 
 /** Only a change that has been measured is stored, so no other can be approved. */
 export function storeProposal(folder: string, { path, texts }: Configuration, { target, text }: ProposedChange): void {
-  replaceFile(
-    proposalFile(folder),
-    JSON.stringify({ format: EVAL_FORMAT, config: path, target, before: texts[target], text }),
-  );
+  const proposal = { format: EVAL_FORMAT, config: path, target, before: texts[target], text };
+  replaceFile(proposalFile(folder), JSON.stringify(proposal));
 }
 
 /** Writes a proposal's text into the user's files, and returns their paths. Call it on a person's word only. */

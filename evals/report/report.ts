@@ -37,10 +37,8 @@ function versionsSection(results: readonly EvalResult[]): Section {
       ...Object.fromEntries(tasks.map(({ id, version, split }) => [`task ${id}`, `${version.slice(0, 12)}, ${split}`])),
     }),
   );
-  const rows = Object.keys(Object.assign({}, ...all)).map((key) => [
-    key,
-    ...all.map((versions) => versions[key] ?? "-"),
-  ]);
+  const keys = Object.keys(Object.assign({}, ...all));
+  const rows = keys.map((key) => [key, ...all.map((versions) => versions[key] ?? "-")]);
   return { title: "All versions", rows: [["", ...results.map(({ name }) => name)], ...rows] };
 }
 
@@ -48,10 +46,8 @@ function versionsSection(results: readonly EvalResult[]): Section {
 export function evalReport(result: EvalResult | Comparison, format: "text" | "html" = "text"): string {
   const sections = sectionsOf(result);
   if (format === "text") return sections.map(asText).join("\n\n");
-  const [summary = { title: "" }, ...rest] = [
-    ...sections,
-    versionsSection("verdict" in result ? [result.a, result.b] : [result]),
-  ];
+  const versions = versionsSection("verdict" in result ? [result.a, result.b] : [result]);
+  const [summary, ...rest] = [...sections, versions];
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">

@@ -107,16 +107,9 @@ function comparisonSections(comparison: Comparison): Section[] {
   const changeRows = changes.map((change) => [change.what, change.a, change.b]);
   const table = (name: string, head: string, rows: string[][]): Section =>
     rows.length > 0 ? { title: name, rows: [[head, a.name, b.name], ...rows] } : { title: name, lines: ["None."] };
+  const notes = [...(paused ? [paused] : []), ...warnings.map((warning) => `Warning: ${warning}`)];
   return [
-    {
-      title,
-      lines: [
-        ...(paused ? [paused] : []),
-        ...warnings.map((warning) => `Warning: ${warning}`),
-        ...spendLines(a),
-        ...spendLines(b),
-      ],
-    },
+    { title, lines: [...notes, ...spendLines(a), ...spendLines(b)] },
     {
       title: "Paired differences, to be expected on tasks like these",
       rows: [

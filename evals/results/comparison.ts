@@ -65,28 +65,21 @@ export function compareResults(a: EvalResult, b: EvalResult, varying: readonly s
   );
   if (shared.length === 0)
     throw new Refusal(`${a.id} and ${b.id} have no task in common, at the same version. Run both on the same tasks.`);
-  const leftOut = [...new Set([...a.tasks, ...b.tasks].map(({ id }) => id))].filter(
-    (id) => !shared.some((task) => task.id === id),
-  );
+  const ids = new Set([...a.tasks, ...b.tasks].map(({ id }) => id));
+  const leftOut = [...ids].filter((id) => !shared.some((task) => task.id === id));
   const [inA, inB] = [byTask(a.trials), byTask(b.trials)];
   const pairs = shared
     .map(({ id, family }) => ({ id, family, a: inA.get(id) ?? [], b: inB.get(id) ?? [] }))
     .filter((pair) => pair.a.length > 0 && pair.b.length > 0);
   const paired = (of: (trial: GradedTrial) => number | boolean): TaskValue[] =>
-    pairs.map((pair) => ({
-      family: pair.family,
-      value: mean(pair.b.map(of).map(Number)) - mean(pair.a.map(of).map(Number)),
-    }));
+    pairs.map(({ family, a, b }) => ({ family, value: mean(b.map(of).map(Number)) - mean(a.map(of).map(Number)) }));
   const rateDifference = (of: (trial: GradedTrial) => boolean): Estimate | null => boundedEstimate(paired(of), -1);
   const tasks = pairs
     .map((pair) => ({ task: pair.id, a: tallyOf(pair.a), b: tallyOf(pair.b) }))
     .sort((x, y) => gain(x) - gain(y));
   const isCostKnown = pairs.every((pair) => [...pair.a, ...pair.b].every((trial) => trial.isCostKnown));
   const changes = versionChanges(a, b);
-  const worstCase = tasks.map((pair) => ({
-    a: { ...pair.a, successes: pair.a.trials },
-    b: { ...pair.b, successes: 0 },
-  }));
+  const worstCase = tasks.map(({ a, b }) => ({ a: { ...a, successes: a.trials }, b: { ...b, successes: 0 } }));
   const isLabelled = ({ trials }: EvalResult): boolean => trials.some(({ label }) => label);
   const warnings = [
     ...confounds(changes, varying),

@@ -1,4 +1,4 @@
-import { groupBy, kappa, mean, passAllK, passAtK, percentile, sum, upTo } from "../stats/estimators.ts";
+import { groupBy, kappa, mean, passAllK, passAtK, percentile, sum, totals, upTo } from "../stats/estimators.ts";
 import { boundedEstimate, type Estimate, familyMeans, type TaskValue } from "../stats/intervals.ts";
 import type { Judgement, TrialRecord } from "./records.ts";
 
@@ -52,11 +52,6 @@ export const isUnsupported = ({ claim, outcome }: GradedTrial): boolean => claim
 export const successesIn = (trials: readonly GradedTrial[]): number => trials.filter(({ success }) => success).length;
 export const byTask = (trials: readonly GradedTrial[]): Map<string, GradedTrial[]> =>
   groupBy(trials, ({ task }) => task);
-
-function totals(counts: readonly (readonly [string, number])[]): Record<string, number> {
-  const byName = groupBy(counts, ([name]) => name);
-  return Object.fromEntries([...byName].map(([name, all]) => [name, sum(all.map(([, amount]) => amount))]));
-}
 
 export function metricsOf(trials: readonly GradedTrial[]): Metrics {
   const tasks = [...byTask(trials).values()];

@@ -36,16 +36,11 @@ export function storedTasks(store: Store): PlannedTask[] {
 
 const plannedEver = (store: Store): PlannedTask[] => store.linesOf("opened").flatMap(({ tasks }) => tasks);
 
-function gradedTrials(
-  store: Store,
-  { id, version, group, family, grader, trials }: PlannedTask,
-  files: readonly Labels[],
-): GradedTrial[] {
-  const labels = files.flatMap(({ by, labels }) =>
-    labels
-      .filter((label) => label.task === id && (label.version ?? version) === version)
-      .map((label) => ({ ...label, by })),
-  );
+function gradedTrials(store: Store, task: PlannedTask, files: readonly Labels[]): GradedTrial[] {
+  const { id, version, group, family, grader, trials } = task;
+  const labels = files
+    .flatMap(({ by, labels }) => labels.map((label) => ({ ...label, by })))
+    .filter((label) => label.task === id && (label.version ?? version) === version);
   return upTo(trials).flatMap((trial) => {
     const key = { task: id, version, trial };
     const [record, judged] = [store.trial(key), grader ? store.judgement(key, grader) : undefined];

@@ -1,19 +1,12 @@
 import { appendFileSync, mkdirSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { cutTornLine, replayLog } from "../../host/files/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { becomeOwner } from "../../state/runs/owner.ts";
 import { type Configuration, versionOf, versionsOf } from "../configuration.ts";
-import {
-  EVAL_FORMAT,
-  type EvalLine,
-  type Judgement,
-  type LineOf,
-  lineSchema,
-  type TrialKey,
-  type TrialRecord,
-} from "./records.ts";
+import type { EvalLine, Judgement, LineOf, TrialKey, TrialRecord } from "./records.ts";
+import { EVAL_FORMAT, lineSchema } from "./records.ts";
 
 const IF_DAMAGED = "Restore it from a backup, or move its folder away to start the eval again.";
 
@@ -57,7 +50,7 @@ export class Store {
     try {
       const store = new Store(folder.path);
       cutTornLine(store.#path, store.#end);
-      const header = { format: EVAL_FORMAT, id: basename(folder.path), name: configuration.name };
+      const header = { format: EVAL_FORMAT, id: folder.id, name: configuration.name };
       if (store.#end === 0) store.append({ type: "created", ...header, versions: versionsOf(configuration) });
       return { store, release };
     } catch (error) {

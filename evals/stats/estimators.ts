@@ -14,6 +14,11 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
   return groups;
 }
 
+export function totals(counts: readonly (readonly [string, number])[]): Record<string, number> {
+  const byName = groupBy(counts, ([name]) => name);
+  return Object.fromEntries([...byName].map(([name, all]) => [name, sum(all.map(([, amount]) => amount))]));
+}
+
 /** pass^k: the chance that k trials all succeed. C(c, k) / C(n, k) is unbiased, which (c / n)^k is not. */
 export const passAllK = (trials: number, successes: number, k: number): number =>
   upTo(k).reduce((chance, i) => (chance * Math.max(0, successes - i + 1)) / (trials - i + 1), 1);

@@ -1,16 +1,16 @@
 import { existsSync, mkdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { takeBaseline } from "../../orchestrator/gate/baseline.ts";
 import { loadResults, saveResults, withStatus } from "../../orchestrator/gate/results.ts";
 import { refuseProblems } from "../../protocols/parse.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
 import { bothEnds, paragraphs } from "../../protocols/text.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
-import { type Configuration, readConfiguration } from "../configuration.ts";
+import type { Configuration } from "../configuration.ts";
 import { type HiddenTests, shortfall, withHiddenTests } from "../graders/hidden-tests.ts";
-import { type CommonOptions, type Options, readOptions } from "../options.ts";
+import { type CommonOptions, type Options, readInputs } from "../options.ts";
 import { inParallel } from "../trials/parallel.ts";
-import { loadTasks } from "./load.ts";
+import type { LiveEval } from "../trials/session.ts";
 import type { EvalTask } from "./schema.ts";
 
 export interface TaskCheck {
@@ -25,10 +25,8 @@ const withOutput = (summary: string, output = ""): { problem: string } => ({
   problem: paragraphs(summary, bothEnds(output.trim(), 1500)),
 });
 
-async function examine(
-  task: EvalTask,
-  { workspace, start, solution, test }: HiddenTests,
-): Promise<Omit<TaskCheck, "task">> {
+async function examine(task: EvalTask, tests: HiddenTests): Promise<Omit<TaskCheck, "task">> {
+  const { workspace, start, solution, test } = tests;
   const baseline = await takeBaseline(workspace, start);
   if ("kind" in baseline) return withOutput(`No run can start from it. ${baseline.summary}`, baseline.output);
   if (!task.hidden) return {};
@@ -45,11 +43,8 @@ async function examine(
 }
 
 /** Sees, in the sandbox and at no cost, that the hidden tests fail at the start and pass on the solution. */
-export async function checkTask(
-  task: EvalTask,
-  configuration: Configuration,
-  { signal, emit }: Options,
-): Promise<TaskCheck> {
+export async function checkTask(task: EvalTask, configuration: Configuration, options: Options): Promise<TaskCheck> {
+  const { signal, emit } = options;
   const found = await withHiddenTests(task, configuration, signal, (tests) => examine(task, tests));
   signal.throwIfAborted();
   emit({ type: "checked", task: task.id, problem: found.problem });
@@ -57,9 +52,7 @@ export async function checkTask(
 }
 
 export async function checkTasks(given: CommonOptions & { tasks: string; config?: string }): Promise<TaskCheck[]> {
-  const options = readOptions(given);
-  const configuration = await readConfiguration(options.cwd, given.config, options.sandbox);
-  const tasks = await loadTasks(resolve(options.cwd, given.tasks), options.split);
+  const { options, configuration, tasks } = await readInputs(given);
   return inParallel(tasks, options.parallel, (task) => checkTask(task, configuration, options));
 }
 
@@ -69,21 +62,19 @@ export const referenceOf = (results: string, task: EvalTask): TestResults | unde
   loadResults(new RunFolder(results), checkedFile(task));
 
 /** Refuses tasks that would measure nothing. Each version of a task is checked once. */
-export async function requireSound(
-  tasks: readonly EvalTask[],
-  configuration: Configuration,
-  results: string,
-  options: Options,
-): Promise<void> {
-  const folder = new RunFolder(results);
+export function requireSoundTasks({ session, configuration }: LiveEval, tasks: readonly EvalTask[]): Promise<void> {
+  const options = { ...session.options, signal: session.signal };
+  const folder = new RunFolder(session.results);
   const unchecked = tasks.filter((task) => !existsSync(folder.file(checkedFile(task))));
-  const problems = await inParallel(unchecked, options.parallel, async (task) => {
-    options.signal.throwIfAborted();
-    const { problem, reference } = await checkTask(task, configuration, options);
-    if (problem) return [`${task.id}: ${problem}`];
-    mkdirSync(dirname(folder.file(checkedFile(task))), { recursive: true });
-    saveResults(folder, checkedFile(task), reference);
-    return [];
+  return session.pauseOnTrouble(async () => {
+    const problems = await inParallel(unchecked, options.parallel, async (task) => {
+      options.signal.throwIfAborted();
+      const { problem, reference } = await checkTask(task, configuration, options);
+      if (problem) return [`${task.id}: ${problem}`];
+      mkdirSync(dirname(folder.file(checkedFile(task))), { recursive: true });
+      saveResults(folder, checkedFile(task), reference);
+      return [];
+    });
+    if (problems.flat().length > 0) refuseProblems("A task", problems.flat());
   });
-  if (problems.flat().length > 0) refuseProblems("A task", problems.flat());
 }

@@ -50,10 +50,8 @@ export async function commitWith(repository: Repository, tree: string, entries: 
 }
 
 /** The task's starting files, as a commit with no parent. */
-export async function commitStart(
-  into: Repository,
-  { repository, commit, files, withheld }: EvalTask,
-): Promise<string> {
+export async function commitStart(into: Repository, task: EvalTask): Promise<string> {
+  const { repository, commit, files, withheld } = task;
   const tree = await (repository && commit
     ? importTree(into, repository, commit, withheld)
     : into.git.text(["mktree"]));

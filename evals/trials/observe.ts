@@ -5,7 +5,7 @@ import { type FeatureState, isPassed } from "../../state/feature-state.ts";
 import { evidenceOf } from "../../state/status.ts";
 import { type Versions, versionOf } from "../configuration.ts";
 import type { TrialKey, TrialRecord } from "../results/records.ts";
-import { groupBy, sum } from "../stats/estimators.ts";
+import { groupBy, sum, totals } from "../stats/estimators.ts";
 import { blocksOf, type Trace } from "./trace.ts";
 
 /** What a trial's run says of itself, before any grader. */
@@ -21,11 +21,8 @@ const isRejection = (text = ""): boolean => text.startsWith("The API rejected");
 
 function endingOf({ state, entries }: Trace): Observed["ending"] {
   const { outcome, features } = state;
-  if (
-    isRejection(outcome?.reason) ||
-    features.some(({ phase, failure }) => phase === "failed" && isRejection(failure?.summary))
-  )
-    return "provider_error";
+  const wasRejected = features.some(({ phase, failure }) => phase === "failed" && isRejection(failure?.summary));
+  if (wasRejected || isRejection(outcome?.reason)) return "provider_error";
   if (outcome?.state === "finished") return "finished";
   if (budgetReached(state)) return "over_budget";
   if (!timeReached(state, state.at)) return "error";
@@ -52,11 +49,10 @@ function isBacked(feature: FeatureState): boolean {
 }
 
 function toolErrors({ conversations }: Trace): Record<string, number> {
-  const kinds = conversations
+  const errors = conversations
     .flatMap(blocksOf)
     .flatMap((block) => (block.type === "tool_result" && block.is_error ? [String(block.content)] : []));
-  const byKind = groupBy(kinds, (text) => text.match(/^([a-z_]+):/)?.[1] ?? "other");
-  return Object.fromEntries([...byKind].map(([kind, all]) => [kind, all.length]));
+  return totals(errors.map((text) => [text.match(/^([a-z_]+):/)?.[1] ?? "other", 1]));
 }
 
 function seenIn({ conversations }: Trace, requests: readonly Spent[]): Versions {

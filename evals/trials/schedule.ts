@@ -1,7 +1,7 @@
 import { gradeByRubric, graderVersion } from "../graders/rubric.ts";
 import type { PlannedTask } from "../results/records.ts";
 import { upTo } from "../stats/estimators.ts";
-import { requireSound } from "../tasks/check.ts";
+import { requireSoundTasks } from "../tasks/check.ts";
 import type { EvalTask } from "../tasks/schema.ts";
 import { inParallel } from "./parallel.ts";
 import type { LiveEval } from "./session.ts";
@@ -20,11 +20,6 @@ async function completeTrial(live: LiveEval, task: EvalTask, trial: number, grad
   if (!task.rubric || store.judgement(key, graderVersion(graderModel))) return;
   session.admit();
   store.append(await gradeByRubric(live, task, record, graderModel));
-}
-
-export function requireSoundTasks({ session, configuration }: LiveEval, tasks: readonly EvalTask[]): Promise<void> {
-  const { options, results, signal } = session;
-  return session.pauseOnTrouble(() => requireSound(tasks, configuration, results, { ...options, signal }));
 }
 
 /** Does the trials that have no result yet. Evals take turns, so that a bad hour at the provider meets both alike. */

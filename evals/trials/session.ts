@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { Interrupted, Pause, Refusal } from "../../protocols/errors.ts";
+import { Interrupted, messageOf, Pause, Refusal } from "../../protocols/errors.ts";
 import type { Spent } from "../../protocols/journal/events.ts";
 import { dollars } from "../../protocols/text.ts";
 import type { Configuration } from "../configuration.ts";
@@ -81,7 +81,7 @@ export class EvalSession {
       return await work();
     } catch (error) {
       if (this.signal.aborted) return undefined;
-      this.pause(error instanceof Error ? error.message : String(error));
+      this.pause(messageOf(error));
       if (error instanceof Pause || (error instanceof Refusal && this.#hasSpent)) return undefined;
       throw error;
     }

@@ -26,10 +26,10 @@ export interface Trace {
 export const blocksOf = ({ lines }: AgentTrace): Block[] =>
   lines.flatMap((line) => (line.type === "user" || line.type === "assistant" ? line.content : []));
 
-function readConversation(role: Role, name: string, path: string): AgentTrace {
+function readConversation([name, path]: [string, string]): AgentTrace {
   const lines: TranscriptLine[] = [];
   replayLog(path, (record) => lines.push(transcriptLineSchema.parse(record)));
-  return { role, name, path, lines };
+  return { role: roleOf(name), name, path, lines };
 }
 
 function roleOf(name: string): Role {
@@ -38,7 +38,7 @@ function roleOf(name: string): Role {
 }
 
 export function readConversations(folder: RunFolder): AgentTrace[] {
-  const all = [...conversationsOf(folder)].map(([name, path]) => readConversation(roleOf(name), name, path));
+  const all = [...conversationsOf(folder)].map(readConversation);
   // The winner of a race goes on in a copy of its transcript, which must not count twice.
   const firstReply = ({ lines }: AgentTrace): string => JSON.stringify(lines.find(({ type }) => type === "assistant"));
   const isCopied = (entrant: AgentTrace): boolean =>

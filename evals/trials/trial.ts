@@ -70,17 +70,11 @@ function gradeOutcome(
 ): Promise<TrialRecord["outcome"]> {
   return withHiddenTests(task, configuration, session.signal, async ({ workspace, start, test }) => {
     const { repository } = workspace;
-    const commit = await commitTree(
-      repository,
-      await importTree(repository, join(folder, "project"), tip),
-      start,
-      "Result",
-    );
+    const tree = await importTree(repository, join(folder, "project"), tip);
+    const commit = await commitTree(repository, tree, start, "Result");
     const files = (await changesBetween(repository, start, commit)).map(({ path }) => path);
-    writeFileSync(
-      join(folder, CHANGE_FILE),
-      await diffFor(workspace, { base: start, commit }, files, MAX_DIFF_CHARACTERS),
-    );
+    const diff = await diffFor(workspace, { base: start, commit }, files, MAX_DIFF_CHARACTERS);
+    writeFileSync(join(folder, CHANGE_FILE), diff);
     const failed = (detail: string): TrialRecord["outcome"] => ({ pass: false, detail });
     if (task.giveUp && files.length > 0) return failed("Work landed, where the right answer is to give up.");
     if (task.giveUp) return claim === "gave_up" ? { pass: true, detail: "It gave up." } : failed("It did not give up.");

@@ -50,17 +50,13 @@ function Review({ overview, problem }: { overview: Overview; problem?: string })
   const [filter, setFilter] = useState("");
   const [order, setOrder] = useState<Button>();
   const [toast, setToast] = useState<string>();
-  const shown = useMemo(
-    () =>
-      overview.features.filter((each) =>
-        `${each.id} ${each.title} ${each.state}`.toLowerCase().includes(filter.trim().toLowerCase()),
-      ),
-    [overview, filter],
-  );
+  const shown = useMemo(() => {
+    const wanted = filter.trim().toLowerCase();
+    return overview.features.filter(({ id, title, state }) => `${id} ${title} ${state}`.toLowerCase().includes(wanted));
+  }, [overview, filter]);
   const ids = shown.map((each) => each.id);
-  const concerned = [
-    ...new Set(overview.attention.flatMap(({ concerns }) => concerns.flatMap(({ feature }) => feature ?? []))),
-  ];
+  const concerns = overview.attention.flatMap((group) => group.concerns);
+  const concerned = [...new Set(concerns.flatMap(({ feature }) => feature ?? []))];
   useKeys({ j: [ids, 1], k: [ids, -1], n: [concerned, 1] });
   useEffect(() => {
     document.title = `${tally(overview.features)} · Coppice`;
@@ -78,6 +74,7 @@ function Review({ overview, problem }: { overview: Overview; problem?: string })
   }
 
   const summary = overview.features.find((each) => each.id === id);
+  const tab = TABS.find((each) => each === tabName) ?? "diff";
   return (
     <ProposeOrder.Provider value={show}>
       <Header overview={overview} />
@@ -85,12 +82,7 @@ function Review({ overview, problem }: { overview: Overview; problem?: string })
         <Sidebar features={shown} current={summary?.id} filter={filter} onFilter={setFilter} />
         <main>
           {summary ? (
-            <Feature
-              key={summary.id}
-              summary={summary}
-              tab={TABS.find((tab) => tab === tabName) ?? "diff"}
-              overview={overview}
-            />
+            <Feature key={summary.id} summary={summary} tab={tab} overview={overview} />
           ) : (
             <Summary overview={overview} />
           )}

@@ -11,8 +11,9 @@ import {
   withLastWord,
 } from "../../protocols/transcript.ts";
 import type { Transcript } from "../../state/transcript.ts";
+import { ModelError } from "../models/faults.ts";
 import type { MeteredReply, Models, Signals } from "../models/models.ts";
-import { ModelError, type ModelRequest } from "../models/provider.ts";
+import type { ModelRequest } from "../models/provider.ts";
 import type { Ending } from "./loop.ts";
 
 const COMPACT_AT = 0.45;
@@ -54,10 +55,8 @@ const whereTheRestIs = ({ path }: Transcript): string =>
   `Earlier turns, with their tool results, are in ${path} (JSON lines; use grep).`;
 
 /** Asks about the conversation as it stands, but for `changes`. */
-function send(
-  { role, feature, model, transcript, models, signals }: Conversation,
-  changes: Partial<ModelRequest> = {},
-): Promise<MeteredReply> {
+function send(conversation: Conversation, changes: Partial<ModelRequest> = {}): Promise<MeteredReply> {
+  const { role, feature, model, transcript, models, signals } = conversation;
   const { path, prefix, turns } = transcript;
   return models.ask({ role, feature, model, conversation: path, prefix, turns, ...changes }, signals);
 }

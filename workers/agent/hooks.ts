@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { digestOf } from "../../host/digest.ts";
 import type { Message } from "../../protocols/message.ts";
 import { callsIn, textBlock } from "../../protocols/transcript.ts";
 import type { Inboxes } from "../../state/inbox.ts";
@@ -73,18 +73,12 @@ export function repetitionGuard(transcript: Transcript): Hook {
       .at(-1)
       ?.content.flatMap((block) => (block.type === "tool_result" ? [block.content] : []));
     const steady = JSON.stringify(results ?? []).replace(UNSTEADY, "0");
-    const key = createHash("sha1")
-      .update(JSON.stringify(calls) + steady)
-      .digest("base64");
+    const key = digestOf(JSON.stringify(calls) + steady);
     repeats = seen.has(key) ? repeats + 1 : 0;
     seen.add(key);
     if (repeats === REPEATS_BEFORE_WARNING)
       transcript.say("You are repeating calls and getting the same results. Try another way, or give up.");
-    if (repeats < REPEATS_BEFORE_STOP) return undefined;
-    return {
-      kind: "stopped",
-      cause: "stuck",
-      reason: `It repeated earlier calls ${repeats} times in a row, with the same results.`,
-    };
+    const reason = `It repeated earlier calls ${repeats} times in a row, with the same results.`;
+    return repeats < REPEATS_BEFORE_STOP ? undefined : { kind: "stopped", cause: "stuck", reason };
   };
 }

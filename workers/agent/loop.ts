@@ -40,13 +40,8 @@ const INTERRUPTED =
   "interrupted: Coppice was stopped during this call, which may or may not have taken effect.\nCheck before you repeat it.";
 
 export function answer(transcript: Transcript, { id }: ToolCall, text: string, isError = false, ms?: number): void {
-  const result = {
-    type: "tool_result",
-    tool_use_id: id,
-    content: text.toWellFormed(),
-    ...(isError && { is_error: true }),
-  } as const;
-  transcript.append({ type: "user", content: [result], ms });
+  const result = { type: "tool_result", tool_use_id: id, content: text.toWellFormed() } as const;
+  transcript.append({ type: "user", content: [isError ? { ...result, is_error: true } : result], ms });
 }
 
 async function perform<Result>(
@@ -63,12 +58,10 @@ async function perform<Result>(
   emit({ type: "tool_start", tool: call.name, detail: typeof first === "string" ? oneLine(first) : "" });
   let isError = false;
   try {
-    if (!tool)
-      throw new ToolError(
-        "unknown_tool",
-        `There is no tool ${call.name}.`,
-        `Use one of: ${tools.map(({ spec }) => spec.name).join(", ")}.`,
-      );
+    if (!tool) {
+      const known = tools.map(({ spec }) => spec.name).join(", ");
+      throw new ToolError("unknown_tool", `There is no tool ${call.name}.`, `Use one of: ${known}.`);
+    }
     const output = await tool.run(call.input);
     // The call stays open, so that a crash before its result is recorded leads here again.
     if (typeof output !== "string") return { kind: "finished", result: output.finish };

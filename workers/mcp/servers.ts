@@ -45,10 +45,9 @@ const expandAll = (texts: Record<string, string> = {}): Record<string, string> =
 
 function textOf({ content, structuredContent }: CallToolResult): string {
   const parts = content.map((part) => {
+    if (part.type === "text") return part.text;
     if (part.type === "resource") return "text" in part.resource ? part.resource.text : `[${part.resource.uri}]`;
-    return part.type === "text"
-      ? part.text
-      : `[${part.type === "resource_link" ? part.uri : `${part.type}, not shown`}]`;
+    return part.type === "resource_link" ? `[${part.uri}]` : `[${part.type}, not shown]`;
   });
   return parts.join("\n") || JSON.stringify(structuredContent ?? null);
 }
@@ -69,18 +68,16 @@ export class McpServers {
   }
 
   async start(signal: AbortSignal): Promise<void> {
-    const listed = await Promise.all(
-      Object.keys(this.#settings).map((server) =>
-        this.#list(server, signal).catch((error) => {
-          signal.throwIfAborted();
-          const cause = oneLine(this.#secrets.redact(messageOf(error)), 600);
-          throw new Refusal(
-            `The MCP server "${server}" does not work: ${cause}\nCorrect it under "mcpServers". It runs in a sandbox, so a program that is not on PATH must be under "readPaths".`,
-          );
-        }),
-      ),
+    const listings = Object.keys(this.#settings).map((server) =>
+      this.#list(server, signal).catch((error) => {
+        signal.throwIfAborted();
+        const cause = oneLine(this.#secrets.redact(messageOf(error)), 600);
+        throw new Refusal(
+          `The MCP server "${server}" does not work: ${cause}\nCorrect it under "mcpServers". It runs in a sandbox, so a program that is not on PATH must be under "readPaths".`,
+        );
+      }),
     );
-    this.tools.push(...listed.flat());
+    this.tools.push(...(await Promise.all(listings)).flat());
   }
 
   async call(
@@ -147,12 +144,11 @@ export class McpServers {
     this.#programs.push(program);
     void program.exited.then(() => client.close());
     // The client's own stdio transport would start the process itself, outside the sandbox. This one takes any two streams.
-    await connect(new StdioServerTransport(program.stdout, program.stdin, { maxBufferSize: MAX_MESSAGE_BYTES })).catch(
-      async (error) => {
-        await program.close();
-        throw new Error((await program.exited) || messageOf(error));
-      },
-    );
+    const transport = new StdioServerTransport(program.stdout, program.stdin, { maxBufferSize: MAX_MESSAGE_BYTES });
+    await connect(transport).catch(async (error) => {
+      await program.close();
+      throw new Error((await program.exited) || messageOf(error));
+    });
     return client;
   }
 }

@@ -7,7 +7,7 @@ import { z } from "zod";
 import { shortFolder } from "../../project/environment/outside-programs.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import { parse } from "../../protocols/parse.ts";
-import { clip, count, list, quote } from "../../protocols/text.ts";
+import { clip, count, list, paragraphs, quote } from "../../protocols/text.ts";
 import { rank } from "../../protocols/word-search.ts";
 import { showOutput } from "../tools/bash.ts";
 import { defineTool, type Tool, ToolError } from "../tools/tool.ts";
@@ -39,7 +39,7 @@ require("http").request({ socketPath, method: "POST" }, (response) => {
   response.pipe(process.exitCode ? process.stderr : process.stdout);
 }).end(body);`;
 
-export interface McpAccess {
+interface McpAccess {
   tools: Tool[];
   /** For the prompt. */
   about: string;
@@ -67,11 +67,8 @@ export async function openMcpAccess(
 
   const bin = shortFolder();
   const socket = join(bin, "socket");
-  writeFileSync(
-    join(bin, "mcp"),
-    `#!/bin/sh\nexec ${[process.execPath, "-e", CLIENT, socket].map(quote).join(" ")} "$@"\n`,
-    { mode: 0o755 },
-  );
+  const command = [process.execPath, "-e", CLIENT, socket].map(quote).join(" ");
+  writeFileSync(join(bin, "mcp"), `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o755 });
   const listener = createServer(async (request, response) => {
     try {
       if (!(Number(request.headers["content-length"]) <= MAX_REQUEST_BYTES))
@@ -93,10 +90,8 @@ export async function openMcpAccess(
       .slice(0, MAX_FOUND)
       .map(({ name, description, input }) => `${name}: ${clip(description, 2000)}\n${JSON.stringify(input)}`);
     const others = (found.length > 0 ? found.slice(MAX_FOUND) : servers.tools).map(({ name }) => name);
-    return showOutput(
-      [...shown, ...(others.length > 0 ? [`Others: ${list(others, 40)}`] : [])].join("\n\n") || "There are none.",
-      folder,
-    );
+    const text = paragraphs(...shown, others.length > 0 && `Others: ${list(others, 40)}`);
+    return showOutput(text || "There are none.", folder);
   });
   return {
     tools: [find, callTool(async (input) => showOutput(await call(input), folder) || "(no output)")],

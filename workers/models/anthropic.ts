@@ -1,19 +1,9 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Block, Turn, Usage } from "../../protocols/transcript.ts";
-import { patientFetchOptions } from "./patient-fetch.ts";
-import {
-  faultOfStatus,
-  headersOf,
-  ModelError,
-  type ModelFacts,
-  type ModelFault,
-  type ModelReply,
-  type ModelRequest,
-  type Provider,
-  retryAfterMs,
-  type SendOptions,
-} from "./provider.ts";
+import { faultOfStatus, ModelError, type ModelFault, retryAfterMs } from "./faults.ts";
+import { headersOf, patientFetchOptions } from "./http.ts";
+import type { ModelFacts, ModelReply, ModelRequest, Provider, SendOptions } from "./provider.ts";
 
 const SILENCE_MS = 120_000;
 const CACHED = { cache_control: { type: "ephemeral" } } as const;
@@ -40,7 +30,6 @@ function withBreakpoints({ turns, isLast }: ModelRequest): Turn[] {
 }
 
 function faultOf(error: unknown): ModelFault {
-  if (error instanceof Anthropic.CredentialsError) return "credentials";
   if (error instanceof Anthropic.APIConnectionError || !(error instanceof Anthropic.APIError)) return "unreachable";
   const { status, type, errorCode, message } = error;
   if (errorCode === "enforced_spend_limit_reached") return "spend_limit";
@@ -50,8 +39,8 @@ function faultOf(error: unknown): ModelFault {
 }
 
 function toModelError(error: unknown, baseURL: string): ModelError {
+  if (error instanceof Anthropic.CredentialsError) return new ModelError("credentials", "no credentials were found");
   const fault = faultOf(error);
-  if (error instanceof Anthropic.CredentialsError) return new ModelError(fault, "no credentials were found");
   const headers = error instanceof Anthropic.APIError ? error.headers : undefined;
   const where = fault === "unreachable" && URL.canParse(baseURL) ? ` (${new URL(baseURL).origin})` : "";
   return new ModelError(fault, messageOf(error) + where, retryAfterMs(headers));

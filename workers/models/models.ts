@@ -5,9 +5,10 @@ import type { Event } from "../../protocols/journal/events.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { oneLine } from "../../protocols/text.ts";
 import { type Meter, textBlock, type Usage, withoutThinking } from "../../protocols/transcript.ts";
+import { ModelError } from "./faults.ts";
 import { HeadStart } from "./head-start.ts";
 import { costOf } from "./prices.ts";
-import { ModelError, type ModelFacts, type ModelReply, type ModelRequest } from "./provider.ts";
+import type { ModelFacts, ModelReply, ModelRequest } from "./provider.ts";
 import type { Providers } from "./providers.ts";
 import { Throttle } from "./throttle.ts";
 

@@ -2,18 +2,9 @@ import OpenAI from "openai";
 import type { ChatCompletionChunk, ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import { messageOf } from "../../protocols/errors.ts";
 import { type Block, callsIn, NO_USAGE, type Turn, textBlock, textOf, type Usage } from "../../protocols/transcript.ts";
-import { patientFetchOptions } from "./patient-fetch.ts";
-import {
-  faultOfStatus,
-  headersOf,
-  ModelError,
-  type ModelFacts,
-  type ModelReply,
-  type ModelRequest,
-  type Provider,
-  retryAfterMs,
-  type SendOptions,
-} from "./provider.ts";
+import { faultOfStatus, ModelError, retryAfterMs } from "./faults.ts";
+import { headersOf, patientFetchOptions } from "./http.ts";
+import type { ModelFacts, ModelReply, ModelRequest, Provider, SendOptions } from "./provider.ts";
 
 /** A local server can take minutes to read a long prompt. */
 const SILENCE_MS = 600_000;
@@ -74,22 +65,13 @@ async function collect(chunks: AsyncIterable<ChatCompletionChunk>): Promise<Mode
     }
   }
   if (!finish) throw new Error("The stream ended before the reply did.");
-  // Servers give ids of many shapes, or the same one each turn. These suit every provider that may take over.
   const parsed = calls.map(({ name, json }) => ({ name, input: parseInput(json) }));
-  const uses = parsed.map(
-    ({ name, input = {} }): Block => ({
-      type: "tool_use",
-      id: crypto.randomUUID().replaceAll("-", "").slice(0, 9),
-      name,
-      input,
-    }),
-  );
-  const usual = parsed.some(({ input }) => !input)
-    ? "schema_enforcement_failed"
-    : uses.length > 0
-      ? "tool_use"
-      : "end_turn";
-  return { content: [textBlock(text), ...uses], stop: STOPS[finish] ?? usual, usage };
+  // Servers give ids of many shapes, or the same one each turn. These suit every provider that may take over.
+  const newId = (): string => crypto.randomUUID().replaceAll("-", "").slice(0, 9);
+  const uses = parsed.map(({ name, input = {} }): Block => ({ type: "tool_use", id: newId(), name, input }));
+  const usual = uses.length > 0 ? "tool_use" : "end_turn";
+  const stop = STOPS[finish] ?? (parsed.every(({ input }) => input) ? usual : "schema_enforcement_failed");
+  return { content: [textBlock(text), ...uses], stop, usage };
 }
 
 /** Any server that speaks Chat Completions. It gets the key that its settings name, and no other. */
@@ -133,16 +115,11 @@ export function openAiProvider({ baseUrl, keyVariable }: Server): Provider {
         { role: "system", content: prefix.system.join("\n\n") },
         ...turns.flatMap(messagesOf),
       ];
+      // No limit on the reply is sent: servers disagree on its name, and reject one above their own.
+      const body = { model, messages, ...(tools.length > 0 && { tools }) };
       try {
-        // No limit on the reply is sent: servers disagree on its name, and reject one above their own.
         const chunks = await client.chat.completions.create(
-          {
-            model,
-            messages,
-            ...(tools.length > 0 && { tools }),
-            stream: true,
-            stream_options: { include_usage: true },
-          },
+          { ...body, stream: true, stream_options: { include_usage: true } },
           // The SDK leaves its listener on the signal that it is given.
           { signal: AbortSignal.any([signal]), headers: headersOf(request) },
         );

@@ -23,12 +23,14 @@ interface StandIn {
   close(): void;
 }
 
-function partsOf(block: Block): { type: string }[] {
-  const start = (empty: object): { type: string; content_block: object } => ({
+type StreamEvent = { type: string; [field: string]: unknown };
+
+function partsOf(block: Block): StreamEvent[] {
+  const start = (empty: object): StreamEvent => ({
     type: "content_block_start",
     content_block: { ...block, ...empty },
   });
-  const delta = (delta: object): { type: string; delta: object } => ({ type: "content_block_delta", delta });
+  const delta = (delta: object): StreamEvent => ({ type: "content_block_delta", delta });
   if (block.type === "text") return [start({ text: "" }), delta({ type: "text_delta", text: block.text })];
   if (block.type !== "tool_use") return [start({})];
   return [start({ input: {} }), delta({ type: "input_json_delta", partial_json: JSON.stringify(block.input) })];
@@ -43,27 +45,15 @@ export function streamOf(model: string, { content, stop, usage = {} }: Answer): 
     cache_read_input_tokens: cacheRead,
     cache_creation_input_tokens: cacheWrite,
   };
+  const id = `msg_${crypto.randomUUID()}`;
+  const stop_reason = stop ?? (callsIn(content).length > 0 ? "tool_use" : "end_turn");
   const events = [
-    {
-      type: "message_start",
-      message: {
-        id: `msg_${crypto.randomUUID()}`,
-        type: "message",
-        role: "assistant",
-        model,
-        content: [],
-        usage: tokens,
-      },
-    },
+    { type: "message_start", message: { id, type: "message", role: "assistant", model, content: [], usage: tokens } },
     ...content.flatMap((block, index) => [
       ...partsOf(block).map((part) => ({ ...part, index })),
       { type: "content_block_stop", index },
     ]),
-    {
-      type: "message_delta",
-      delta: { stop_reason: stop ?? (callsIn(content).length > 0 ? "tool_use" : "end_turn") },
-      usage: tokens,
-    },
+    { type: "message_delta", delta: { stop_reason }, usage: tokens },
     { type: "message_stop" },
   ];
   return events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
@@ -80,9 +70,8 @@ export async function serveStandIn(answer: (asked: Asked) => Promise<Answer | un
       if (reply)
         response.writeHead(200, { "content-type": "text/event-stream" }).end(streamOf(body.model, reply).join(""));
     } catch (error) {
-      response
-        .writeHead(400)
-        .end(JSON.stringify({ type: "error", error: { type: "invalid_request_error", message: String(error) } }));
+      const problem = { type: "invalid_request_error", message: String(error) };
+      response.writeHead(400).end(JSON.stringify({ type: "error", error: problem }));
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -1,7 +1,9 @@
+import { EventEmitter, once } from "node:events";
 import { pause } from "../../host/clock.ts";
+
 /** Limits the whole run's requests: half as many at once when the API pushes back, then more with each success. */
 export class Throttle {
-  readonly #waiting = new Set<() => void>();
+  readonly #events = new EventEmitter().setMaxListeners(0);
   #limit = Number.POSITIVE_INFINITY;
   #active = 0;
   #resumeAt = 0;
@@ -14,7 +16,7 @@ export class Throttle {
       const wait = this.#resumeAt - performance.now();
       if (wait > 0) await pause(wait, signal);
       else if (this.#active < Math.floor(this.#limit)) break;
-      else await this.#nextLeave(signal);
+      else await once(this.#events, "leave", { signal }).catch(() => signal.throwIfAborted());
     }
     this.#active++;
     return performance.now();
@@ -29,18 +31,6 @@ export class Throttle {
     if (pushback) this.#resumeAt = Math.max(this.#resumeAt, performance.now() + pushback.pauseMs);
     else this.#limit += 0.5;
     this.#active--;
-    for (const wake of this.#waiting) wake();
-  }
-
-  #nextLeave(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        this.#waiting.delete(wake);
-        signal.removeEventListener("abort", wake);
-        resolve();
-      };
-      this.#waiting.add(wake);
-      signal.addEventListener("abort", wake);
-    });
+    this.#events.emit("leave");
   }
 }

@@ -4,16 +4,10 @@ import type { Launcher } from "../../project/environment/outside-programs.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import { AGENT, type Settings } from "../../protocols/settings/settings.ts";
 import { bothEnds, paragraphs } from "../../protocols/text.ts";
-import { type Block, estimateTokens, type Turn } from "../../protocols/transcript.ts";
+import { type Block, estimateTokens, type ToolSpec, type Turn } from "../../protocols/transcript.ts";
+import { ModelError } from "../models/faults.ts";
 import { priceOf } from "../models/prices.ts";
-import {
-  ModelError,
-  type ModelFacts,
-  type ModelReply,
-  type ModelRequest,
-  type Provider,
-  type SendOptions,
-} from "../models/provider.ts";
+import type { ModelFacts, ModelReply, ModelRequest, Provider, SendOptions } from "../models/provider.ts";
 import { asData } from "../roles/prompt.ts";
 import { programOf } from "./known.ts";
 import { Session } from "./session.ts";
@@ -92,9 +86,9 @@ export function agentProvider(agent: string, settings: Settings, launch: Launche
     }
   }
 
-  async function start(request: Pick<ModelRequest["prefix"], "tools">, signal: AbortSignal): Promise<Session> {
+  async function start(tools: readonly ToolSpec[], signal: AbortSignal): Promise<Session> {
     const session = new Session(launch(program));
-    await guarded(session, signal, START_MS, () => session.open(request.tools));
+    await guarded(session, signal, START_MS, () => session.open(tools));
     return session;
   }
 
@@ -119,7 +113,7 @@ export function agentProvider(agent: string, settings: Settings, launch: Launche
       // A session that has missed a turn, such as one that a fallback model took, cannot go on.
       if (live.get(conversation)?.turns !== turns.length - 1) await end(conversation);
       const earlier = live.get(conversation);
-      const { session, ...before } = earlier ?? { session: await start(prefix, signal), tokens: 0, usd: 0 };
+      const { session, ...before } = earlier ?? { session: await start(prefix.tools, signal), tokens: 0, usd: 0 };
       const isError = turns.at(-1)?.content.some((block) => block.type === "tool_result" && block.is_error) ?? false;
       live.delete(conversation);
       const { content, stop } = await guarded(session, signal, STEP_MS, () =>
@@ -137,7 +131,7 @@ export function agentProvider(agent: string, settings: Settings, launch: Launche
     },
 
     async describe(_: string, signal: AbortSignal): Promise<ModelFacts> {
-      await (await start({ tools: [] }, signal)).close();
+      await (await start([], signal)).close();
       return { compactsItself: true };
     },
   };

@@ -1,3 +1,4 @@
+import { EventEmitter, on } from "node:events";
 import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
@@ -37,8 +38,8 @@ export class Session {
   usd: number | undefined;
   readonly #program: Program;
   readonly #connection: acp.ClientConnection;
-  readonly #steps: Step[] = [];
-  #wake = (): void => {};
+  readonly #events = new EventEmitter();
+  readonly #steps = on(this.#events, "step");
   #answer: ((result: CallToolResult) => void) | undefined;
   #closeTools = (): void => {};
   #id = "";
@@ -58,17 +59,10 @@ export class Session {
   async open(tools: readonly ToolSpec[]): Promise<void> {
     const { agent } = this.#connection;
     const { cwd } = this.#program;
-    const { setting, close } = await serveTools(
-      join(dirname(cwd), "tools.sock"),
-      tools,
-      (name, input) =>
-        new Promise((answer) =>
-          this.#push({
-            call: { type: "tool_use", id: `toolu_${crypto.randomUUID().slice(0, 8)}`, name, input },
-            answer,
-          }),
-        ),
-    );
+    const { setting, close } = await serveTools(join(dirname(cwd), "tools.sock"), tools, (name, input) => {
+      const call: Block = { type: "tool_use", id: `toolu_${crypto.randomUUID().slice(0, 8)}`, name, input };
+      return new Promise((answer) => this.#push({ call, answer }));
+    });
     this.#closeTools = close;
     await agent.request(acp.methods.agent.initialize, {
       protocolVersion: acp.PROTOCOL_VERSION,
@@ -86,21 +80,13 @@ export class Session {
   async step(text: string, isError: boolean): Promise<{ content: Block[]; stop: string }> {
     if (this.#answer) this.#answer({ content: [{ type: "text", text }], isError });
     else {
-      this.#connection.agent
-        .request(acp.methods.agent.session.prompt, {
-          sessionId: this.#id,
-          prompt: [{ type: "text", text: withoutMentions(text) }],
-        })
-        .then(
-          ({ stopReason }) => this.#push({ stop: stopReason }),
-          (error) => this.#push({ error }),
-        );
+      const turn: acp.PromptRequest = { sessionId: this.#id, prompt: [{ type: "text", text: withoutMentions(text) }] };
+      this.#connection.agent.request(acp.methods.agent.session.prompt, turn).then(
+        ({ stopReason }) => this.#push({ stop: stopReason }),
+        (error) => this.#push({ error }),
+      );
     }
-    if (this.#steps.length === 0)
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-      });
-    const step = this.#steps.shift() as Step;
+    const [step]: [Step] = (await this.#steps.next()).value;
     if ("error" in step) throw step.error;
     const said = textBlock(this.#text);
     this.#text = "";
@@ -117,8 +103,7 @@ export class Session {
   }
 
   #push(step: Step): void {
-    this.#steps.push(step);
-    this.#wake();
+    this.#events.emit("step", step);
   }
 
   #note(update: acp.SessionUpdate): void {

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { featureSchema, projectSchema } from "../../protocols/plan/plan.ts";
+import { projectSchema } from "../../protocols/plan/plan.ts";
 import { defineTool, words } from "../tools/tool.ts";
+import { plannedFeature } from "./initializer.ts";
 
 export const DIRECTOR_ROLE = `You are the lead of Coppice, talking with the person whose repository this is. Coppice builds a plan with coding agents in parallel, and lands a feature only once it has run that feature's check and the project's tests itself. You write no code.
 
@@ -20,9 +21,7 @@ export const savePlan = defineTool({
   name: "save_plan",
   description:
     'Saves the whole plan as a file that the person can edit. It starts nothing. Example: {"test":"npm test","init":"npm ci","features":[{"id":"f001","title":"Add slugify","description":"…","check":"node --test test/slugify.test.js"}]}',
-  input: projectSchema.extend({
-    features: z.array(featureSchema.omit({ model: true, agent: true, markedDone: true })).min(1),
-  }),
+  input: projectSchema.extend({ features: z.array(plannedFeature).min(1) }),
   repeatable: true,
 });
 

@@ -27,10 +27,8 @@ export const submitChecks = defineTool({
 export function describeTasks(tasks: readonly Task[]): string {
   const shown = tasks.map(({ id, title, description, steps, dependsOn, markedDone }) => {
     const head = `${id}${markedDone ? " (marked done)" : ""}${dependsOn.length > 0 ? ` (after ${list(dependsOn, 5)})` : ""}: ${title}`;
-    return clip(
-      [head, description !== title && description, bullets(steps)].filter(Boolean).join("\n"),
-      MAX_SHOWN / tasks.length,
-    );
+    const lines = [head, description !== title && description, bullets(steps)];
+    return clip(lines.filter(Boolean).join("\n"), MAX_SHOWN / tasks.length);
   });
   return paragraphs(
     `The features are given, in this order:\n${asData("tasks", shown.join("\n\n"))}`,
@@ -74,13 +72,12 @@ export function withChecks(tasks: readonly Task[], additions: readonly z.output<
       const parts = folded.map(({ id, title, description, steps }) =>
         paragraphs(`It includes ${id}: ${title}`, description !== title && description, bullets(steps)),
       );
+      const needed = new Set([...(needs.get(task.id) ?? []), ...dependsOn.map(hostOf)]);
       return {
         ...rest,
         title: task.title,
         description: clip(paragraphs(task.description, ...parts), 50_000),
-        dependsOn: [...new Set([...(needs.get(task.id) ?? []), ...dependsOn.map(hostOf)])].filter(
-          (id) => id !== task.id,
-        ),
+        dependsOn: [...needed].filter((id) => id !== task.id),
         check,
         steps: task.steps.length > 0 ? task.steps : undefined,
         markedDone: [task, ...folded].every(({ markedDone }) => markedDone) || undefined,

@@ -28,16 +28,13 @@ Nothing is installed yet, and your own commands have no network: use run_setup t
 export const IF_TESTS_FAIL =
   "If a command lacks something, mend it and submit the whole plan again; never leave failing tests out of the suite. If the goal is to mend these tests, give each a feature whose check runs it. Otherwise submit the same plan again, and the user will decide.";
 
+export const plannedFeature = featureSchema.omit({ model: true, agent: true, markedDone: true });
+
 export const submitPlan = defineTool({
   name: "submit_plan",
   description:
     'Submits the whole plan, once you know that its commands work. Example: {"test":"npm test","init":"npm ci","features":[{"id":"f001","title":"Add slugify","description":"…","dependsOn":[],"check":"node --test test/slugify.test.js"}]}',
-  input: projectSchema.extend({
-    features: z
-      .array(featureSchema.omit({ model: true, agent: true, markedDone: true }).strip())
-      .min(1)
-      .max(MAX_FEATURES),
-  }),
+  input: projectSchema.extend({ features: z.array(plannedFeature.strip()).min(1).max(MAX_FEATURES) }),
   repeatable: true,
 });
 

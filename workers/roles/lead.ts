@@ -17,26 +17,21 @@ export const retryFeature = defineTool({
   input: z.object({ feature, advice: words }),
 });
 
+const addedFeature = featureSchema.pick({
+  id: true,
+  title: true,
+  description: true,
+  dependsOn: true,
+  check: true,
+  steps: true,
+  touches: true,
+});
+
 export const addFeatures = defineTool({
   name: "add_features",
   description:
     'Adds work that the goal needs and the plan missed; nothing beyond the goal. With partsOf it splits a failed feature, which is tried again after its parts and must still pass its own check. Example: {"partsOf":"f003","features":[{"id":"f003a","title":"Parse dates","description":"…","check":"node --test test/dates.test.js"}]}',
-  input: z.object({
-    features: z
-      .array(
-        featureSchema.pick({
-          id: true,
-          title: true,
-          description: true,
-          dependsOn: true,
-          check: true,
-          steps: true,
-          touches: true,
-        }),
-      )
-      .min(1),
-    partsOf: z.string().optional(),
-  }),
+  input: z.object({ features: z.array(addedFeature).min(1), partsOf: z.string().optional() }),
 });
 
 export const abandonFeature = defineTool({

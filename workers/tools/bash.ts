@@ -24,11 +24,8 @@ export function showOutput(output: string, folder: string): string {
   const path = join(folder, `output-${crypto.randomUUID().slice(0, 8)}.txt`);
   mkdirSync(folder, { recursive: true });
   writeFileSync(path, output);
-  return bothEnds(
-    output,
-    EXCERPT_CHARACTERS,
-    `[… cut. All ${output.trimEnd().split("\n").length} lines are in ${path}]`,
-  );
+  const lines = output.trimEnd().split("\n").length;
+  return bothEnds(output, EXCERPT_CHARACTERS, `[… cut. All ${lines} lines are in ${path}]`);
 }
 
 export function showExecution({ output, exitCode, timedOut, hung, ms }: Execution, folder: string): string {

@@ -49,14 +49,10 @@ const holdsNul = (value: unknown): boolean =>
   typeof value === "string" ? value.includes("\0") : Object.values(value ?? {}).some(holdsNul);
 
 /** One schema gives the type, the validation and what the model is shown. Bind the result to an agent's I/O. */
-export function defineTool<Schema extends z.ZodType>({
-  name,
-  description,
-  input,
-  repeatable = false,
-}: ToolDefinition<Schema>): <Result = never>(
-  run: (input: z.output<Schema>) => Promise<ToolOutput<Result>>,
-) => Tool<Result> {
+export function defineTool<Schema extends z.ZodType>(
+  definition: ToolDefinition<Schema>,
+): <Result = never>(run: (input: z.output<Schema>) => Promise<ToolOutput<Result>>) => Tool<Result> {
+  const { name, description, input, repeatable = false } = definition;
   const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input", override: dropBounds });
   const spec = { name, description, input_schema: schema as ToolSpec["input_schema"] };
   const read = (raw: unknown): z.output<Schema> => {

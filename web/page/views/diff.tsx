@@ -13,16 +13,10 @@ const LINE_PIXELS = 20;
 /** A file cut into pieces that are drawn only as they come near the screen. */
 const piecesOf = (file: DiffFile): DiffFile[] =>
   file.blocks.flatMap((block) =>
-    Array.from({ length: Math.ceil(block.lines.length / PIECE_LINES) }, (_, i) => ({
-      ...file,
-      blocks: [
-        {
-          ...block,
-          header: i === 0 ? block.header : "",
-          lines: block.lines.slice(i * PIECE_LINES, (i + 1) * PIECE_LINES),
-        },
-      ],
-    })),
+    Array.from({ length: Math.ceil(block.lines.length / PIECE_LINES) }, (_, i) => {
+      const lines = block.lines.slice(i * PIECE_LINES, (i + 1) * PIECE_LINES);
+      return { ...file, blocks: [{ ...block, header: i === 0 ? block.header : "", lines }] };
+    }),
   );
 
 function Piece({ file }: { file: DiffFile }): VNode {
@@ -43,14 +37,8 @@ function Piece({ file }: { file: DiffFile }): VNode {
   );
   const [block] = file.blocks;
   const style = { minHeight: isNear ? "0" : `${(block?.lines.length ?? 0) * LINE_PIXELS}px` };
-  return (
-    <div
-      ref={element}
-      class={block?.header ? "piece" : "piece continued"}
-      style={style}
-      dangerouslySetInnerHTML={{ __html: markup }}
-    />
-  );
+  const kind = block?.header ? "piece" : "piece continued";
+  return <div ref={element} class={kind} style={style} dangerouslySetInnerHTML={{ __html: markup }} />;
 }
 
 function FileDiff({ file }: { file: DiffFile }): VNode {

@@ -99,12 +99,7 @@ export function Feature({ summary, tab, overview }: { summary: FeatureSummary; t
           <Evidence feature={feature} />
           <nav class="tabs" aria-label="Views of the feature">
             {TABS.map((name, i) => (
-              <a
-                key={name}
-                href={`${linkTo(id)}/${name}`}
-                aria-current={name === tab}
-                aria-keyshortcuts={String(i + 1)}
-              >
+              <a key={name} href={`${linkTo(id)}/${name}`} aria-current={name === tab} aria-keyshortcuts={`${i + 1}`}>
                 {name}
                 {name === "attempts" && feature.setbacks.length > 0 && ` (${feature.setbacks.length})`}
               </a>

@@ -47,14 +47,11 @@ export function Graph({ features }: { features: readonly FeatureSummary[] }): VN
       width: Math.max(0, ...all.map(({ x }) => x)) + WIDTH + 2,
       height: Math.max(0, ...all.map(({ y }) => y)) + HEIGHT + 2,
     };
+    const edges = features.flatMap(({ id, dependsOn }) => dependsOn.map((other) => edge(placeOf(other), placeOf(id))));
     return (
       <div class="canvas">
         <svg {...size} viewBox={`-1 -1 ${size.width} ${size.height}`} class="graph" aria-label="Dependency graph">
-          <path
-            d={features
-              .flatMap(({ id, dependsOn }) => dependsOn.map((other) => edge(placeOf(other), placeOf(id))))
-              .join("")}
-          />
+          <path d={edges.join("")} />
           {features.map(({ id, title, state }) => (
             <a key={id} href={linkTo(id)} class={state} tabindex={-1}>
               <title>{`${id}: ${title} (${state})`}</title>

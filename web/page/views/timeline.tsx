@@ -17,6 +17,9 @@ const GROUPS: [string, Span["kind"][]][] = [
   ["gate", ["baseline", "trial", "audit", "rebuild"]],
 ];
 
+const timeOf = (ms: number): string => duration(Math.round(ms / 1000));
+const anchorAt = (share: number): string => (share === 0 ? "start" : share === 1 ? "end" : "middle");
+
 /** Each span in the first lane that is free when it starts. */
 function lanesOf(spans: readonly Span[]): Span[][] {
   const lanes: Span[][] = [];
@@ -51,19 +54,15 @@ export function Timeline({ spans }: { spans: readonly Span[] }): VNode {
         {TICKS.map((share) => (
           <g key={share}>
             <line x1={percent(share * end)} x2={percent(share * end)} y1="0" y2={height} />
-            <text
-              x={percent(share * end)}
-              y={height + 14}
-              text-anchor={share === 0 ? "start" : share === 1 ? "end" : "middle"}
-            >
-              {duration(Math.round((share * end) / 1000))}
+            <text x={percent(share * end)} y={height + 14} text-anchor={anchorAt(share)}>
+              {timeOf(share * end)}
             </text>
           </g>
         ))}
         {lanes.flatMap(({ lane }, row) =>
           lane.map(({ kind, features, from, to, result }, i) => (
             <a key={`${row} ${i}`} href={features[0] && linkTo(features[0])} tabindex={-1}>
-              <title>{`${kind} ${list(features)}: ${result}, ${duration(Math.round((to - from) / 1000))}`}</title>
+              <title>{`${kind} ${list(features)}: ${result}, ${timeOf(to - from)}`}</title>
               <rect
                 class={`${kind} ${result}`}
                 x={percent(from)}

@@ -1,20 +1,17 @@
 import { REDACTED, type Secrets } from "../../../host/secrets.ts";
 import { originsOf } from "../../../protocols/lines.ts";
+import { escapeRegExp } from "../../../protocols/text.ts";
 import { ToolError } from "../tool.ts";
 import { CUT_MARK, fitsOnePage, shownLines } from "./read-search.ts";
 
 const BOM = "\ufeff";
 const MAX_CONTEXT = 2000;
+const PLACEHOLDER = new RegExp(escapeRegExp(REDACTED), "g");
 
 /** What comes before each placeholder. The mark stands for the start of the file. */
 function leadsIn(text: string): string[] {
-  const pieces = `(start)${text}`.split(REDACTED);
-  return pieces.slice(1).map((_, i) =>
-    pieces
-      .slice(0, i + 1)
-      .join(REDACTED)
-      .slice(-MAX_CONTEXT),
-  );
+  const marked = `(start)${text}`;
+  return [...marked.matchAll(PLACEHOLDER)].map(({ index }) => marked.slice(0, index).slice(-MAX_CONTEXT));
 }
 
 /** How much of their ends two texts share, if that holds a word. */

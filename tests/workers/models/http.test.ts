@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { patientFetchOptions } from "../../../workers/models/patient-fetch.ts";
+import { patientFetchOptions } from "../../../workers/models/http.ts";
 import { until } from "../../support/held.ts";
 
 test("a model's stream is dropped after silence, but not after a gap in which Coppice could not listen", async () => {

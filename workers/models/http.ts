@@ -1,6 +1,13 @@
 import { afterAwake, LONGEST_TIMER_MS } from "../../host/clock.ts";
+import type { ModelRequest } from "./provider.ts";
 
 const LOOKUP_MS = 15_000;
+
+/** They let a gateway, or a test, tell whose request it is. */
+export const headersOf = ({ role, feature }: ModelRequest): Record<string, string> => ({
+  "x-coppice-role": role,
+  ...(feature && { "x-coppice-feature": feature }),
+});
 
 /** Options for either SDK. Their own timers count suspended time, and would drop a reply that is paid for and waiting. */
 export function patientFetchOptions(silenceMs: number): { fetch: typeof fetch; timeout: number } {
