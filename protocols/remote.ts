@@ -40,7 +40,7 @@ export type Piece = z.output<typeof pieceSchema>;
 /** From a machine to the coordinator. It is sent again, with the same `n`, until it is answered. */
 export const reportSchema = z.object({
   job: z.number(),
-  /** Tells one delivery of a job from another. Only the first to report is heard. */
+  /** If two machines get the same job, this tells them apart. The coordinator keeps to the one that reports first. */
   claim: z.uuid(),
   machine: machineName,
   n: z.number(),

@@ -2,6 +2,7 @@ import type { Failure, GatePass, Permit, Proof, Review, Saved, Submission } from
 import type { Feature } from "../protocols/plan/plan.ts";
 import type { Warnings } from "../protocols/report/status.ts";
 import { paragraphs } from "../protocols/text.ts";
+
 /** What holds for a feature in every phase. */
 export interface FeatureRecord {
   readonly spec: Feature;
@@ -121,7 +122,7 @@ export const isPassed = (feature: FeatureState): feature is InPhase<"passed"> =>
 /** What a feature that has landed keeps when it is worked on again, on top of its own commit. */
 export const reopened = (feature: FeatureState): FeatureRecord => ({
   ...feature,
-  ...{ saved: undefined, submission: undefined, review: undefined, proof: undefined },
+  ...{ saved: undefined, submission: undefined, review: undefined, proof: undefined, landed: undefined },
   earlier: { summary: summaryOf(feature), warnings: warningsOf(feature) },
 });
 

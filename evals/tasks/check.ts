@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { takeBaseline } from "../../orchestrator/gate/baseline.ts";
 import { loadResults, saveResults, withStatus } from "../../orchestrator/gate/results.ts";
+import { takeBaseline } from "../../orchestrator/gate/steps/baseline.ts";
 import { refuseProblems } from "../../protocols/parse.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
 import { bothEnds, paragraphs } from "../../protocols/text.ts";

@@ -10,12 +10,12 @@ const MIN_EARLY = 8;
 function uncheckedOnTip(state: RunState): string[] {
   const { audit, reference, tip } = state;
   const audited = new Set(audit.commit === tip ? audit.features : []);
-  const tried = new Map(
+  const checked = new Map(
     reference?.commit === tip ? reference.checks.map(({ feature, command }) => [feature, command]) : [],
   );
   return state.features
     .filter(isPassed)
-    .flatMap(({ spec: { id, check } }) => (audited.has(id) || tried.get(id) === check ? [] : [id]));
+    .flatMap(({ spec: { id, check } }) => (audited.has(id) || checked.get(id) === check ? [] : [id]));
 }
 
 /** With no more work to come, the last batch's commit will be the final one, and its audit need not wait for it. */

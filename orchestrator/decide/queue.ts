@@ -3,7 +3,7 @@ import { isHandedIn, isSetAside } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
 import { sameMembers } from "../../state/reduce/queue.ts";
 import { featureOf, queueTip, type RunState } from "../../state/run-state.ts";
-import { hasFooting, queuedIds } from "./schedule.ts";
+import { hasDependencies, queuedIds } from "./schedule.ts";
 
 const MAX_BATCH = 32;
 
@@ -78,7 +78,7 @@ function handleFailure(state: RunState): Command | undefined {
 function withdrawStranded(state: RunState): Command | undefined {
   const ahead = new Set(state.jobs.flatMap((job) => (job.kind === "land" ? job.features : [])));
   for (const { feature } of state.queue) {
-    if (!ahead.has(feature) && !hasFooting(state, featureOf(state, feature), ahead))
+    if (!ahead.has(feature) && !hasDependencies(state, featureOf(state, feature), ahead))
       return { type: "withdraw", feature };
     ahead.add(feature);
   }
@@ -105,7 +105,8 @@ function stackable(state: RunState, isWanted: (id: string) => boolean): string[]
   const features: string[] = [];
   for (const feature of ready.sort((a, b) => b.conflicts - a.conflicts || b.chain - a.chain)) {
     if (features.length === MAX_BATCH) break;
-    if (!hasFooting(state, feature, queued) || feature.submission?.files.some((file) => reserved.has(file))) continue;
+    if (!hasDependencies(state, feature, queued) || feature.submission?.files.some((file) => reserved.has(file)))
+      continue;
     features.push(feature.spec.id);
     queued.add(feature.spec.id);
   }
@@ -128,7 +129,7 @@ function isMoreComing(state: RunState, except?: ReadonlySet<string>): boolean {
       ["pending", "working", "submitted"].includes(feature.phase) &&
       !queued.has(feature.spec.id) &&
       !except?.has(feature.spec.id) &&
-      hasFooting(state, feature, queued),
+      hasDependencies(state, feature, queued),
   );
 }
 

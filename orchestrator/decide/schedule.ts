@@ -10,7 +10,7 @@ const overlaps = (a: readonly string[], b: readonly string[]): boolean =>
   a.some((x) => b.some((y) => x.startsWith(y) || y.startsWith(x)));
 
 /** A dependency counts as soon as its candidate is queued. */
-export function hasFooting(state: RunState, feature: FeatureState, queued: ReadonlySet<string>): boolean {
+export function hasDependencies(state: RunState, feature: FeatureState, queued: ReadonlySet<string>): boolean {
   return feature.spec.dependsOn.every((id) => queued.has(id) || findFeature(state, id)?.phase === "passed");
 }
 
@@ -58,7 +58,7 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
   if (state.queue.filter(({ feature }) => !waiting.has(feature)).length >= MAX_QUEUE) return [];
   const queued = queuedIds(state);
   const isAboutToQueue = (feature: FeatureState): boolean =>
-    feature.phase === "submitted" && !queued.has(feature.spec.id) && hasFooting(state, feature, queued);
+    feature.phase === "submitted" && !queued.has(feature.spec.id) && hasDependencies(state, feature, queued);
   const active = state.features.filter((feature) => feature.phase === "working" || isAboutToQueue(feature));
   // Stacking takes a moment. What it is about to unblock keeps its turn, and a worker waits for it.
   const stacking = [...state.jobs, ...starting].flatMap((job) => (job.kind === "stack" ? job.features : []));
@@ -66,7 +66,7 @@ export function startAttempts(state: RunState, starting: readonly Job[]): Job[] 
   const ready = state.features
     .filter((feature) => feature.phase === "pending")
     .filter((feature) => !busy.has(feature.spec.id))
-    .filter((feature) => hasFooting(state, feature, inSight) && !awaitsVerdict(state, feature, waiting))
+    .filter((feature) => hasDependencies(state, feature, inSight) && !awaitsVerdict(state, feature, waiting))
     .sort(byUrgency);
 
   const chosen: InPhase<"pending">[] = [];

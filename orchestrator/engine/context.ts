@@ -11,6 +11,7 @@ import type { RunFolder } from "../../state/runs/folder.ts";
 import type { Signals } from "../../workers/models/models.ts";
 import type { Agents } from "../agents/open.ts";
 import type { Gate } from "../gate/index.ts";
+import type { KnownResults } from "../gate/input.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 
 /** The run's state, and the ways to add to it. On another machine they lead back to the coordinator. */
@@ -62,3 +63,15 @@ export type Perform<Kind extends Job["kind"]> = (
   job: Extract<Job, { kind: Kind }>,
   scope: Scope,
 ) => Promise<Finish>;
+
+/** The results to compare with as they are now, with the tip and the flaky tests as they come to be during a long job. */
+export const knownTo = (run: LiveRun): KnownResults => ({
+  baseline: run.state.baseline,
+  reference: run.state.reference,
+  get tip(): string {
+    return run.state.tip;
+  },
+  get flaky(): readonly string[] {
+    return run.state.flaky;
+  },
+});

@@ -5,16 +5,16 @@ export type Suspicion = (typeof SUSPICIONS)[number];
 export interface TestRun {
   failed: boolean;
   ms: number;
+  /** It was made without the change, as `rerun_without` asks. */
+  isWithout?: boolean;
 }
 
 /** All that is known of one test, or of a command as a whole. */
 export interface TestHistory {
-  /** With the change, oldest first. */
+  /** The oldest first. */
   runs: readonly TestRun[];
-  /** Without the change. They are made only when `rerun_without` asks for them. */
-  runsWithout?: readonly TestRun[];
   /** What it did before the change. */
-  past: "new" | "passed" | "flaky";
+  past?: "new" | "passed" | "flaky";
   suspicion?: Suspicion;
   /** A lower limit on the runs that confirm a failure. At 1 the first is believed, as a timeout is. */
   maxFailures?: number;
@@ -28,22 +28,28 @@ function isShortOf(runs: readonly TestRun[], min: number, max: number, seconds: 
   return runs.length < max && (runs.length < min || spent + spent / runs.length <= seconds * 1000);
 }
 
-/** Says what a test's history shows, or which run is needed to know. Every rerun of the gate is decided here. */
-export function assess({ runs, runsWithout = [], past, suspicion, maxFailures = 12 }: TestHistory): Assessment {
+/** Says what a test's history shows, or which run is needed to know. */
+export function assess({
+  runs: all,
+  past = "new",
+  suspicion,
+  maxFailures = Number.POSITIVE_INFINITY,
+}: TestHistory): Assessment {
+  const runs = all.filter(({ isWithout }) => !isWithout);
+  const without = all.filter(({ isWithout }) => isWithout);
   const failures = runs.filter(({ failed }) => failed).length;
-  if (failures === 0) {
-    if (suspicion === "seen") return isShortOf(runs, 3, 20, 60) ? "rerun" : "passes";
-    return isShortOf(runs, 1, suspicion === "possible" ? 10 : 1, 20) ? "rerun" : "passes";
-  }
+  const isInDoubt =
+    suspicion === "seen" ? isShortOf(runs, 3, 20, 60) : isShortOf(runs, 1, suspicion === "possible" ? 10 : 1, 20);
+  if (failures === 0) return isInDoubt ? "rerun" : "passes";
   if (failures === runs.length) {
-    const isUnsure = past === "flaky" ? isShortOf(runs, 6, 12, 20) : isShortOf(runs, 2, 6, 8);
-    return isUnsure && failures < maxFailures ? "rerun" : "fails";
+    const mayPass = past === "flaky" ? isInDoubt || isShortOf(runs, 6, 12, 20) : isShortOf(runs, 2, 6, 8);
+    return mayPass && failures < maxFailures ? "rerun" : "fails";
   }
   if (past === "new") return "new_flake";
-  if (past === "flaky" || runsWithout.some(({ failed }) => failed)) return "old_flake";
-  if (isShortOf(runsWithout, 2, 20, 120)) return "rerun_without";
+  if (past === "flaky" || without.some(({ failed }) => failed)) return "old_flake";
+  if (isShortOf(without, 2, 20, 120)) return "rerun_without";
   if (failures > 1) return "new_flake";
   // One failure that cannot be had again on either side is too rare to blame on anyone.
-  const min = runs.findIndex(({ failed }) => failed !== runs[0]?.failed) + 3;
-  return isShortOf(runs, min, Math.max(min, 20), 120) ? "rerun" : "old_flake";
+  const since = all.slice(all.findLastIndex(({ isWithout }) => isWithout) + 1);
+  return since.length < 2 || isShortOf(runs, 2, 20, 120) ? "rerun" : "old_flake";
 }

@@ -6,7 +6,8 @@ import { type Guards, readGuards } from "./guards.ts";
 import type { GateInput, KnownResults } from "./input.ts";
 import { runGate } from "./run-gate.ts";
 import { commandTimeoutMs, type GateMachine, type GateOptions, GateWorkspace } from "./workspace.ts";
-export type GateJob = Pick<GateOptions, "id" | "abort">;
+
+export type GateJob = Pick<GateOptions, "id" | "abort" | "known">;
 
 /** What the gate reads of a run, each time that it is used. */
 type Standard = Partial<KnownResults> & { project?: Project; origin: string };
@@ -33,20 +34,20 @@ export class Gate {
   /** A failure during which the machine slept is not believed. */
   run(job: GateJob, input: GateInput): Promise<GatePass | Failure> {
     return undisturbed(
-      () => this.use(job, (workspace) => runGate(workspace, input)),
+      () => this.use({ ...job, known: input.known }, (workspace) => runGate(workspace, input)),
       (verdict) => !("kind" in verdict),
     );
   }
 
   /** `proposed` stands in for the run's own commands, which are not settled yet. */
   async use<T>(
-    { id, abort }: GateJob,
+    { id, abort, known }: GateJob,
     work: (workspace: GateWorkspace) => Promise<T>,
     proposed?: { project: Project; guards: Guards },
   ): Promise<T> {
     const standard = this.#standard();
     const { project, guards } = proposed ?? { project: projectOf(standard), guards: await this.guards() };
     const timeoutMs = commandTimeoutMs(this.#machine.settings, standard);
-    return GateWorkspace.use({ ...this.#machine, project, guards, timeoutMs, id, abort }, work);
+    return GateWorkspace.use({ ...this.#machine, project, guards, timeoutMs, id, abort, known }, work);
   }
 }

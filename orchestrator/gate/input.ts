@@ -2,6 +2,7 @@ import type { GatePass, Permit } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import type { FeatureState } from "../../state/feature-state.ts";
 import type { Suspicion } from "./flakiness.ts";
+
 /** What earlier runs of the suite have shown. */
 export interface KnownResults {
   /** The last commit that passed the gate. */

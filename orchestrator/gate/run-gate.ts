@@ -2,15 +2,15 @@ import { isTestSupport } from "../../project/source/file-kinds.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
-import { runStaticSteps, storeReference } from "./baseline.ts";
-import { type Checked, runChecks } from "./check.ts";
 import { Expectations } from "./expectations.ts";
 import { type GateInput, suspicionOf } from "./input.ts";
 import { judgeOldTests } from "./old-tests/judge-tests.ts";
 import { findPutBack } from "./old-tests/put-back.ts";
 import { type OldTestsPass, pathsOf } from "./old-tests/run.ts";
 import { loadResults, unexcused } from "./results.ts";
-import { asReference, judgeSuite } from "./suite.ts";
+import { runStaticSteps, storeReference } from "./steps/baseline.ts";
+import { type Checked, runChecks } from "./steps/check.ts";
+import { asReference, judgeSuite } from "./steps/suite.ts";
 import type { GateWorkspace } from "./workspace.ts";
 
 const failureIn = (checked: readonly Checked[]): Failure | undefined => checked.find(({ failure }) => failure)?.failure;

@@ -61,6 +61,7 @@ export interface GateOptions extends GateMachine {
   project: Project;
   guards: Guards;
   timeoutMs: number;
+  known?: KnownResults;
   /** The job's, which starts the names of its logs. */
   id: number;
   abort: AbortSignal;
@@ -113,8 +114,8 @@ export class GateWorkspace {
   async moveTo(commit: string, onSetUp?: () => void): Promise<Failure | undefined> {
     await this.close();
     this.#commit = commit;
-    const { workspaces, abort } = this.#options;
-    const target = { head: commit, project: this.project, guards: this.guards };
+    const { workspaces, abort, known } = this.#options;
+    const target = { head: commit, tip: known?.tip, project: this.project, guards: this.guards };
     const { worktree, failedSetUp } = await workspaces.prepare(this.slot, target, abort);
     if (failedSetUp) return failureOf("setup", "Set-up fails.", this.#unrun("setup", this.project.init, failedSetUp));
     onSetUp?.();

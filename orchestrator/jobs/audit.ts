@@ -4,8 +4,8 @@ import type { Failure } from "../../protocols/journal/evidence.ts";
 import { oneLine, short } from "../../protocols/text.ts";
 import { type FeatureState, isPassed } from "../../state/feature-state.ts";
 import { featureOf } from "../../state/run-state.ts";
-import type { Perform } from "../engine/context.ts";
-import { runCheck, runChecks } from "../gate/check.ts";
+import { knownTo, type Perform } from "../engine/context.ts";
+import { runCheck, runChecks } from "../gate/steps/check.ts";
 import type { GateWorkspace } from "../gate/workspace.ts";
 
 const CHECKS_WORTH_A_WORKTREE = 4;
@@ -30,11 +30,9 @@ async function findBreaker(
 }
 
 /** Runs landed features' checks on a later commit. */
-export const audit: Perform<"audit"> = async (
-  { repository, state, workspaces, gate },
-  { features, commit, early },
-  scope,
-) => {
+export const audit: Perform<"audit"> = async (context, { features, commit, early }, scope) => {
+  const { repository, state, workspaces, gate } = context;
+  const known = knownTo(context);
   const waiting = features.map((id) => featureOf(state, id));
   const broken: { feature: string; failure: Failure }[] = [];
 
@@ -46,14 +44,14 @@ export const audit: Perform<"audit"> = async (
         : await runChecks(
             workspace,
             rest.map(({ spec }) => spec),
-            state,
+            known,
           );
       const feature = rest[unbuilt ? 0 : checked.findIndex(({ failure }) => failure)];
       if (!feature) return;
       rest = rest.slice(rest.indexOf(feature) + 1);
       // Once more, so that one bad moment does not reopen a feature.
       const failureAt = async (at: string): Promise<Failure | undefined> =>
-        (await workspace.moveTo(at)) ?? (await runCheck(workspace, feature.spec, state)).failure;
+        (await workspace.moveTo(at)) ?? (await runCheck(workspace, feature.spec, known)).failure;
       const failure = await failureAt(commit);
       if (!failure) continue;
       const breaker =

@@ -7,9 +7,9 @@ import { count, list, paragraphs, quote, short } from "../../protocols/text.ts";
 import { projectOf } from "../../state/run-state.ts";
 import { moveResult } from "../../state/runs/branches.ts";
 import type { LiveRun, Perform, RunContext, Scope } from "../engine/context.ts";
-import { takeBaseline } from "../gate/baseline.ts";
 import { readGuards } from "../gate/guards.ts";
-import { explainBaseline } from "../gate/red-baseline.ts";
+import { takeBaseline } from "../gate/steps/baseline.ts";
+import { explainBaseline } from "../gate/steps/explain-baseline.ts";
 
 /** Takes the baseline under a plan's commands, and sets up the first worktrees meanwhile. */
 export async function baselineOf(

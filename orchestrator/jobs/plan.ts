@@ -28,7 +28,7 @@ import { isWrittenTo, mailboxOf } from "../agents/mail-tool.ts";
 import { runToFinish } from "../agents/open.ts";
 import { researchTools } from "../agents/research-tools.ts";
 import type { Perform, RunContext, Scope } from "../engine/context.ts";
-import { problemsIn } from "../gate/submission/inspect.ts";
+import { problemsIn } from "../gate/submission/describe.ts";
 import { saveWork } from "./attempt/save.ts";
 import { baselineOf, noteBaseline, refuseBaseline } from "./baseline.ts";
 

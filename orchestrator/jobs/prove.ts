@@ -7,11 +7,11 @@ import type { Proof, Saved } from "../../protocols/journal/evidence.ts";
 import type { Feature } from "../../protocols/plan/plan.ts";
 import type { Work } from "../../state/feature-state.ts";
 import type { Finish, RunContext, Scope } from "../engine/context.ts";
-import { isPass, pathsIn, ranNoTest } from "../gate/check.ts";
 import { failureOf, lacksCode } from "../gate/failure.ts";
 import { type Guards, wordsOf } from "../gate/guards.ts";
 import type { KnownResults } from "../gate/input.ts";
 import { withStatus } from "../gate/results.ts";
+import { isPass, pathsIn, ranNoTest } from "../gate/steps/check.ts";
 import type { StepRun } from "../gate/workspace.ts";
 
 const MANIFEST = "package.json";

@@ -2,7 +2,7 @@ import { isPassed, permitOf } from "../../state/feature-state.ts";
 import { sameMembers } from "../../state/reduce/queue.ts";
 import { featureOf, findFeature, type RunState } from "../../state/run-state.ts";
 import { moveResult } from "../../state/runs/branches.ts";
-import type { Perform } from "../engine/context.ts";
+import { knownTo, type Perform } from "../engine/context.ts";
 import { Expectations } from "../gate/expectations.ts";
 import type { Changes } from "../gate/input.ts";
 import { isOutdated } from "../gate/run-gate.ts";
@@ -21,11 +21,12 @@ function changesOf(state: RunState, features: readonly string[]): Changes {
 }
 
 /** Puts a batch's last commit through the gate. `also` names features whose checks it is suspected of breaking. */
-export const testBatch: Perform<"trial"> = async ({ state, gate }, job, scope) => {
+export const testBatch: Perform<"trial"> = async (context, job, scope) => {
+  const { state, gate } = context;
   const result = await gate.run(scope, {
     commit: job.commit,
     features: [...job.features, ...job.also].flatMap((id) => findFeature(state, id)?.spec ?? []),
-    known: state,
+    known: knownTo(context),
     changes: changesOf(state, job.features),
     confirmed: state.batches.find((batch) => sameMembers(batch, job))?.confirmed,
   });

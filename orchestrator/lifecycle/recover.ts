@@ -36,7 +36,7 @@ export async function reportLoss(
   { folder, record }: Pick<Recovering, "folder" | "record">,
   { id, feature }: Pick<Attempt, "id" | "feature">,
 ): Promise<void> {
-  // A task, so that it is heard even by a worker who had just said that it was done.
+  // A task, so that it makes even a worker go on who had just said that it was done.
   const draft = { request_id: `lost-${id}`, from_agent: "orchestrator", kind: "task", content: LOST } as const;
   await new Inboxes(folder.inboxes).send(feature, draft);
   record(
@@ -61,7 +61,7 @@ export async function recover(context: Recovering): Promise<Worktree[]> {
   const { repository, state, record } = context;
   removeStaleLocks(repository, state.header);
   const worktrees = await sortOutWorktrees(context);
-  const homeless: Attempt[] = [];
+  const withoutWorktree: Attempt[] = [];
   for (const job of state.jobs) {
     if (job.kind === "land" && (await branchTip(repository, state.header.branch)) === job.to)
       record({ type: "landed", job: job.id });
@@ -69,7 +69,7 @@ export async function recover(context: Recovering): Promise<Worktree[]> {
     const held = worktrees.filter(({ record: { holder } }) => holder === job.id);
     // The entrants of a race give their worktrees back as they finish, and other machines save as they go.
     const isAway = job.entrants || (job.machine && !job.hasUnsavedEdits);
-    if (held.length === 0 && !isAway) homeless.push(job);
+    if (held.length === 0 && !isAway) withoutWorktree.push(job);
     const spec = findFeature(state, job.feature)?.spec ?? { id: job.feature, title: job.feature };
     for (const worktree of held) {
       const { seat: worker = job.feature } = worktree.record;
@@ -78,6 +78,6 @@ export async function recover(context: Recovering): Promise<Worktree[]> {
       if (!job.entrants) record({ type: "interrupted", job: job.id, saved });
     }
   }
-  if (homeless.length > 0) await reportLosses(context, homeless);
+  if (withoutWorktree.length > 0) await reportLosses(context, withoutWorktree);
   return worktrees;
 }

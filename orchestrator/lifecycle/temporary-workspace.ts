@@ -13,6 +13,7 @@ import { Gate } from "../gate/index.ts";
 import type { GateWorkspace } from "../gate/workspace.ts";
 import { Workspaces } from "../workspaces/workspaces.ts";
 import { inspectRepository } from "./inspect-repository.ts";
+
 export interface TemporaryOptions {
   repository: Repository;
   settings: Settings;
@@ -31,7 +32,7 @@ export async function withTemporaryWorkspace<T>(
   work: (workspace: GateWorkspace) => Promise<T>,
 ): Promise<T> {
   const facts = await inspectRepository(repository, base, settings);
-  const folder = new RunFolder(mkdtempSync(join(tmpdir(), "coppice-throwaway-")));
+  const folder = new RunFolder(mkdtempSync(join(tmpdir(), "coppice-temporary-")));
   const worktrees = join(workFolder(repository), folder.id);
   const machine = { repository, folder, settings, secrets: facts.secrets };
   const state = { base, origin: base, tip: base, project };

@@ -3,6 +3,7 @@ import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";
 import { Notifier } from "./notify.ts";
+
 /** Those who follow a run from outside: a person to notify, and a collector of spans if there is one. */
 export async function openListeners(
   settings: Settings,

@@ -44,6 +44,8 @@ export interface Target {
   head: string;
   /** What the files should be, if not `head`'s. */
   tree?: string;
+  /** The landed commit that it follows on, if that may not be the result's tip, as during a drop. */
+  tip?: string;
   project: Project;
   guards: Guards;
 }
@@ -164,13 +166,14 @@ export class Workspaces {
     if (!hasOwnCache(worktree)) return true;
     const provenance = this.#provenance;
     return (
-      (await provenance.hasLanded(worktree, this.#options.state().tip)) || provenance.leadsTo(worktree, target.head)
+      (await provenance.hasLanded(worktree, target.tip ?? this.#options.state().tip)) ||
+      provenance.leadsTo(worktree, target.head)
     );
   }
 
   async #landedAlike(target: Target): Promise<string | undefined> {
     const { baseline, origin, tip } = this.#options.state();
-    for (const commit of baseline ? new Set([origin, tip]) : []) {
+    for (const commit of baseline ? new Set([origin, target.tip ?? tip]) : []) {
       if (commit === (target.tree ?? target.head)) return undefined;
       if (await this.#installsAlike(commit, target)) return commit;
     }
@@ -202,7 +205,7 @@ export class Workspaces {
       const prepared = await this.#prepare(slot, target, signal);
       if (!prepared.failedSetUp || !baseline) return prepared;
       requireDiskSpace(slot.folder);
-      const changes = await changesBetween(this.#options.repository, tip, target.tree ?? target.head);
+      const changes = await changesBetween(this.#options.repository, target.tip ?? tip, target.tree ?? target.head);
       if (tries > 0 && changes.some(({ path }) => target.guards.affectsSetUp(path))) return prepared;
       // Someone is waiting for what needs no model.
       const wait = tries > 0 && state().limits?.gateOnly ? undefined : SETUP_RETRY_MS[tries];

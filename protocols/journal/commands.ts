@@ -13,6 +13,7 @@ export const jobSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("prove"), feature: id }),
   z.object({ kind: z.literal("review"), feature: id }),
   z.object({ kind: z.literal("stack"), features: ids, onto: z.string() }),
+  /** Puts a batch through the gate. */
   z.object({ kind: z.literal("trial"), features: ids, also: ids, commit: z.string() }),
   /** Makes the result branch, or moves it to what was rebuilt. */
   z.object({ kind: z.literal("branch"), from: z.string().optional(), commit: z.string() }),

@@ -47,9 +47,10 @@ const resultSchemas = [
     /** The feature at which stacking stopped. With `behind`, it conflicts only once that candidate is there. */
     stopped: z.object({ feature, failure: failureSchema, behind: feature.optional() }).optional(),
   }),
+  /** The gate passed. Wherever the journal says `trial`, it means such a pass. */
   z.object({ type: z.literal("tried"), job, trial: gatePassSchema }),
   z.object({ type: z.literal("branched"), job }),
-  /** `commits` has the new commit of each landing that stays, in order. There is no trial if the tip had one before. */
+  /** `commits` has the new commit of each landing that stays, in order. There is no `trial` if the tip had one before. */
   z.object({ type: z.literal("rebuilt"), job, commits: z.array(z.string()), trial: gatePassSchema.optional() }),
   z.object({ type: z.literal("landed"), job }),
   /** The batch was judged against older results than it must be, and is tested again. */

@@ -6,9 +6,9 @@ import { commandForFiles } from "../../../project/test-results/chosen-files.ts";
 import type { Failure } from "../../../protocols/journal/evidence.ts";
 import type { TestResult } from "../../../protocols/test-results.ts";
 import { list } from "../../../protocols/text.ts";
-import { withFiles } from "../check.ts";
 import { changedTests } from "../failure.ts";
 import { executed, lostTests } from "../results.ts";
+import { withFiles } from "../steps/check.ts";
 import { followCode } from "./follow.ts";
 import { judgeHarness } from "./judge-harness.ts";
 import { blame, type OldTestsInput, type OldTestsPass, type OldTestsRun, pathsOf, runOldTests } from "./run.ts";
@@ -81,10 +81,7 @@ async function runOwnFiles(input: OldTestsInput): Promise<OldTestsRun | undefine
   return own.length > 0 && lostTests(own, old.results).lost.length === 0 ? old : undefined;
 }
 
-/**
- * Asks whether the user's own tests still hold. `renamed` are tests that no longer run under their name.
- * With `mayHideFailures`, a new test may hide failures.
- */
+/** Asks whether the user's own tests still hold. `renamed` are tests that no longer run under their name. */
 export async function judgeOldTests(
   input: OldTestsInput,
   renamed: readonly TestResult[],

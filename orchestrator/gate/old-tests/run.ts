@@ -7,7 +7,7 @@ import type { Expectations } from "../expectations.ts";
 import { changedTests, failureOf, lacksCode } from "../failure.ts";
 import { assess, type TestRun } from "../flakiness.ts";
 import { executed, isUnexplained, lostTests, nameOf, unexcused } from "../results.ts";
-import { MAX_NAMES } from "../suite.ts";
+import { MAX_NAMES } from "../steps/suite.ts";
 import type { GateWorkspace, StepRun } from "../workspace.ts";
 import type { Followed } from "./follow.ts";
 import type { PutBack } from "./put-back.ts";
@@ -54,19 +54,19 @@ export const pathsOf = (entries: readonly TreeEntry[]): string[] => entries.map(
 
 function verdictOn(run: StepRun, { required, baseline, counts, flaky }: Requirement): Verdict {
   const { results, output, record, timedOut } = run;
-  const old = { records: [record], results };
+  const seen = { records: [record], results };
   const failed = unexcused(results, baseline).filter((test) => counts(test) && !flaky.includes(nameOf(test)));
   const { unreplaced } = lostTests(required, results, true);
   // New code without its new tests is bound to lower the coverage.
   const isRed = isUnexplained(run) && (timedOut || executed(results).length === 0 || !LOW_COVERAGE.test(output));
-  if (failed.length + unreplaced.length === 0 && !isRed) return { ...old, verdict: "pass" };
+  if (failed.length + unreplaced.length === 0 && !isRed) return { ...seen, verdict: "pass" };
 
   const isMissing = failed.length > 0 || unreplaced.length === 0 ? lacksCode(run, failed) : !timedOut;
   const names = (failed.length > 0 ? failed : unreplaced).map(nameOf);
   const summary =
     names.length === 0 ? "They fail." : `These ${failed.length > 0 ? "fail" : "do not run"}: ${list(names)}.`;
   return {
-    ...old,
+    ...seen,
     verdict: isMissing ? "missing" : "fail",
     cause: { ...failureOf("suite", summary, run), tests: names.slice(0, MAX_NAMES) },
     hasMissing: isMissing || failed.some(({ name, cause }) => !name || cause === "missing"),

@@ -4,7 +4,7 @@ import type { Repository } from "../../../host/git/repository.ts";
 import { REDACTED, type Secrets } from "../../../host/secrets.ts";
 import { list } from "../../../protocols/text.ts";
 import { CUT_MARK } from "../../../workers/tools/files/read-search.ts";
-import type { Diff } from "./inspect.ts";
+import type { Diff } from "./describe.ts";
 import type { FilePatch } from "./patches.ts";
 
 const UNREADABLE = "\ufffd";

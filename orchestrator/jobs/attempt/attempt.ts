@@ -11,7 +11,7 @@ import type { Ending } from "../../../workers/agent/loop.ts";
 import { asData } from "../../../workers/roles/prompt.ts";
 import { conflictNotice } from "../../../workers/roles/worker.ts";
 import type { Finish, RunContext, Scope } from "../../engine/context.ts";
-import { describeSubmission, problemsIn } from "../../gate/submission/inspect.ts";
+import { describeSubmission, problemsIn } from "../../gate/submission/describe.ts";
 import { leftOutOf } from "../../gate/submission/left-out.ts";
 import { writtenBack } from "../../gate/submission/written-back.ts";
 import { withLandedLockfiles } from "../../workspaces/lockfiles.ts";

@@ -18,7 +18,7 @@ import { CHOOSER_ROLE, submitChoice } from "../../../workers/roles/reviewer.ts";
 import { ToolError } from "../../../workers/tools/tool.ts";
 import { diffFor } from "../../agents/diff.ts";
 import { runToFinish } from "../../agents/open.ts";
-import type { Finish, Perform, RunContext, Scope } from "../../engine/context.ts";
+import { type Finish, knownTo, type Perform, type RunContext, type Scope } from "../../engine/context.ts";
 import { tryFeature } from "./attempt.ts";
 
 const MAX_DIFFS = 160_000;
@@ -89,7 +89,11 @@ async function choose(
 }
 
 /** The winner becomes the feature's worker, and its work goes through the whole gate like any other. */
-async function crown({ repository, folder, state }: RunContext, id: string, { name, finish }: Entrant): Promise<void> {
+async function adoptWinner(
+  { repository, folder, state }: RunContext,
+  id: string,
+  { name, finish }: Entrant,
+): Promise<void> {
   mkdirSync(folder.agent(id), { recursive: true });
   const [from = "", to = ""] = [name, id].map((agent) => join(folder.agent(agent), "transcript.jsonl"));
   appendFileSync(from, "");
@@ -115,11 +119,11 @@ async function race(
   const submitted = entries.filter((entry): entry is Finalist => entry.finish.type === "submitted");
   const finalists: Finalist[] = [];
   for (const entry of submitted) {
-    const input = { commit: entry.finish.saved.commit, features: [feature.spec], known: context.state };
+    const input = { commit: entry.finish.saved.commit, features: [feature.spec], known: knownTo(context) };
     if (!("kind" in (await context.gate.run(scope, input)))) finalists.push(entry);
   }
   const winner = (await choose(context, scope, feature, finalists)) ?? submitted[0] ?? (entries[0] as Entrant);
-  await crown(context, id, winner);
+  await adoptWinner(context, id, winner);
   context.record(
     notice(`${id}: ${finalists.length} of ${count(entrants, "attempt")} passed the tests, and ${winner.name} goes on.`),
   );

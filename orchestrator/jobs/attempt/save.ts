@@ -12,8 +12,8 @@ import type { RunState } from "../../../state/run-state.ts";
 import { featureBranch, saveBranches } from "../../../state/runs/branches.ts";
 import type { Checkpoint, RunStore } from "../../engine/context.ts";
 import { withoutSecrets } from "../../gate/submission/added-secrets.ts";
+import type { Diff } from "../../gate/submission/describe.ts";
 import { applyFilters } from "../../gate/submission/filters.ts";
-import type { Diff } from "../../gate/submission/inspect.ts";
 import { readPatches } from "../../gate/submission/patches.ts";
 
 export const commitMessage = ({ id, title }: Pick<Feature, "id" | "title">, body: string): string =>

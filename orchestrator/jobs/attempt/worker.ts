@@ -24,8 +24,8 @@ import { ownModel } from "../../agents/models.ts";
 import type { OpenAgent } from "../../agents/open.ts";
 import { researchTools } from "../../agents/research-tools.ts";
 import type { Checkpoint, LiveRun, RunContext, RunStore, Scope } from "../../engine/context.ts";
-import { isPass, pathsIn } from "../../gate/check.ts";
 import type { Guards } from "../../gate/guards.ts";
+import { isPass, pathsIn } from "../../gate/steps/check.ts";
 import { leftOutOf } from "../../gate/submission/left-out.ts";
 import { commandTimeoutMs, PIPES_FAIL } from "../../gate/workspace.ts";
 import { lockfilesOf, regenerateScript } from "../../workspaces/lockfiles.ts";
@@ -68,7 +68,12 @@ async function seemsSatisfied(
     return false;
   const { state } = run;
   const options = { timeoutMs, signal, prelude: PIPES_FAIL };
-  return isPass(state, spec, await runTests(runner, spec.check, options, { junit: projectOf(state).junit }));
+  // Whatever its kind, it is taken for done only if a test has run.
+  return isPass(
+    state,
+    { ...spec, kind: "feature" },
+    await runTests(runner, spec.check, options, { junit: projectOf(state).junit }),
+  );
 }
 
 /** Brings the lockfiles of edited manifests up to date, and then runs `init`. */

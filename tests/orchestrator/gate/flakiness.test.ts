@@ -7,12 +7,12 @@ const runsOf = (marks, ms = 10) => [...marks].map((mark) => ({ failed: mark === 
 
 /** Makes the runs that `assess` asks for, with outcomes from the two functions. */
 function settle(history, fails, failsWithout = () => false, ms = 10) {
-  const [runs, runsWithout] = [[{ failed: fails(0), ms }], []];
-  for (;;) {
-    const verdict = assess({ ...history, runs, runsWithout });
-    if (verdict === "rerun") runs.push({ failed: fails(runs.length), ms });
-    else if (verdict === "rerun_without") runsWithout.push({ failed: failsWithout(runsWithout.length), ms });
-    else return [verdict, runs.length, runsWithout.length];
+  const runs = [{ failed: fails(0), ms }];
+  for (let [made, madeWithout] = [1, 0]; ; ) {
+    const verdict = assess({ ...history, runs });
+    if (verdict === "rerun") runs.push({ failed: fails(made++), ms });
+    else if (verdict === "rerun_without") runs.push({ failed: failsWithout(madeWithout++), ms, isWithout: true });
+    else return [verdict, made, madeWithout];
   }
 }
 
@@ -31,6 +31,7 @@ test.each([
 test.each([
   [{ past: "passed" }, 6, 2],
   [{ past: "flaky" }, 12, 6],
+  [{ past: "flaky", suspicion: "seen" }, 20, 6],
   [{ past: "passed", maxFailures: 3 }, 3, 2],
   [{ past: "flaky", maxFailures: 1 }, 1, 1],
 ])("with %j a quick test fails after %i runs, and a slow one after %i", (history, quick, slow) => {

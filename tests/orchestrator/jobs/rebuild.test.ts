@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
+import { drop } from "../../../index.ts";
 import { night } from "../../support/night.ts";
-import { cli, feature } from "../../support/project.ts";
+import { build, cli, FILES, feature, put } from "../../support/project.ts";
 
 test("an order whose set-up has stopped working says so, and does not wait it out", async () => {
   vi.stubEnv("REGISTRY_TOKEN", "set");
@@ -12,4 +13,16 @@ test("an order whose set-up has stopped working says so, and does not wait it ou
   const first = subjects()[1].replace("Add ", "");
   const { stdout, stderr } = await cli(root, ["drop", first]);
   expect(stdout + stderr).toMatch(/401 Unauthorized/);
+});
+
+test("a feature that another's set-up needs cannot be dropped", async () => {
+  const { at, subjects } = await night({
+    files: { ...FILES, "setup.sh": "true\n" },
+    project: { init: "sh setup.sh" },
+    features: [feature("a"), feature("b", { touches: ["src/a.js"] })],
+    workers: { b: [[build("b"), put("setup.sh", "node src/a.js")]] },
+    options: { workers: 1 },
+  });
+  await expect(drop("a", at)).rejects.toThrow("Without it: Set-up fails.");
+  expect(subjects()).toEqual(["start", "Add a", "Add b"]);
 });

@@ -7,6 +7,7 @@ import { Redis } from "ioredis";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { status, tell } from "../../../index.ts";
 import { isolates, scratchFolder } from "../../support/environment.ts";
+import { scaleArea } from "../../support/held.ts";
 import { call, turnOf } from "../../support/model.ts";
 import { latch, modelFor, readJournal } from "../../support/night.ts";
 import { BREAK_AREA, build, cli, FILES, feature, MEND_AREA, makeRepository, planOf } from "../../support/project.ts";
@@ -42,6 +43,14 @@ async function expectAllLandedOnce(fleet, run, ids) {
 }
 
 describe.skipIf(!hasRedis)("with a queue", () => {
+  test("a machine tests held work as if it had a yes, so that its dependant is ready too", async () => {
+    const fleet = await fleetFor();
+    const model = await modelFor({ workers: { a: [[build("a"), scaleArea(2)], []], b: [[build("b")]] } });
+    await fleet.startMachine("only", model);
+    await fleet.startRun(planOf([feature("a"), feature("b", { dependsOn: ["a"] })]), model).done;
+    expect((await status({ cwd: fleet.root })).features).toMatchObject([{ state: "held" }, { landsWith: ["a"] }]);
+  });
+
   test("machines build and test, and mail, transcripts, spend and evidence reach the coordinator", async () => {
     const fleet = await fleetFor();
     const intercept = async (asked) => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { retry } from "../../../index.ts";
-import { call } from "../../support/model.ts";
-import { night } from "../../support/night.ts";
-import { BREAK_AREA, build, FILES, feature, MEND_AREA, put, testCase } from "../../support/project.ts";
+import { retry } from "../../../../index.ts";
+import { call } from "../../../support/model.ts";
+import { night } from "../../../support/night.ts";
+import { BREAK_AREA, build, FILES, feature, MEND_AREA, put, testCase } from "../../../support/project.ts";
 
 const once = { attempts: 1 };
 const AREA_IS_SIX = testCase("six", 'assert.equal(require("../src/area.js").area(2, 3), 6);');

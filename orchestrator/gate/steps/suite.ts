@@ -1,17 +1,18 @@
-import type { Failure } from "../../protocols/journal/evidence.ts";
-import type { TestResults } from "../../protocols/test-results.ts";
-import { list } from "../../protocols/text.ts";
-import { failureOf, lacksCode } from "./failure.ts";
-import { type Assessment, assess, type Suspicion, type TestRun } from "./flakiness.ts";
-import type { GateInput } from "./input.ts";
-import { nameOf, newFailures, unexcused, WHOLE_SUITE, withStatus } from "./results.ts";
-import type { GateWorkspace, StepRun } from "./workspace.ts";
+import type { Failure } from "../../../protocols/journal/evidence.ts";
+import type { TestResults } from "../../../protocols/test-results.ts";
+import { list } from "../../../protocols/text.ts";
+import { failureOf, lacksCode } from "../failure.ts";
+import { assess, type Suspicion, type TestHistory, type TestRun } from "../flakiness.ts";
+import type { GateInput } from "../input.ts";
+import { nameOf, newFailures, unexcused, WHOLE_SUITE, withStatus } from "../results.ts";
+import type { GateWorkspace, StepRun } from "../workspace.ts";
 
 export const MAX_NAMES = 50;
 
 export interface SuiteRun extends StepRun {
   /** Failures that the reference does not excuse. */
   failing: ReadonlySet<string>;
+  isWithout?: boolean;
 }
 
 export interface SuiteVerdict {
@@ -26,7 +27,7 @@ const withFailing = (run: StepRun, reference?: TestResults): SuiteRun => ({
 });
 
 const historyOf = (runs: readonly SuiteRun[], name: string): TestRun[] =>
-  runs.map(({ failing, ms }) => ({ failed: failing.has(name), ms }));
+  runs.map(({ failing, ms, isWithout }) => ({ failed: failing.has(name), ms, isWithout }));
 
 /** The tests that failed in every run, and those that failed in only some. */
 function sortFailures(runs: readonly SuiteRun[]): { persistent: string[]; erratic: string[] } {
@@ -53,46 +54,40 @@ export async function judgeSuite(
     first.timedOut ||
     confirmed.some((name) => first.failing.has(name)) ||
     (first.failing.size > 0 && lacksCode(first, unexcused(first.results, reference)));
-  const [runs, runsWithout]: [SuiteRun[], SuiteRun[]] = [[first], []];
-  const [flaky, passed] = [new Set(known.flaky), new Set(withStatus(reference, "passed").map(nameOf))];
-  const assessTest = (name: string): Assessment =>
-    assess({
-      runs: historyOf(runs, name),
-      runsWithout: historyOf(runsWithout, name),
-      past: flaky.has(name)
-        ? "flaky"
-        : passed.size === 0 || passed.has(name) || name === WHOLE_SUITE
-          ? "passed"
-          : "new",
-      suspicion,
-      maxFailures: isCertain ? 1 : undefined,
-    });
-  for (;;) {
+  const passed = new Set(withStatus(reference, "passed").map(nameOf));
+  const isFlaky = (name: string): boolean => known.flaky.includes(name);
+  function pastOf(name: string): TestHistory["past"] {
+    if (isFlaky(name)) return "flaky";
+    return passed.size === 0 || passed.has(name) || name === WHOLE_SUITE ? "passed" : "new";
+  }
+  const maxFailures = isCertain ? 1 : undefined;
+  for (const all = [first]; ; ) {
+    const runs = all.filter(({ isWithout }) => !isWithout);
     const { persistent, erratic } = sortFailures(runs);
-    const unknown = erratic.filter((name) => !flaky.has(name));
-    // With nothing else in doubt, what is left to assess is a test that has always passed.
-    const assessments = new Set(
-      (persistent.length > 0 ? persistent : unknown.length > 0 ? unknown : [""]).map(assessTest),
-    );
+    const unknown = erratic.filter((name) => !isFlaky(name));
+    // With no test in doubt, the question is whether the suite as a whole has passed often enough.
+    const histories = (persistent.length > 0 ? persistent : unknown).map((name) => ({
+      runs: historyOf(all, name),
+      past: pastOf(name),
+    }));
+    if (histories.length === 0) histories.push({ runs: runs.map(({ ms }) => ({ failed: false, ms })), past: "passed" });
+    const assessments = new Set(histories.map((history) => assess({ ...history, suspicion, maxFailures })));
     const run = bestOf(runs);
     if (assessments.has("fails")) {
       const names = persistent.filter((name) => name !== WHOLE_SUITE);
       const failure = failureOf("suite", `The suite fails${names.length > 0 ? `: ${list(names)}` : ""}.`, run);
-      const tests = persistent.filter((name) => !flaky.has(name)).slice(0, MAX_NAMES);
+      const tests = persistent.filter((name) => !isFlaky(name)).slice(0, MAX_NAMES);
       return { run, flaky: [], failure: { ...failure, tests } };
     }
     if (assessments.has("new_flake")) {
       const summary = `With this change, these pass only some of the time: ${list(unknown)}.`;
-      return {
-        run,
-        flaky: [],
-        failure: failureOf("flaky", summary, runs.find(({ failing }) => failing.size > 0) ?? run),
-      };
+      const failed = runs.find(({ failing }) => failing.size > 0) ?? run;
+      return { run, flaky: [], failure: failureOf("flaky", summary, failed) };
     }
     const isWithout = assessments.has("rerun_without");
     if (!isWithout && !assessments.has("rerun")) return { run, flaky: erratic };
     const next = await workspace.runAfresh("suite", test, isWithout ? known.tip : commit, keepGoing);
-    (isWithout ? runsWithout : runs).push(withFailing(next, reference));
+    all.push({ ...withFailing(next, reference), isWithout });
   }
 }
 
@@ -106,7 +101,7 @@ export async function baselineSuite(workspace: GateWorkspace, commit: string): P
   const isUnsure = (name: string): boolean => {
     const earlier = first.failing.has(name) ? [first] : [];
     const history = historyOf([...earlier, ...runs], name);
-    return assess({ runs: history, past: "new", maxFailures: earlier.length + 3 }) === "rerun";
+    return assess({ runs: history, maxFailures: earlier.length + 3 }) === "rerun";
   };
   do runs.push(withFailing(await workspace.runAfresh("suite", test, commit, true)));
   while (sortFailures(runs).persistent.some(isUnsure));

@@ -1,15 +1,15 @@
-import { isTestCase } from "../../project/source/file-kinds.ts";
-import type { CommandRecord, Failure, GatePass } from "../../protocols/journal/evidence.ts";
-import type { Feature } from "../../protocols/plan/plan.ts";
-import type { TestResult, TestResults } from "../../protocols/test-results.ts";
-import { count, list } from "../../protocols/text.ts";
-import type { RunFolder } from "../../state/runs/folder.ts";
+import { isTestCase } from "../../../project/source/file-kinds.ts";
+import type { CommandRecord, Failure, GatePass } from "../../../protocols/journal/evidence.ts";
+import type { Feature } from "../../../protocols/plan/plan.ts";
+import type { TestResult, TestResults } from "../../../protocols/test-results.ts";
+import { count, list } from "../../../protocols/text.ts";
+import type { RunFolder } from "../../../state/runs/folder.ts";
+import { failureOf } from "../failure.ts";
+import { compare, executed, isUnexplained, nameOf, saveResults, withStatus } from "../results.ts";
+import { ignoredIn } from "../submission/left-out.ts";
+import type { GateWorkspace } from "../workspace.ts";
 import { pathsIn, withFiles } from "./check.ts";
-import { failureOf } from "./failure.ts";
-import { compare, executed, isUnexplained, nameOf, saveResults, withStatus } from "./results.ts";
-import { ignoredIn } from "./submission/left-out.ts";
 import { asReference, baselineSuite, type SuiteRun } from "./suite.ts";
-import type { GateWorkspace } from "./workspace.ts";
 
 const MAX_NAMED = 200;
 const MAX_CHECKS_TRIED = 50;

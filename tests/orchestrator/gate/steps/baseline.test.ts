@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { report, resume } from "../../../index.ts";
-import { attentionOf } from "../../../protocols/report/attention.ts";
-import { call } from "../../support/model.ts";
-import { night } from "../../support/night.ts";
+import { report, resume } from "../../../../index.ts";
+import { attentionOf } from "../../../../protocols/report/attention.ts";
+import { call } from "../../../support/model.ts";
+import { night } from "../../../support/night.ts";
 import {
   BREAK_AREA,
   build,
@@ -13,7 +13,7 @@ import {
   planOf,
   put,
   testCase,
-} from "../../support/project.ts";
+} from "../../../support/project.ts";
 
 const once = { attempts: 1 };
 const allowing = { ...once, allowFailing: true };

@@ -1,9 +1,9 @@
-import type { Repository } from "../../host/git/repository.ts";
-import { differencesFromShell } from "../../project/environment/differences-from-shell.ts";
-import type { Failure } from "../../protocols/journal/evidence.ts";
-import type { Settings } from "../../protocols/settings/settings.ts";
-import { list, paragraphs } from "../../protocols/text.ts";
-import { bullets } from "../../workers/roles/prompt.ts";
+import type { Repository } from "../../../host/git/repository.ts";
+import { differencesFromShell } from "../../../project/environment/differences-from-shell.ts";
+import type { Failure } from "../../../protocols/journal/evidence.ts";
+import type { Settings } from "../../../protocols/settings/settings.ts";
+import { list, paragraphs } from "../../../protocols/text.ts";
+import { bullets } from "../../../workers/roles/prompt.ts";
 
 /** What a command that works for the user may lack in a worktree. */
 async function differences(repository: Repository, settings: Settings, isSetUp: boolean): Promise<string[]> {

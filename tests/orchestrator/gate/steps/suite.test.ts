@@ -1,8 +1,8 @@
 import { once as event } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { night } from "../../support/night.ts";
-import { BREAK_AREA, build, FILES, feature, put, testCase } from "../../support/project.ts";
+import { night } from "../../../support/night.ts";
+import { BREAK_AREA, build, FILES, feature, put, testCase } from "../../../support/project.ts";
 
 const once = { attempts: 1 };
 

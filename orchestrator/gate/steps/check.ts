@@ -1,15 +1,15 @@
-import { isTestCase } from "../../project/source/file-kinds.ts";
-import type { Failure } from "../../protocols/journal/evidence.ts";
-import type { Feature } from "../../protocols/plan/plan.ts";
-import type { TestResults } from "../../protocols/test-results.ts";
-import { quote } from "../../protocols/text.ts";
-import type { RunFolder } from "../../state/runs/folder.ts";
-import { failureOf } from "./failure.ts";
-import { assess, SUSPICIONS, type Suspicion, type TestHistory, type TestRun } from "./flakiness.ts";
-import { wordsOf } from "./guards.ts";
-import { type Change, type KnownResults, suspicionOf } from "./input.ts";
-import { type CommandOutcome, compare, executed, loadResults, nameOf, withStatus } from "./results.ts";
-import type { GateWorkspace, StepRun } from "./workspace.ts";
+import { isTestCase } from "../../../project/source/file-kinds.ts";
+import type { Failure } from "../../../protocols/journal/evidence.ts";
+import type { Feature } from "../../../protocols/plan/plan.ts";
+import type { TestResults } from "../../../protocols/test-results.ts";
+import { quote } from "../../../protocols/text.ts";
+import type { RunFolder } from "../../../state/runs/folder.ts";
+import { failureOf } from "../failure.ts";
+import { assess, SUSPICIONS, type Suspicion, type TestHistory, type TestRun } from "../flakiness.ts";
+import { wordsOf } from "../guards.ts";
+import { type Change, type KnownResults, suspicionOf } from "../input.ts";
+import { type CommandOutcome, compare, executed, loadResults, nameOf, withStatus } from "../results.ts";
+import type { GateWorkspace, StepRun } from "../workspace.ts";
 
 /** The paths that a command seems to name. */
 export const pathsIn = (command: string): string[] =>
@@ -79,14 +79,14 @@ export async function runCheck(
     if (isPass(known, feature, run)) {
       passes.push({ failed: false, ms: run.ms });
       misses = [];
-      if (assess({ runs: passes, past: "new", suspicion }) === "passes") return { id, run, hasWavered };
+      if (assess({ runs: passes, suspicion }) === "passes") return { id, run, hasWavered };
       continue;
     }
     misses.push({ failed: true, ms: run.ms });
     const past = pastOf(run, known, workspace.folder);
     hasWavered ||= past === "passed";
     // A feature's own new tests get no second chance.
-    if (past !== "new" && assess({ runs: misses, past }) === "rerun") continue;
+    if (assess({ runs: misses, past, maxFailures: past === "new" ? 1 : undefined }) === "rerun") continue;
     const summary = `The check of ${id} ${problemOf(known, run, passes.length > 0)}`;
     const failure = { ...failureOf(passes.length > 0 ? "flaky" : "check", summary, run), feature: id };
     return { id, run, hasWavered, failure };
