@@ -11,7 +11,7 @@ export function budgetReached({ spendUsd, limits }: RunState): string | undefine
 }
 
 export function timeReached({ activeMs, at, limits }: RunState, now: number): string | undefined {
-  if (now >= (limits.deadline ?? Number.POSITIVE_INFINITY)) {
+  if (now >= (limits.deadline ?? Infinity)) {
     return "The deadline has passed. Go on with a new one: coppice resume --until HH:MM";
   }
   if (activeMs + (now - at) < limits.hours * 3_600_000) return undefined;

@@ -57,7 +57,7 @@ export class Inboxes {
     return messages;
   }
 
-  read(agent: string, from: number, limit = Number.POSITIVE_INFINITY): Mail {
+  read(agent: string, from: number, limit = Infinity): Mail {
     const mail: Mail = { messages: [], cursor: from, damaged: 0 };
     if (sizeOf(this.#path(agent)) <= from) return mail;
     for (const { text, end } of readLines(this.#path(agent), from)) {

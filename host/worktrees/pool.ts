@@ -1,10 +1,9 @@
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import { Worktree } from "./worktree.ts";
 
 /** A place for one worktree, which is made when it is first needed. */
 export interface Slot {
-  readonly name: string;
   readonly folder: string;
   worktree: Worktree | undefined;
 }
@@ -25,11 +24,7 @@ export class Pool {
 
   /** Read on first use, after recovery has dealt with what a crash left. */
   get #free(): Slot[] {
-    this.#slots ??= this.#folders.map((folder) => ({
-      name: basename(folder),
-      folder,
-      worktree: Worktree.find(this.#repository, folder),
-    }));
+    this.#slots ??= this.#folders.map((folder) => ({ folder, worktree: Worktree.find(this.#repository, folder) }));
     return this.#slots;
   }
 

@@ -1,4 +1,3 @@
-import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "./worktree.ts";
 
 /**
@@ -6,12 +5,7 @@ import type { Worktree } from "./worktree.ts";
  * serves only commits that include it. After a restart nothing is known.
  */
 export class Provenance {
-  readonly #repository: Repository;
   readonly #ranOn = new WeakMap<Worktree, { commit?: string; hasLanded: boolean }>();
-
-  constructor(repository: Repository) {
-    this.#repository = repository;
-  }
 
   /** Without a commit, it ran on files that no commit holds. */
   note(worktree: Worktree, commit?: string): void {
@@ -29,7 +23,7 @@ export class Provenance {
     if (!commit || commit === head) return commit === head;
     const args = ["merge-base", "--is-ancestor", commit, head];
     // Git may have collected a candidate that was rejected.
-    const result = await this.#repository.git.run(args, { allow: [1] }).catch(() => undefined);
+    const result = await worktree.repository.git.run(args, { allow: [1] }).catch(() => undefined);
     return result?.status === 0;
   }
 }

@@ -42,8 +42,6 @@ export async function findSubmodules(
   return found;
 }
 
-type Place = Pick<Worktree, "repository" | "folder" | "path">;
-
 interface Aim {
   submodule: Submodule;
   cwd: string;
@@ -52,7 +50,7 @@ interface Aim {
 }
 
 /** How to aim git at each submodule's files in a worktree, with an index that is kept beside the worktree. */
-function* within(worktree: Place, submodules: readonly Submodule[]): Generator<Aim> {
+function* within(worktree: Worktree, submodules: readonly Submodule[]): Generator<Aim> {
   const { git } = worktree.repository;
   for (const [i, submodule] of submodules.entries()) {
     const [cwd, index] = [join(worktree.path, submodule.path), join(worktree.folder, `submodule-${i}.index`)];
@@ -65,7 +63,7 @@ function* within(worktree: Place, submodules: readonly Submodule[]): Generator<A
 }
 
 export async function exportSubmodules(
-  worktree: Place,
+  worktree: Worktree,
   submodules: readonly Submodule[],
   keep: (prefix: string) => string[],
 ): Promise<void> {
@@ -77,7 +75,7 @@ export async function exportSubmodules(
 
 /** What `ls-files` lists in each submodule under `flags`. */
 export async function listInSubmodules(
-  worktree: Place,
+  worktree: Worktree,
   submodules: readonly Submodule[],
   flags: readonly string[],
 ): Promise<string[]> {
@@ -88,7 +86,7 @@ export async function listInSubmodules(
 }
 
 /** Git calls some files modified from the moment that it checks them out, so those that are no newer do not count. */
-export async function editedInSubmodules(worktree: Place, submodules: readonly Submodule[]): Promise<string[]> {
+export async function editedInSubmodules(worktree: Worktree, submodules: readonly Submodule[]): Promise<string[]> {
   const paths: string[] = [];
   for (const { submodule, cwd, index, records } of within(worktree, submodules))
     for (const name of await records(["ls-files", "-z", "--modified"]))
@@ -98,19 +96,12 @@ export async function editedInSubmodules(worktree: Place, submodules: readonly S
 }
 
 /** New files in submodules. In one that is not checked out, every name is new. */
-export async function addedToSubmodules(
-  repository: Repository,
-  gitlinks: readonly string[],
-  submodules: readonly Submodule[],
-  worktree: Place,
-): Promise<string[]> {
+export async function addedToSubmodules(worktree: Worktree): Promise<string[]> {
+  const { gitlinks, submodules = [] } = worktree.record;
   const inEmpty = gitlinks
     .filter((link) => !submodules.some(({ path }) => path === link) && plainPath(worktree.path, `${link}/x`))
     .flatMap(
       (link) => unlessUnreadable(() => readdirSync(join(worktree.path, link)).map((name) => `${link}/${name}`)) ?? [],
     );
-  return [
-    ...inEmpty,
-    ...(await listInSubmodules({ ...worktree, repository }, submodules, ["--others", "--exclude-standard"])),
-  ];
+  return [...inEmpty, ...(await listInSubmodules(worktree, submodules, ["--others", "--exclude-standard"]))];
 }

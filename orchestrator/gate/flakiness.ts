@@ -29,12 +29,7 @@ function isShortOf(runs: readonly TestRun[], min: number, max: number, seconds: 
 }
 
 /** Says what a test's history shows, or which run is needed to know. */
-export function assess({
-  runs: all,
-  past = "new",
-  suspicion,
-  maxFailures = Number.POSITIVE_INFINITY,
-}: TestHistory): Assessment {
+export function assess({ runs: all, past = "new", suspicion, maxFailures = Infinity }: TestHistory): Assessment {
   const runs = all.filter(({ isWithout }) => !isWithout);
   const without = all.filter(({ isWithout }) => isWithout);
   const failures = runs.filter(({ failed }) => failed).length;

@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { awakeMs } from "../../host/clock.ts";
 import { withDefer } from "../../host/defer.ts";
 import { requireDiskSpace } from "../../host/files/fs.ts";
@@ -207,7 +207,7 @@ export class GateWorkspace {
 
   #newLog(step: Step): string {
     mkdirSync(this.folder.file("logs"), { recursive: true });
-    return `logs/${this.#options.id}-${this.slot.name}-${++this.#logs}-${step}.log`;
+    return `logs/${this.#options.id}-${basename(this.slot.folder)}-${++this.#logs}-${step}.log`;
   }
 
   /** For a step that failed before the workspace could run it. */

@@ -1,6 +1,6 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { removalScript, requireDiskSpace, unlessMissing } from "../../host/files/fs.ts";
+import { namesIn, removalScript, requireDiskSpace } from "../../host/files/fs.ts";
 import { changesBetween, scratchFolder } from "../../host/git/commits.ts";
 import { openRepository, type Repository } from "../../host/git/repository.ts";
 import { Secrets } from "../../host/secrets.ts";
@@ -39,7 +39,7 @@ async function findEdited(worktrees: readonly Worktree[]): Promise<Worktree | un
 
 /** Saving work needs room, so on a full disk the worktrees that hold none must go first. */
 async function removeIdle(repository: Repository, parent: string): Promise<void> {
-  for (const name of unlessMissing(() => readdirSync(parent)) ?? []) {
+  for (const name of namesIn(parent)) {
     const worktree = Worktree.find(repository, join(parent, name));
     if (worktree && worktree.record.holder === undefined && !worktree.record.parked)
       await removeWorktrees(repository, worktree.folder);

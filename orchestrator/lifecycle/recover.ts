@@ -1,6 +1,5 @@
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../../host/files/fs.ts";
+import { namesIn } from "../../host/files/fs.ts";
 import { SHARED_HISTORY } from "../../host/worktrees/history-copy.ts";
 import { removeWorktrees } from "../../host/worktrees/registry.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";
@@ -23,7 +22,7 @@ const LOST =
 async function sortOutWorktrees({ repository, state }: Recovering): Promise<Worktree[]> {
   const parent = state.header.worktrees;
   const whole: Worktree[] = [];
-  for (const name of unlessMissing(() => readdirSync(parent)) ?? []) {
+  for (const name of namesIn(parent)) {
     const worktree = Worktree.find(repository, join(parent, name));
     if (worktree) whole.push(worktree);
     else if (name !== SHARED_HISTORY) await removeWorktrees(repository, join(parent, name));

@@ -1,5 +1,4 @@
-import { readdirSync } from "node:fs";
-import { unlessMissing } from "../../host/files/fs.ts";
+import { namesIn } from "../../host/files/fs.ts";
 import { replayLog } from "../../host/files/jsonl.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { count } from "../../protocols/text.ts";
@@ -41,7 +40,9 @@ export interface Exchange {
 /** Each conversation's name and file: `f001`, `f001/explorer-…`, `reviews/f001-…`, `lead` and so on. */
 export function conversationsOf(folder: RunFolder): Map<string, string> {
   const inside = (path: string): string[] =>
-    (unlessMissing(() => readdirSync(folder.file(path))) ?? []).sort().map((name) => `${path}/${name}`);
+    namesIn(folder.file(path))
+      .sort()
+      .map((name) => `${path}/${name}`);
   const paths = [...inside("agents").flatMap(inside), ...inside("reviews")].filter((path) => path.endsWith(".jsonl"));
   return new Map(paths.map((path) => [path.replace(/^agents\/|(\/transcript)?\.jsonl$/g, ""), folder.file(path)]));
 }

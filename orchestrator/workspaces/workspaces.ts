@@ -67,14 +67,13 @@ export class Workspaces {
   readonly #history: HistoryCopy;
   /** By name, where each copied file led at the start. */
   readonly #copies: Map<string, string>;
-  readonly #provenance: Provenance;
+  readonly #provenance = new Provenance();
 
   constructor(options: WorkspaceOptions) {
     const { repository, worktrees: folder, settings, sandboxes } = options;
     this.runners = new Runners(options);
     this.#options = options;
     this.#copies = new Map((settings.copy ?? []).map((name) => [name, realPath(join(repository.root, name))]));
-    this.#provenance = new Provenance(repository);
     this.#history = new HistoryCopy(repository);
     this.#layout = `${LAYOUT}-${sandboxes.isolates ? "isolated" : "host"}-`;
     this.planner = new Pool(repository, folder, "initializer", 1);

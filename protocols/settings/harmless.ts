@@ -48,7 +48,7 @@ const HARMLESS: { [Name in SettingName]?: Rule<NonNullable<SettingsInput[Name]>>
   // These spend no more, only sooner. Very many would overshoot the budget and swamp the machine.
   workers: atMost("workers", 2 * DEFAULTS.workers),
   suites: atMost("suites", 2 * DEFAULTS.suites),
-  gateSeconds: atMost("gateSeconds", Number.POSITIVE_INFINITY),
+  gateSeconds: atMost("gateSeconds", Infinity),
   until: (time, { own }) => time === (own.until ?? time),
 };
 

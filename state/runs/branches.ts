@@ -1,6 +1,6 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { readIfPresent, unlessMissing } from "../../host/files/fs.ts";
+import { namesIn, readIfPresent, unlessMissing } from "../../host/files/fs.ts";
 import { resolveRef } from "../../host/git/commits.ts";
 import { GitError } from "../../host/git/git.ts";
 import type { Repository } from "../../host/git/repository.ts";
@@ -50,7 +50,7 @@ export async function isCheckedOut({ git, commonDir, config }: Repository, branc
     return worktrees.includes(`branch ${refOf(branch)}`);
   }
   // Refs that are files can be read without starting a process.
-  const linked = unlessMissing(() => readdirSync(join(commonDir, "worktrees"))) ?? [];
+  const linked = namesIn(join(commonDir, "worktrees"));
   return ["", ...linked.map((name) => join("worktrees", name))].some(
     (folder) => readIfPresent(join(commonDir, folder, "HEAD"))?.trim() === `ref: ${refOf(branch)}`,
   );
@@ -116,7 +116,7 @@ export async function saveBranches(repository: Repository, moves: readonly Move[
 export function removeStaleLocks({ commonDir }: Repository, header: Header): void {
   const locks = [refOf, submittedRef]
     .map((ref) => join(commonDir, ref(featureBranch(header, ""))))
-    .flatMap((folder) => (unlessMissing(() => readdirSync(folder)) ?? []).map((name) => join(folder, name)))
+    .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
     .filter((path) => path.endsWith(".lock"));
   for (const lock of [join(commonDir, `${refOf(header.branch)}.lock`), ...locks]) unlessMissing(() => rmSync(lock));
 }

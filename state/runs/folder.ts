@@ -1,6 +1,6 @@
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { sizeOf, unlessMissing } from "../../host/files/fs.ts";
+import { namesIn, sizeOf, unlessMissing } from "../../host/files/fs.ts";
 
 export const runsFolder = (commonDir: string): string => join(commonDir, "coppice", "runs");
 
@@ -39,7 +39,7 @@ export class RunFolder {
 /** The repository's runs, the most recently active first. */
 export function listRunFolders(commonDir: string): RunFolder[] {
   const parent = runsFolder(commonDir);
-  return (unlessMissing(() => readdirSync(parent)) ?? [])
+  return namesIn(parent)
     .map((name) => new RunFolder(join(parent, name)))
     .filter(({ journal }) => unlessMissing(() => sizeOf(journal)))
     .map((folder) => ({ folder, at: statSync(folder.journal).mtimeMs }))

@@ -74,8 +74,8 @@ export class Models {
   }
 
   async contextTokens(model: string): Promise<number> {
-    const { contextTokens = Number.POSITIVE_INFINITY, compactsItself } = await this.#describe(model);
-    return compactsItself ? Number.POSITIVE_INFINITY : Math.min(this.#options.settings.contextTokens, contextTokens);
+    const { contextTokens = Infinity, compactsItself } = await this.#describe(model);
+    return compactsItself ? Infinity : Math.min(this.#options.settings.contextTokens, contextTokens);
   }
 
   /** Call when an agent has done its work for now. */

@@ -4,7 +4,7 @@ import { pause } from "../../host/clock.ts";
 /** Limits the whole run's requests: half as many at once when the API pushes back, then more with each success. */
 export class Throttle {
   readonly #events = new EventEmitter().setMaxListeners(0);
-  #limit = Number.POSITIVE_INFINITY;
+  #limit = Infinity;
   #active = 0;
   #resumeAt = 0;
   #cutAt = 0;

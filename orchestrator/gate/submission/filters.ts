@@ -35,7 +35,7 @@ async function movesFilters(repository: Repository, { before, after }: FileChang
 
 /** The worker's version must not be on a branch, and must not be lost either. */
 async function setAside(repository: Repository, { path, blob }: TreeEntry, folder: string): Promise<void> {
-  const bytes = await readBytes(repository, blob, Number.POSITIVE_INFINITY);
+  const bytes = await readBytes(repository, blob, Infinity);
   if (!bytes) return;
   const copy = join(folder, blob.slice(0, 8), path);
   mkdirSync(dirname(copy), { recursive: true });

@@ -17,12 +17,12 @@ export const ignoredIn = async (worktree: Worktree): Promise<string[]> =>
 
 /** Files that look like a worker's own and that git ignores, as it does all in a submodule. `outputs` are what the project's commands make. */
 export async function leftOutOf(worktree: Worktree, outputs: readonly string[] = []): Promise<string[]> {
-  const { setUp, copied = [], gitlinks, submodules = [] } = worktree.record;
+  const { setUp, copied = [] } = worktree.record;
   const isKnown = matcher([...outputs, ...copied, ...(setUp?.roots ?? []), ...(setUp?.caches ?? [])]);
   const isMade: Matcher = (path) =>
     isKnown(path.replace(/\/$/, "")) || USUAL_OUTPUT.test(path) || dependencyFolderOf(path) !== undefined;
   const roots = (await ignoredIn(worktree)).filter((path) => !isMade(path));
   const files = roots.length > 0 ? await listIgnored(worktree, "--", ...roots.map((root) => `:(literal)${root}`)) : [];
-  const inSubmodules = await addedToSubmodules(worktree.repository, gitlinks, submodules, worktree);
+  const inSubmodules = await addedToSubmodules(worktree);
   return [...files, ...inSubmodules].filter((path) => !isMade(path) && (isCode(path) || WRITTEN_BY_HAND.test(path)));
 }

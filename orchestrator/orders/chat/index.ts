@@ -1,6 +1,6 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { unlessMissing } from "../../../host/files/fs.ts";
+import { namesIn } from "../../../host/files/fs.ts";
 import { replayLog } from "../../../host/files/jsonl.ts";
 import { resolveRef } from "../../../host/git/commits.ts";
 import { openRepository, type Repository } from "../../../host/git/repository.ts";
@@ -47,8 +47,8 @@ export interface Chat {
 function chatFolder({ commonDir }: Repository, isContinued: boolean): string {
   const parent = join(commonDir, "coppice", "chats");
   const latest = isContinued
-    ? unlessMissing(() => readdirSync(parent))
-        ?.filter((name) => existsSync(join(parent, name, "spent.jsonl")))
+    ? namesIn(parent)
+        .filter((name) => existsSync(join(parent, name, "spent.jsonl")))
         .sort()
         .at(-1)
     : undefined;

@@ -1,7 +1,7 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { awakeTimeout } from "../../../host/clock.ts";
 import type { Defer } from "../../../host/defer.ts";
-import { unlessMissing } from "../../../host/files/fs.ts";
+import { namesIn } from "../../../host/files/fs.ts";
 import { Interrupted, Pause } from "../../../protocols/errors.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import { type Piece, pieceSchema } from "../../../protocols/remote.ts";
@@ -135,9 +135,7 @@ export class JobExecution {
   }
 
   #filesIn(folder: string): string[] {
-    return (unlessMissing(() => readdirSync(this.#context.folder.file(folder))) ?? []).map(
-      (name) => `${folder}/${name}`,
-    );
+    return namesIn(this.#context.folder.file(folder)).map((name) => `${folder}/${name}`);
   }
 
   #ownFiles(): string[] {

@@ -55,7 +55,7 @@ const trailingBreaks = (text: string): number => text.length - text.replace(/(?<
  * The bytes to write when an agent gives `content` for a file that holds `old`. It has seen `old` as `read` shows it,
  * so what that leaves out is carried over: the BOM, each line's end, whether the last has one, and secrets.
  */
-export function rewrite(old: string, content: string, secrets: Secrets, linesRead = Number.POSITIVE_INFINITY): string {
+export function rewrite(old: string, content: string, secrets: Secrets, linesRead = Infinity): string {
   const redacted = secrets.redact(old);
   const seen = shownLines(redacted);
   const view = seen.join("\n");

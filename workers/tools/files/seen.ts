@@ -22,11 +22,11 @@ export class Seen {
 
   /** How far the agent has read from the top. One that never looked means to replace the file. */
   linesRead(file: string): number {
-    return this.#linesRead.get(file) ?? Number.POSITIVE_INFINITY;
+    return this.#linesRead.get(file) ?? Infinity;
   }
 
   noteWritten(file: string): void {
-    this.#linesRead.set(file, Number.POSITIVE_INFINITY);
+    this.#linesRead.set(file, Infinity);
   }
 
   requireNoCopiedPlaceholder(content: string, old = ""): void {
