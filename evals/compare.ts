@@ -1,5 +1,5 @@
-import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { isFolder } from "../host/files/fs.ts";
 import { Refusal } from "../protocols/errors.ts";
 import { type Configuration, readConfiguration } from "./configuration.ts";
 import { type CommonOptions, type Options, readOptions } from "./options.ts";
@@ -26,9 +26,7 @@ type Side = Store | Configuration;
 
 async function readSide(name: string, { cwd, sandbox }: Options): Promise<Side> {
   const path = resolve(cwd, name);
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory()
-    ? new Store(path)
-    : readConfiguration(cwd, path, sandbox);
+  return isFolder(path) ? new Store(path) : readConfiguration(cwd, path, sandbox);
 }
 
 /** Compares B with A on the same tasks, after running whatever trials are missing. */

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { digestOf } from "../host/digest.ts";
+import { isFolder } from "../host/files/fs.ts";
 import { VERSION } from "../host/version.ts";
 import { plainName } from "../host/worktrees/registry.ts";
 import { readOwnPrompts } from "../orchestrator/agents/guidance.ts";
@@ -48,7 +49,7 @@ export function versionsOf({ versions, texts: { playbook, ...prompts } }: Config
 }
 
 function folderContents(folder: string): string[][] {
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+  if (!isFolder(folder))
     throw new Refusal(`The setting "skills" names ${folder}, which is not a folder. Correct the path.`);
   return readdirSync(folder, { recursive: true, encoding: "utf8" })
     .filter((name) => !/(^|\/)\.git\//.test(name) && statSync(join(folder, name), { throwIfNoEntry: false })?.isFile())

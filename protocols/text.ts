@@ -48,3 +48,9 @@ export function duration(seconds: number): string {
   if (hours > 0) return `${hours} h ${minutes} min`;
   return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
 }
+
+/** Lines whose cells, all but the last, are padded to their column's width. */
+export function table(rows: readonly string[][], pad: "padStart" | "padEnd"): string[] {
+  const widths = rows[0]?.map((_, i) => rows.reduce((width, row) => Math.max(width, row[i]?.length ?? 0), 0));
+  return rows.map((row) => row.map((cell, i) => (i < row.length - 1 ? cell[pad](widths?.[i] ?? 0) : cell)).join("  "));
+}

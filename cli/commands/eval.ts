@@ -1,6 +1,7 @@
-import { statSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as evals from "../../evals/index.ts";
+import { isFolder } from "../../host/files/fs.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { count, list, oneLine, paragraphs, quote } from "../../protocols/text.ts";
 import { EXIT } from "../exit-status.ts";
@@ -25,7 +26,6 @@ async function watched<Options extends Output, Result>(
   work: (options: Options) => Promise<Result>,
   flags: Options,
 ): Promise<Result> {
-  const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
   if (flags.report && (isFolder(flags.report) || !isFolder(dirname(flags.report))))
     throw new Refusal(`Cannot write ${flags.report}. Give --report a file in a folder that exists.`);
   return untilSignalled((signal) => work({ ...flags, signal, onEvent: showProgress }));

@@ -3,10 +3,11 @@ import { RunReader } from "../../orchestrator/report/reader.ts";
 import type { Exchange, TurnRecord } from "../../orchestrator/report/traces.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import type { Entry } from "../../protocols/journal/events.ts";
+import { table } from "../../protocols/text.ts";
 import type { Block } from "../../protocols/transcript.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import { createNarrator, stamped } from "../view/narrator.ts";
-import { printJson, say, table } from "../view/print.ts";
+import { printJson, say } from "../view/print.ts";
 import { nameRunsInPlay } from "./status.ts";
 
 type Flags = RunChoice & { agent?: string; follow?: boolean; turns?: boolean; turn?: number; json?: boolean };

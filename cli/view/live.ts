@@ -1,9 +1,9 @@
 import { Listr, ListrDefaultRendererLogLevels } from "listr2";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
-import { clip, oneLine } from "../../protocols/text.ts";
+import { clip, oneLine, table } from "../../protocols/text.ts";
 import { createNarrator } from "./narrator.ts";
-import { say, table } from "./print.ts";
+import { say } from "./print.ts";
 import { runningLine } from "./progress.ts";
 import { printEnding, type View } from "./show-run.ts";
 import { headline, MARKS } from "./summary.ts";

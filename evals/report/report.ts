@@ -1,3 +1,4 @@
+import { table } from "../../protocols/text.ts";
 import type { Comparison } from "../results/comparison.ts";
 import type { EvalResult } from "../results/read.ts";
 import { html, type Markup } from "./markup.ts";
@@ -14,20 +15,14 @@ text { font-size: 12px; fill: CanvasText; stroke: none } .grid { stroke: #8885 }
 .mark { color: #2b7bba } .worse { color: #d1541c }`;
 
 function asText({ title, lines = [], rows = [] }: Section): string {
-  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
-  const table = rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
-  return [title, ...[...lines, ...table].map((line) => `  ${line}`)].join("\n");
+  const padded = table(rows, "padEnd").map((line) => line.trimEnd());
+  return [title, ...[...lines, ...padded].map((line) => `  ${line}`)].join("\n");
 }
 
 function asBody({ lines = [], rows: [head, ...rows] = [] }: Section): Markup {
   const body = rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`);
-  const table = head ? html`<table><tr>${head.map((cell) => html`<th>${cell}</th>`)}</tr>${body}</table>` : "";
-  return html`${lines.map((line) => html`<p>${line}</p>`)}${table}`;
+  const grid = head ? html`<table><tr>${head.map((cell) => html`<th>${cell}</th>`)}</tr>${body}</table>` : "";
+  return html`${lines.map((line) => html`<p>${line}</p>`)}${grid}`;
 }
 
 function versionsSection(results: readonly EvalResult[]): Section {

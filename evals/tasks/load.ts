@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { digestOf } from "../../host/digest.ts";
-import { isWithin, realPath } from "../../host/files/fs.ts";
+import { isFolder, isWithin, realPath } from "../../host/files/fs.ts";
 import { resolveRef } from "../../host/git/commits.ts";
 import { withRepository } from "../../host/git/repository.ts";
 import { untrustedIn, untrustedRefusal } from "../../project/settings/consent.ts";
@@ -18,7 +18,7 @@ const TASK_FILE = /\.(ya?ml|json)$/i;
 const HELD_OUT_SHARE = 0.4;
 
 function taskFiles(path: string): string[] {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  if (!isFolder(path)) return [path];
   const names = readdirSync(path).filter((name) => TASK_FILE.test(name) && !name.startsWith("."));
   if (names.length === 0) throw new Refusal(`${path} holds no .yaml file. Make tasks with: coppice eval mine`);
   return names.sort().map((name) => join(path, name));

@@ -32,7 +32,7 @@ export function parseLedger(text) {
 `;
 
 export const ledgerTest = String.raw`${TEST}
-import { parseLedger, parseLedger } from "../src/ledger.js";
+import { parseLedger } from "../src/ledger.js";
 
 test("rows become expenses in whole cents", () => {
   assert.deepEqual(parseLedger("header\r\n2026-03-02,food,Market,19.99\r\n"), [
@@ -96,7 +96,7 @@ try {
 
 export const commandTest = String.raw`${TEST}
 import { spawnSync } from "node:child_process";
-import { report, report, report } from "../src/report.js";
+import { report } from "../src/report.js";
 import { table, totalsBy } from "../src/table.js";
 
 const spent = (...args) => spawnSync(process.execPath, ["spent.js", ...args], { encoding: "utf8" });
@@ -126,6 +126,7 @@ export const quotedFields = `const FIELD = /(?:^|,)(?:"((?:[^"]|"")*)"|([^,]*))/
 const fieldsOf = (line) => [...line.matchAll(FIELD)].map(([, quoted, bare]) => bare ?? quoted.replaceAll('""', '"'));`;
 
 export const quotesTest = String.raw`${TEST}
+import { parseLedger } from "../src/ledger.js";
 
 const noteOf = (field) => parseLedger("header\n2026-05-16,food," + field + ",54.20")[0].note;
 
@@ -141,6 +142,7 @@ export const byCategory = (expenses) =>
 `;
 
 export const categoriesTest = String.raw`${TEST}
+import { report } from "../src/report.js";
 
 test("the report totals each category, largest first", () => {
   const expenses = [["food", 100], ["travel", 900], ["food", 250]].map(([category, cents]) => ({ date: "2026-03-02", category, cents }));
@@ -154,6 +156,7 @@ export const byMonth = (expenses) => table("By month", totalsBy(expenses, (each)
 `;
 
 export const monthsTest = String.raw`${TEST}
+import { report } from "../src/report.js";
 
 test("the report totals each month, oldest first", () => {
   const expenses = [["2026-04-01", 900], ["2026-03-02", 100], ["2026-03-30", 250]].map(([date, cents]) => ({ date, category: "food", cents }));

@@ -33,6 +33,8 @@ export const entriesOf = (folder: string): string[] =>
 
 export const lstatOf = (path: string): fs.Stats | undefined => unlessUnreadable(() => fs.lstatSync(path));
 
+export const isFolder = (path: string): boolean => fs.statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
 export const sizeOf = (path: string): number => fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 export const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(folder + sep);
