@@ -1,4 +1,4 @@
-import type { Batch, Job, Outcome } from "../protocols/journal/commands.ts";
+import type { Batch, Job, Outcome } from "../protocols/journal/decisions.ts";
 import type { Header } from "../protocols/journal/events.ts";
 import type { Failure, GatePass, Permit, Saved } from "../protocols/journal/evidence.ts";
 import type { Project } from "../protocols/plan/plan.ts";

@@ -1,4 +1,4 @@
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import { count, list, oneLine, short } from "../../protocols/text.ts";
 import { createProgressNarrator } from "./progress.ts";

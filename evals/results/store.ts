@@ -5,8 +5,15 @@ import { Refusal } from "../../protocols/errors.ts";
 import { RunFolder } from "../../state/runs/folder.ts";
 import { becomeOwner } from "../../state/runs/owner.ts";
 import { type Configuration, versionOf, versionsOf } from "../configuration.ts";
-import type { EvalLine, Judgement, LineOf, TrialKey, TrialRecord } from "./records.ts";
-import { EVAL_FORMAT, lineSchema } from "./records.ts";
+import {
+  EVAL_FORMAT,
+  type EvalLine,
+  type Judgement,
+  type LineOf,
+  lineSchema,
+  type TrialKey,
+  type TrialRecord,
+} from "./records.ts";
 
 const IF_DAMAGED = "Restore it from a backup, or move its folder away to start the eval again.";
 

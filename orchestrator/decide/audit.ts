@@ -1,4 +1,4 @@
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import { isPassed } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
 import { queueTip, type RunState } from "../../state/run-state.ts";

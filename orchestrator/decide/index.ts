@@ -1,17 +1,17 @@
-import type { Command, Job } from "../../protocols/journal/commands.ts";
+import type { Decision, Job } from "../../protocols/journal/decisions.ts";
 import { budgetReached, timeReached } from "../../state/caps.ts";
 import type { LeadReason, RunningJob, RunState } from "../../state/run-state.ts";
 import { audit } from "./audit.ts";
-import { examine, judge } from "./judge.ts";
 import { advanceQueue, mendQueue } from "./queue.ts";
 import { startAttempts, strandedAttempts } from "./schedule.ts";
+import { routeFailure, startProofsAndReviews } from "./submissions.ts";
 
 export const NEEDS_A_MODEL = "What is left needs a model. Go on with: coppice resume";
 
-const start = (job: Job): Command => ({ type: "start", job });
+const start = (job: Job): Decision => ({ type: "start", job });
 const isRunning = (state: RunState, kind: Job["kind"]): boolean => state.jobs.some((job) => job.kind === kind);
 const spends = ({ kind }: Job): boolean => ["plan", "attempt", "review", "lead"].includes(kind);
-const stop = (job: RunningJob): Command => ({ type: "recall", job: job.id });
+const stop = (job: RunningJob): Decision => ({ type: "recall", job: job.id });
 
 function inWords(reason: LeadReason): string {
   if ("feature" in reason) return `${reason.feature} ${reason.kind === "stuck" ? "is stuck" : "has a question"}`;
@@ -32,21 +32,21 @@ function wantedJobs(state: RunState): Job[] {
   if (state.limits.planOnly) return [];
   if (state.dropping) return isRunning(state, "rebuild") ? [] : [{ kind: "rebuild", without: [...state.dropping] }];
   const queueing = advanceQueue(state);
-  const building = [...queueing, ...examine(state), ...startAttempts(state, queueing)];
+  const building = [...queueing, ...startProofsAndReviews(state), ...startAttempts(state, queueing)];
   const isIdle = building.length === 0 && state.jobs.every(({ kind }) => kind === "audit" || kind === "lead");
   return [...building, ...audit(state, building, isIdle), ...leadJob(state, isIdle)];
 }
 
 /**
- * What to do next. Apply the commands with `reduce` and ask again, until there are none.
- * Commands that reshape the queue come one at a time, because each changes what the others would mean.
+ * What to do next. Apply the decisions with `reduce` and ask again, until there are none.
+ * Those that reshape the queue come one at a time, because each changes what the others would mean.
  */
-export function decide(state: RunState, now: number): Command[] {
+export function decide(state: RunState, now: number): Decision[] {
   if (state.outcome) return [];
   const outOfTime = !state.limits.gateOnly && timeReached(state, now);
   const outOfMoney = state.limits.gateOnly ? NEEDS_A_MODEL : budgetReached(state);
 
-  const correction = state.baseline && !state.limits.planOnly && (judge(state) ?? mendQueue(state));
+  const correction = state.baseline && !state.limits.planOnly && (routeFailure(state) ?? mendQueue(state));
   if (correction) return [correction];
 
   const wanted = wantedJobs(state);
@@ -55,11 +55,11 @@ export function decide(state: RunState, now: number): Command[] {
   }
   // Past the budget the gate still runs, so that what is paid for can land.
   const toStop = outOfMoney ? state.jobs.filter(spends) : strandedAttempts(state);
-  const commands = [
+  const decisions = [
     ...toStop.filter((job) => !job.isStopping).map(stop),
     ...wanted.filter((job) => !(outOfMoney && spends(job))).map(start),
   ];
-  if (commands.length > 0 || state.jobs.length > 0) return commands;
+  if (decisions.length > 0 || state.jobs.length > 0) return decisions;
 
   const isOnlyLastWordLeft = wanted.every((job) => job.kind === "lead" && job.reasons.length === 0);
   if (!isOnlyLastWordLeft) return [{ type: "end", outcome: { state: "paused", reason: outOfMoney } }];

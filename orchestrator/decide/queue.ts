@@ -1,4 +1,4 @@
-import type { Batch, Command, Job } from "../../protocols/journal/commands.ts";
+import type { Batch, Decision, Job } from "../../protocols/journal/decisions.ts";
 import { isHandedIn, isSetAside } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
 import { sameMembers } from "../../state/reduce/queue.ts";
@@ -62,7 +62,7 @@ function bisect(state: RunState, batch: Batch): Batch[] {
     }));
 }
 
-function handleFailure(state: RunState): Command | undefined {
+function handleFailure(state: RunState): Decision | undefined {
   const from = state.batches.findIndex(({ failure }) => failure);
   const batch = state.batches[from];
   if (!batch) return undefined;
@@ -75,7 +75,7 @@ function handleFailure(state: RunState): Command | undefined {
   return from < state.batches.length - 1 ? { type: "regroup", from: from + 1, batches: [] } : undefined;
 }
 
-function withdrawStranded(state: RunState): Command | undefined {
+function withdrawStranded(state: RunState): Decision | undefined {
   const ahead = new Set(state.jobs.flatMap((job) => (job.kind === "land" ? job.features : [])));
   for (const { feature } of state.queue) {
     if (!ahead.has(feature) && !hasDependencies(state, featureOf(state, feature), ahead))
@@ -114,7 +114,7 @@ function stackable(state: RunState, isWanted: (id: string) => boolean): string[]
 }
 
 /** Work on hold has the queue only while nothing that can land wants it. */
-function makeWay(state: RunState): Command | undefined {
+function makeWay(state: RunState): Decision | undefined {
   const waiting = onHold(state);
   const first = state.queue.find(({ feature }) => waiting.has(feature));
   const canLand = (id: string): boolean => !waiting.has(id);
@@ -134,7 +134,7 @@ function isMoreComing(state: RunState, except?: ReadonlySet<string>): boolean {
 }
 
 /** A new batch is tested on top of those in flight, on the guess that they pass. */
-function formBatch(state: RunState): Command | undefined {
+function formBatch(state: RunState): Decision | undefined {
   const { batches, queue, limits } = state;
   const batched = batches.reduce((sum, { features }) => sum + features.length, 0);
   const features = queue.slice(batched, batched + batchSize(state)).map(({ feature }) => feature);
@@ -153,7 +153,7 @@ function formBatch(state: RunState): Command | undefined {
 }
 
 /** The next change to the shape of the queue. */
-export const mendQueue = (state: RunState): Command | undefined =>
+export const mendQueue = (state: RunState): Decision | undefined =>
   withdrawStranded(state) ?? makeWay(state) ?? handleFailure(state) ?? formBatch(state);
 
 function stack(state: RunState): Job[] {

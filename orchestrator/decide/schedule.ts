@@ -1,4 +1,4 @@
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import { type FeatureState, type InPhase, isHandedIn, isSetAside } from "../../state/feature-state.ts";
 import { onHold } from "../../state/holds.ts";
 import { type Candidate, featureOf, findFeature, type RunningJob, type RunState } from "../../state/run-state.ts";

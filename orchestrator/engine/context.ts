@@ -1,7 +1,7 @@
 import type { Defer } from "../../host/defer.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import type { Secrets } from "../../host/secrets.ts";
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import type { Action, Event, JobResult } from "../../protocols/journal/events.ts";
 import type { Saved } from "../../protocols/journal/evidence.ts";
 import type { Settings } from "../../protocols/settings/settings.ts";

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { withDefer } from "../../host/defer.ts";
 import { Interrupted } from "../../protocols/errors.ts";
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import { type Entry, type Event, notice } from "../../protocols/journal/events.ts";
 import type { Journal } from "../../state/journal.ts";
 import type { RunState } from "../../state/run-state.ts";
@@ -83,11 +83,11 @@ export class Engine {
       if (this.#options.journal.hasSlept)
         this.record(notice("Coppice was suspended, or the machine was asleep. Going on."));
       for (
-        let commands = decide(this.state, Date.now());
-        commands.length > 0;
-        commands = decide(this.state, Date.now())
+        let decisions = decide(this.state, Date.now());
+        decisions.length > 0;
+        decisions = decide(this.state, Date.now())
       ) {
-        for (const command of commands) this.record(command);
+        for (const decision of decisions) this.record(decision);
       }
       if (this.state.outcome) this.#stop();
       else this.#reconcile();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Interrupted } from "../../protocols/errors.ts";
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import type { Action, RunEvent } from "../../protocols/journal/events.ts";
 import { timeReached } from "../../state/caps.ts";
 import { Inboxes } from "../../state/inbox.ts";

@@ -8,8 +8,9 @@ import { judgeOldTests } from "./old-tests/judge-tests.ts";
 import { findPutBack } from "./old-tests/put-back.ts";
 import { type OldTestsPass, pathsOf } from "./old-tests/run.ts";
 import { loadResults, unexcused } from "./results.ts";
-import { runStaticSteps, storeReference } from "./steps/baseline.ts";
+import { storeReference } from "./steps/baseline.ts";
 import { type Checked, runChecks } from "./steps/check.ts";
+import { lintAndTypecheck } from "./steps/lint-and-typecheck.ts";
 import { asReference, judgeSuite } from "./steps/suite.ts";
 import type { GateWorkspace } from "./workspace.ts";
 
@@ -32,7 +33,7 @@ export async function runGate(workspace: GateWorkspace, input: GateInput): Promi
   const failedCheck = failureIn(checked) ?? (await workspace.renewSandbox());
   if (failedCheck) return failedCheck;
 
-  const { records, failure } = await runStaticSteps(workspace);
+  const { records, failure } = await lintAndTypecheck(workspace);
   if (failure) return failure;
 
   const suspicion = checked.some(({ hasWavered }) => hasWavered) ? "seen" : suspicionOf(batch, "suite");

@@ -4,7 +4,7 @@ import { awakeMs } from "../../host/clock.ts";
 import { withDefer } from "../../host/defer.ts";
 import { requireDiskSpace } from "../../host/files/fs.ts";
 import type { Repository } from "../../host/git/repository.ts";
-import type { Execution, Runner } from "../../host/sandbox/runner.ts";
+import type { CommandRunner, Execution } from "../../host/sandbox/command-runner.ts";
 import type { Secrets } from "../../host/secrets.ts";
 import { escapeGlob } from "../../host/worktrees/installed.ts";
 import type { Slot } from "../../host/worktrees/pool.ts";
@@ -79,7 +79,7 @@ export class GateWorkspace {
   /** The build of the current commit, if the project has one. */
   built: CommandRecord[] = [];
   readonly #options: GateOptions;
-  #runner: Runner | undefined;
+  #runner: CommandRunner | undefined;
   #commit = "";
   #logs = 0;
 

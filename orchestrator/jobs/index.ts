@@ -1,8 +1,8 @@
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import { type FeatureState, hasWork, type Work } from "../../state/feature-state.ts";
 import { featureOf } from "../../state/run-state.ts";
 import type { Finish, Perform, RunContext, Scope } from "../engine/context.ts";
-import { attempt } from "./attempt/race.ts";
+import { attempt } from "./attempt/index.ts";
 import { audit } from "./audit.ts";
 import { baseline, branch } from "./baseline.ts";
 import { lead } from "./lead.ts";

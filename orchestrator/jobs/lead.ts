@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import type { Action } from "../../protocols/journal/events.ts";
 import type { Draft } from "../../protocols/message.ts";
 import { describeEvidence } from "../../protocols/report/describe.ts";
 import { bothEnds, clip, dollars, list, oneLine, paragraphs } from "../../protocols/text.ts";
@@ -7,23 +6,14 @@ import { type FeatureState, type InPhase, isPassed } from "../../state/feature-s
 import type { RunState } from "../../state/run-state.ts";
 import { evidenceOf, statusOf } from "../../state/status.ts";
 import { deliverMail, turnCap } from "../../workers/agent/hooks.ts";
-import {
-  abandonFeature,
-  addFeatures,
-  askHuman,
-  LEAD_ROLE,
-  prioritizeFeature,
-  retryFeature,
-} from "../../workers/roles/lead.ts";
+import { LEAD_ROLE } from "../../workers/roles/lead.ts";
 import { asData, bullets, describeFeature } from "../../workers/roles/prompt.ts";
 import { describeFailure } from "../../workers/roles/worker.ts";
-import { commitSource } from "../../workers/tools/files/commit-source.ts";
-import { readingTools } from "../../workers/tools/files/read-search.ts";
-import { type Tool, ToolError } from "../../workers/tools/tool.ts";
 import { diffFor } from "../agents/diff.ts";
-import { describeFindings, lessonTools } from "../agents/lesson-tools.ts";
-import { mailboxOf, mailTool } from "../agents/mail-tool.ts";
-import type { LiveRun, Perform, RunStore } from "../engine/context.ts";
+import { leadTools } from "../agents/lead-tools.ts";
+import { describeFindings } from "../agents/lesson-tools.ts";
+import { mailboxOf } from "../agents/mail-tool.ts";
+import type { Perform, RunStore } from "../engine/context.ts";
 
 const TURNS_PER_WAKE = 30;
 const MAX_STUCK_SHOWN = 8;
@@ -84,28 +74,6 @@ async function wakeMessage(
     closing && describeFindings(state),
     closing && "Nothing else is left to do. Unless you add or retry something, the run ends with your reply.",
   );
-}
-
-function leadTools(context: LiveRun & RunStore): Tool[] {
-  const order = async (action: Action): Promise<string> => {
-    const objection = await context.act(action);
-    if (objection) throw new ToolError("not_allowed", objection, "Choose another way, or leave it as it is.");
-    return "Done.";
-  };
-  return [
-    ...readingTools(commitSource(context.repository, context.state.tip), context.secrets),
-    mailTool(context, "lead"),
-    ...lessonTools(context),
-    retryFeature((input) => order({ type: "retried", by: "lead", ...input })),
-    addFeatures((input) => order({ type: "added", by: "lead", ...input })),
-    prioritizeFeature((input) => order({ type: "prioritized", by: "lead", ...input })),
-    abandonFeature((input) => order({ type: "abandoned", by: "lead", ...input })),
-    askHuman(async ({ question }) => {
-      const id = `q${context.inboxes.read("human", 0).messages.length + 1}`;
-      await context.inboxes.send("human", { request_id: id, from_agent: "lead", kind: "question", content: question });
-      return order({ type: "asked", from: "lead", to: "human", id, question });
-    }),
-  ];
 }
 
 export const lead: Perform<"lead"> = async (context, { reasons, closing }, scope) => {

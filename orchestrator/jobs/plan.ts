@@ -24,9 +24,9 @@ import { describeFailure } from "../../workers/roles/worker.ts";
 import { bashTool, showExecution } from "../../workers/tools/bash.ts";
 import { skillFolders, skillIndex } from "../../workers/tools/skill.ts";
 import { type Tool, ToolError } from "../../workers/tools/tool.ts";
+import { codingTools } from "../agents/coding-tools.ts";
 import { isWrittenTo, mailboxOf } from "../agents/mail-tool.ts";
 import { runToFinish } from "../agents/open.ts";
-import { researchTools } from "../agents/research-tools.ts";
 import type { Perform, RunContext, Scope } from "../engine/context.ts";
 import { problemsIn } from "../gate/submission/describe.ts";
 import { saveWork } from "./attempt/save.ts";
@@ -124,7 +124,7 @@ export const plan: Perform<"plan"> = async (context, _job, scope) => {
   }
   const tools: Tool<Planned>[] = [
     bashTool({ runner, folder: own, timeoutMs: COMMAND_MS, signal: scope.abort }),
-    ...researchTools(context, agents, scope, { runner, readable, folder: own }),
+    ...codingTools(context, agents, scope, { runner, readable, folder: own }),
     trySetup(async ({ init }) =>
       showExecution(await workspaces.runWithNetwork(worktree, init, "initializer", scope.abort), own),
     ),

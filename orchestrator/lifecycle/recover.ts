@@ -3,7 +3,7 @@ import { namesIn } from "../../host/files/fs.ts";
 import { SHARED_HISTORY } from "../../host/worktrees/history-copy.ts";
 import { removeWorktrees } from "../../host/worktrees/registry.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";
-import type { JobOf } from "../../protocols/journal/commands.ts";
+import type { JobOf } from "../../protocols/journal/decisions.ts";
 import { notice } from "../../protocols/journal/events.ts";
 import { Inboxes } from "../../state/inbox.ts";
 import { replayJournal } from "../../state/journal.ts";

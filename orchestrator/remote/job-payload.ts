@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Repository } from "../../host/git/repository.ts";
-import type { Job } from "../../protocols/journal/commands.ts";
+import type { Job } from "../../protocols/journal/decisions.ts";
 import type { Message } from "../../protocols/message.ts";
 import type { LANES, Piece } from "../../protocols/remote.ts";
 import type { SettingsInput } from "../../protocols/settings/settings.ts";

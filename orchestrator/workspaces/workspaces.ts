@@ -6,7 +6,7 @@ import { digestOf } from "../../host/digest.ts";
 import { plainPath, realPath, requireDiskSpace } from "../../host/files/fs.ts";
 import { changesBetween } from "../../host/git/commits.ts";
 import type { Repository } from "../../host/git/repository.ts";
-import type { Execution } from "../../host/sandbox/runner.ts";
+import type { Execution } from "../../host/sandbox/command-runner.ts";
 import { HistoryCopy, historyFolders } from "../../host/worktrees/history-copy.ts";
 import { Pool, type Slot } from "../../host/worktrees/pool.ts";
 import { Provenance } from "../../host/worktrees/provenance.ts";
@@ -21,7 +21,7 @@ import type { RunState } from "../../state/run-state.ts";
 import type { RunFolder } from "../../state/runs/folder.ts";
 import type { Guards } from "../gate/guards.ts";
 import type { RepositoryFacts } from "../lifecycle/inspect-repository.ts";
-import { Runners, type RunnersOptions } from "./runners.ts";
+import { CommandRunners, type RunnersOptions } from "./command-runners.ts";
 
 const SETUP_MS = 30 * 60_000;
 const SETUP_IDLE_MS = 5 * 60_000;
@@ -60,7 +60,7 @@ export class Workspaces {
   readonly planner: Pool;
   readonly workers: Pool;
   readonly gates: Pool;
-  readonly runners: Runners;
+  readonly runners: CommandRunners;
   readonly #options: WorkspaceOptions;
   /** The start of every recipe. */
   readonly #layout: string;
@@ -71,7 +71,7 @@ export class Workspaces {
 
   constructor(options: WorkspaceOptions) {
     const { repository, worktrees: folder, settings, sandboxes } = options;
-    this.runners = new Runners(options);
+    this.runners = new CommandRunners(options);
     this.#options = options;
     this.#copies = new Map((settings.copy ?? []).map((name) => [name, realPath(join(repository.root, name))]));
     this.#history = new HistoryCopy(repository);

@@ -19,8 +19,8 @@ export const javascript: Ecosystem = {
   tests: [`*.{test-d,cy,e2e}.${CODE}`, `{test,tests,__tests__}/*.${CODE}`],
   testSupport: [`{jest,vitest}[.-]{setup,global}*.${CODE}`, `setupTests.${CODE}`],
   settings: [
-    "{jest,vitest,vite,ava,karma,playwright,cypress,babel}[.-]{config,conf,workspace}*",
-    ".{mocharc,taprc,nycrc,c8rc,babelrc,swcrc}*",
+    "{vite,karma,cypress,babel}[.-]{config,conf,workspace}*",
+    ".{nycrc,c8rc,babelrc,swcrc}*",
     "{bunfig.toml,node.config.json,turbo.json,nx.json,.npmrc}",
   ],
   lintSettings: ["{,.}eslint{rc,ignore,.config}*", "biome.json{,c}", ".oxlintrc*", "{t,j}sconfig*.json"],

@@ -3,11 +3,11 @@ import { basename, delimiter, join } from "node:path";
 import { removalScript } from "../../host/files/fs.ts";
 import type { Repository } from "../../host/git/repository.ts";
 import { account } from "../../host/sandbox/bubblewrap.ts";
+import { CommandRunner, type RunnerOptions, type Sandbox } from "../../host/sandbox/command-runner.ts";
 import { disk } from "../../host/sandbox/limits/disk.ts";
 import { memory } from "../../host/sandbox/limits/memory.ts";
 import { threads } from "../../host/sandbox/limits/threads.ts";
 import { type Confinement, type PathMap, type Policy, pathInside } from "../../host/sandbox/policy.ts";
-import { Runner, type RunnerOptions, type Sandbox } from "../../host/sandbox/runner.ts";
 import type { Secrets } from "../../host/secrets.ts";
 import { historyConfig, historyFolders } from "../../host/worktrees/history-copy.ts";
 import type { Worktree } from "../../host/worktrees/worktree.ts";
@@ -63,9 +63,9 @@ export class Sandboxes {
     this.#confinement = confinement;
   }
 
-  open(worktree: Worktree, options: SandboxOptions): Runner {
+  open(worktree: Worktree, options: SandboxOptions): CommandRunner {
     const start = (): Promise<Sandbox> => this.#start(worktree, options);
-    return new Runner({
+    return new CommandRunner({
       ...options,
       cwd: worktree.path,
       pathMap: this.pathMap(worktree),

@@ -1,6 +1,8 @@
 import { basename } from "node:path";
 import picomatch from "picomatch";
+import type { Ecosystem } from "../ecosystems/ecosystem.ts";
 import { ECOSYSTEMS } from "../ecosystems/index.ts";
+import { RUNNERS } from "../test-runners/index.ts";
 
 // What a file is for, going by its name.
 
@@ -18,10 +20,11 @@ export function matcher(globs: readonly string[]): Matcher {
 
 /** Compiled on first use, since most commands need none of these. */
 function listedAs(kind: "tests" | "testSupport" | "settings" | "lintSettings" | "manifests"): Matcher {
+  const sources: Partial<Ecosystem>[] = [...ECOSYSTEMS, ...RUNNERS];
   let matches: Matcher | undefined;
   return (path) => {
     matches ??= picomatch(
-      ECOSYSTEMS.flatMap((ecosystem) => ecosystem[kind] ?? []).map((glob) => `**/${glob}`),
+      sources.flatMap((source) => source[kind] ?? []).map((glob) => `**/${glob}`),
       { dot: true },
     );
     return matches(path);

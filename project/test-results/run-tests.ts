@@ -1,4 +1,4 @@
-import type { ExecOptions, Execution, Runner } from "../../host/sandbox/runner.ts";
+import type { CommandRunner, ExecOptions, Execution } from "../../host/sandbox/command-runner.ts";
 import type { TestResults } from "../../protocols/test-results.ts";
 import { afterScript, beforeScript, collectorFiles, INSTALL, MAX_BYTES, prelude, splitReports } from "./collector.ts";
 import { readPrinted } from "./formats/printed.ts";
@@ -17,9 +17,9 @@ interface Collector {
   root: string;
 }
 
-const collectors = new WeakMap<Runner, Collector>();
+const collectors = new WeakMap<CommandRunner, Collector>();
 
-async function prepare(runner: Runner, { keepGoing, junit }: TestOptions): Promise<Collector> {
+async function prepare(runner: CommandRunner, { keepGoing, junit }: TestOptions): Promise<Collector> {
   const known = collectors.get(runner);
   if (known && (await runner.helper(beforeScript(known.path, keepGoing, junit), { onFailure: () => false })))
     return known;
@@ -32,7 +32,7 @@ async function prepare(runner: Runner, { keepGoing, junit }: TestOptions): Promi
 
 /** Runs `command` as it is, and learns each test's outcome from the runners that it starts. */
 export async function runTests(
-  runner: Runner,
+  runner: CommandRunner,
   command: string,
   options: Omit<ExecOptions, "onLine">,
   testOptions: TestOptions = {},

@@ -6,6 +6,8 @@ import type { Report } from "../test-results/report.ts";
  */
 export interface TestRunner {
   name: string;
+  /** Globs of its own settings files, beside those that its ecosystem lists. */
+  settings?: string[];
   /**
    * By program, what runs in its place. Unless it exits, `$real` is then started with `"$@"`. It may call:
    * - `keeps_going`;

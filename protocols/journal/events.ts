@@ -4,7 +4,7 @@ import { taskSchema } from "../plan/tasks.ts";
 import type { RunningCommand } from "../report/status.ts";
 import { limitsSchema, type Role, roles, settingsInputSchema } from "../settings/settings.ts";
 import { type Block, meterSchema } from "../transcript.ts";
-import { commandSchemas } from "./commands.ts";
+import { decisionSchemas } from "./decisions.ts";
 import { failureSchema, gatePassSchema, proofSchema, reviewSchema, savedSchema, submissionSchema } from "./evidence.ts";
 
 const feature = z.string();
@@ -124,7 +124,7 @@ export type Updated = z.output<typeof updatedSchema>;
 export const eventSchema = z.discriminatedUnion("type", [
   headerSchema,
   z.object({ type: z.literal("opened"), limits: limitsSchema, flags: settingsInputSchema }),
-  ...commandSchemas,
+  ...decisionSchemas,
   ...resultSchemas,
   ...actionSchemas,
   spentSchema,

@@ -1,4 +1,4 @@
-import type { Job } from "../journal/commands.ts";
+import type { Job } from "../journal/decisions.ts";
 import type { CommandRecord, Failure } from "../journal/evidence.ts";
 import type { Feature } from "../plan/plan.ts";
 import type { Attention } from "./attention.ts";

@@ -1,4 +1,4 @@
-import type { Command } from "../../protocols/journal/commands.ts";
+import type { Decision } from "../../protocols/journal/decisions.ts";
 import type { Entry, Header, Spent } from "../../protocols/journal/events.ts";
 import { costsAttempt, hasWork } from "../feature-state.ts";
 import {
@@ -51,7 +51,7 @@ export function initialState(header: Header & { at: number }): RunState {
   };
 }
 
-function start(state: RunState, { job }: Extract<Command, { type: "start" }>): RunState {
+function start(state: RunState, { job }: Extract<Decision, { type: "start" }>): RunState {
   const next = { ...state, jobs: [...state.jobs, { ...job, id: state.seq }] };
   if (job.kind === "lead" && job.closing) return { ...next, closingNote: "" };
   if (job.kind !== "attempt") return next;
@@ -60,7 +60,7 @@ function start(state: RunState, { job }: Extract<Command, { type: "start" }>): R
 
 function sendBack(
   state: RunState,
-  { feature: id, to, failure, excused }: Extract<Command, { type: "send_back" }>,
+  { feature: id, to, failure, excused }: Extract<Decision, { type: "send_back" }>,
 ): RunState {
   const left = leaveGate(state, id);
   const feature = featureOf(left, id);

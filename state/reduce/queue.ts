@@ -1,4 +1,4 @@
-import type { Batch, JobOf } from "../../protocols/journal/commands.ts";
+import type { Batch, JobOf } from "../../protocols/journal/decisions.ts";
 import type { JobResult } from "../../protocols/journal/events.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import { type FeatureState, type InPhase, permitOf } from "../feature-state.ts";

@@ -1,4 +1,4 @@
-import type { JobOf } from "../../protocols/journal/commands.ts";
+import type { JobOf } from "../../protocols/journal/decisions.ts";
 import type { JobResult } from "../../protocols/journal/events.ts";
 import type { Failure, GatePass } from "../../protocols/journal/evidence.ts";
 import { type FeatureState, reopened } from "../feature-state.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import type { Execution, Runner } from "../../host/sandbox/runner.ts";
+import type { CommandRunner, Execution } from "../../host/sandbox/command-runner.ts";
 import { bothEnds } from "../../protocols/text.ts";
 import type { Background } from "./bash-background.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
@@ -11,7 +11,7 @@ const EXCERPT_CHARACTERS = 4000;
 const MAX_SECONDS = 3600;
 
 export interface ShellContext {
-  runner: Runner;
+  runner: CommandRunner;
   /** Read-only for the agent. Long outputs are saved here. */
   folder: string;
   timeoutMs: number;

@@ -1,9 +1,9 @@
 // To add a tool, define it in this folder, or beside its role's prompt in workers/roles/, and add it to a list:
-//   orchestrator/jobs/attempt/worker.ts    the worker's
-//   orchestrator/jobs/plan.ts              the initializer's
-//   orchestrator/agents/research-tools.ts  those that both of them have, and the explorer's
-//   orchestrator/jobs/review.ts            the reviewer's
-//   orchestrator/jobs/lead.ts              the lead's; in a chat, orchestrator/orders/chat/tools.ts
+//   orchestrator/agents/worker-tools.ts  the worker's
+//   orchestrator/jobs/plan.ts            the initializer's
+//   orchestrator/agents/coding-tools.ts  those that both of them have, and the explorer's
+//   orchestrator/agents/lead-tools.ts    the lead's; in a chat, orchestrator/orders/chat/tools.ts
+//   orchestrator/jobs/review.ts          the reviewer's
 
 import { z } from "zod";
 import { messageOf } from "../../protocols/errors.ts";

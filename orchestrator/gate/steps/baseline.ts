@@ -1,5 +1,5 @@
 import { isTestCase } from "../../../project/source/file-kinds.ts";
-import type { CommandRecord, Failure, GatePass } from "../../../protocols/journal/evidence.ts";
+import type { Failure, GatePass } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
 import type { TestResult, TestResults } from "../../../protocols/test-results.ts";
 import { count, list } from "../../../protocols/text.ts";
@@ -9,25 +9,11 @@ import { compare, executed, isUnexplained, nameOf, saveResults, withStatus } fro
 import { ignoredIn } from "../submission/left-out.ts";
 import type { GateWorkspace } from "../workspace.ts";
 import { pathsIn, withFiles } from "./check.ts";
+import { lintAndTypecheck } from "./lint-and-typecheck.ts";
 import { asReference, baselineSuite, type SuiteRun } from "./suite.ts";
 
 const MAX_NAMED = 200;
 const MAX_CHECKS_TRIED = 50;
-
-/** Runs lint and typecheck, where the plan has them. */
-export async function runStaticSteps(
-  workspace: GateWorkspace,
-): Promise<{ records: CommandRecord[]; failure?: Failure }> {
-  const records = [...workspace.built];
-  for (const step of ["lint", "typecheck"] as const) {
-    const command = workspace.project[step];
-    if (!command) continue;
-    const run = await workspace.run(step, command);
-    records.push(run.record);
-    if (run.exitCode !== 0) return { records, failure: failureOf(step, `The ${step} step fails.`, run) };
-  }
-  return { records };
-}
 
 /** Stores what later runs of the suite are compared with. */
 export function storeReference(
@@ -114,7 +100,7 @@ export async function takeBaseline(
 ): Promise<GatePass | Failure> {
   const broken = await workspace.moveTo(commit, onSetUp);
   if (broken) return broken;
-  const { records, failure } = await runStaticSteps(workspace);
+  const { records, failure } = await lintAndTypecheck(workspace);
   if (failure) return failure;
   const suite = await baselineSuite(workspace, commit);
   const { run, flaky } = suite;

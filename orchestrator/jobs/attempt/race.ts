@@ -4,7 +4,7 @@ import { withDefer } from "../../../host/defer.ts";
 import { digestOf } from "../../../host/digest.ts";
 import { readMessage } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
-import type { JobOf } from "../../../protocols/journal/commands.ts";
+import type { JobOf } from "../../../protocols/journal/decisions.ts";
 import { notice } from "../../../protocols/journal/events.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
@@ -18,8 +18,8 @@ import { CHOOSER_ROLE, submitChoice } from "../../../workers/roles/reviewer.ts";
 import { ToolError } from "../../../workers/tools/tool.ts";
 import { diffFor } from "../../agents/diff.ts";
 import { runToFinish } from "../../agents/open.ts";
-import { type Finish, knownTo, type Perform, type RunContext, type Scope } from "../../engine/context.ts";
-import { tryFeature } from "./attempt.ts";
+import { type Finish, knownTo, type RunContext, type Scope } from "../../engine/context.ts";
+import { attemptOnce } from "./single.ts";
 
 const MAX_DIFFS = 160_000;
 const CHOOSER_TURNS = 10;
@@ -49,7 +49,7 @@ async function enter(
 ): Promise<Entrant> {
   const saved = await savedWork(context.repository, featureBranch(context.state.header, name), feature.spec);
   const own = saved ? { ...feature, saved } : feature;
-  return { name, finish: await withDefer((defer) => tryFeature(context, { ...scope, defer }, own, base, name)) };
+  return { name, finish: await withDefer((defer) => attemptOnce(context, { ...scope, defer }, own, base, name)) };
 }
 
 async function choose(
@@ -102,7 +102,7 @@ async function adoptWinner(
     await saveBranches(repository, [[featureBranch(state.header, id), finish.saved.commit]]);
 }
 
-async function race(
+export async function race(
   context: RunContext,
   { feature: id, base, entrants = 1 }: JobOf<"attempt">,
   scope: Scope,
@@ -129,8 +129,3 @@ async function race(
   );
   return winner.finish;
 }
-
-export const attempt: Perform<"attempt"> = (context, job, scope) =>
-  job.entrants
-    ? race(context, job, scope)
-    : tryFeature(context, scope, featureOf(context.state, job.feature), job.base, job.feature);

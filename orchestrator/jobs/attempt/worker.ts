@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { requireDiskSpace } from "../../../host/files/fs.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
-import { isLockfile, isTestCase } from "../../../project/source/file-kinds.ts";
+import { isTestCase } from "../../../project/source/file-kinds.ts";
 import { runTests } from "../../../project/test-results/run-tests.ts";
 import type { Draft } from "../../../protocols/message.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
@@ -13,22 +13,17 @@ import { featureOf, findFeature, projectOf, type RunState } from "../../../state
 import { deliverMail, turnCap } from "../../../workers/agent/hooks.ts";
 import type { Ending, Hook } from "../../../workers/agent/loop.ts";
 import { firstTask, leftOutNotice, nextTask, runContext, WORKER_ROLE } from "../../../workers/roles/worker.ts";
-import { bashTool, type ShellContext, showExecution } from "../../../workers/tools/bash.ts";
+import type { ShellContext } from "../../../workers/tools/bash.ts";
 import { Background } from "../../../workers/tools/bash-background.ts";
-import { giveUp } from "../../../workers/tools/give-up.ts";
-import { runSetup } from "../../../workers/tools/run-setup.ts";
 import { skillFolders, skillIndex } from "../../../workers/tools/skill.ts";
-import { taskListTool } from "../../../workers/tools/task-list.ts";
-import { isWrittenTo, mailboxOf, mailTool } from "../../agents/mail-tool.ts";
+import { isWrittenTo, mailboxOf } from "../../agents/mail-tool.ts";
 import { ownModel } from "../../agents/models.ts";
 import type { OpenAgent } from "../../agents/open.ts";
-import { researchTools } from "../../agents/research-tools.ts";
+import { workerTools } from "../../agents/worker-tools.ts";
 import type { Checkpoint, LiveRun, RunContext, RunStore, Scope } from "../../engine/context.ts";
-import type { Guards } from "../../gate/guards.ts";
 import { isPass, pathsIn } from "../../gate/steps/check.ts";
 import { leftOutOf } from "../../gate/submission/left-out.ts";
 import { commandTimeoutMs, PIPES_FAIL } from "../../gate/workspace.ts";
-import { lockfilesOf, regenerateScript } from "../../workspaces/lockfiles.ts";
 import { checkpoint, saveWork } from "./save.ts";
 
 const PAUSED = "You were paused, and background processes have ended.";
@@ -74,20 +69,6 @@ async function seemsSatisfied(
     { ...spec, kind: "feature" },
     await runTests(runner, spec.check, options, { junit: projectOf(state).junit }),
   );
-}
-
-/** Brings the lockfiles of edited manifests up to date, and then runs `init`. */
-async function setUpScript(worktree: Worktree, { isTest }: Guards, init: string): Promise<string> {
-  const listed = async (...args: string[]): Promise<string[]> =>
-    (await worktree.git(args)).stdout.split("\0").filter((path) => path && !isTest(path));
-  const edited = [
-    ...(await listed("diff", "-z", "--name-only", "--no-renames", "HEAD")),
-    ...(await listed("ls-files", "-z", "--others", "--exclude-standard")),
-  ];
-  const lockfiles = (await listed("ls-files", "-z")).filter(
-    (path) => isLockfile(path) && existsSync(join(worktree.path, path)),
-  );
-  return `${regenerateScript(lockfilesOf(edited, lockfiles))}\n${init}`;
 }
 
 function taskFor(
@@ -168,7 +149,7 @@ export async function runWorker(
   feature: FeatureState,
   workspace: AttemptWorkspace,
 ): Promise<Ending<string>> {
-  const { workspaces, agents, gate, settings, secrets, state } = context;
+  const { workspaces, agents, settings, secrets, state } = context;
   const { spec } = feature;
   const { id } = spec;
   const { name, worktree, base } = workspace;
@@ -202,19 +183,15 @@ export async function runWorker(
         skillIndex(guidance.skills),
         guidance.memory,
       ),
-      tools: [
-        bashTool(shell, background),
-        ...researchTools(context, agents, scope, { runner, readable, folder, feature: id }),
-        taskListTool(() => agent.transcript),
-        runSetup(async () => {
-          const script = await setUpScript(worktree, await gate.guards(), projectOf(context.state).init);
-          worktree.update({ setUp: undefined });
-          return showExecution(await workspaces.runWithNetwork(worktree, script, id, scope.abort), folder);
-        }),
-        ...(mcp?.tools ?? []),
-        mailTool(context, id),
-        giveUp(async ({ reason }) => ({ finish: reason })),
-      ],
+      tools: workerTools(context, scope, {
+        id,
+        worktree,
+        shell,
+        background,
+        readable,
+        mcpTools: mcp?.tools ?? [],
+        transcript: () => agent.transcript,
+      }),
     });
     runner.warmUp();
     const save = async (): Promise<Checkpoint | undefined> =>

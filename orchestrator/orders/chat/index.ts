@@ -16,7 +16,7 @@ import { Transcript } from "../../../state/transcript.ts";
 import { askModel } from "../../../workers/agent/conversation.ts";
 import { repetitionGuard, settle, turnCap } from "../../../workers/agent/hooks.ts";
 import { runAgent } from "../../../workers/agent/loop.ts";
-import { DIRECTOR_ROLE } from "../../../workers/roles/director.ts";
+import { CHAT_LEAD_ROLE } from "../../../workers/roles/chat-lead.ts";
 import { systemPrompt } from "../../../workers/roles/prompt.ts";
 import { billingNotices, connect } from "../../agents/models.ts";
 import { inspectRepository } from "../../lifecycle/inspect-repository.ts";
@@ -108,7 +108,7 @@ async function open(
     budget: async () => (await load()).settings.budget,
     planFile: join(folder, "feature-list.json"),
   });
-  const system = systemPrompt(DIRECTOR_ROLE, instructions, guidance.playbook, guidance.memory);
+  const system = systemPrompt(CHAT_LEAD_ROLE, instructions, guidance.playbook, guidance.memory);
   const transcript = new Transcript(join(folder, "transcript.jsonl"), { system, tools: tools.map(({ spec }) => spec) });
 
   return {

@@ -6,7 +6,7 @@ import { Refusal } from "../../../protocols/errors.ts";
 import { parsePlan } from "../../../protocols/plan/plan.ts";
 import { bothEnds, count, dollars, oneLine, paragraphs } from "../../../protocols/text.ts";
 import { status } from "../../../state/runs/read-status.ts";
-import { savePlan, showStatus, startRun } from "../../../workers/roles/director.ts";
+import { savePlan, showStatus, startRun } from "../../../workers/roles/chat-lead.ts";
 import { asData } from "../../../workers/roles/prompt.ts";
 import { commitSource } from "../../../workers/tools/files/commit-source.ts";
 import { type FileSource, readingTools } from "../../../workers/tools/files/read-search.ts";

@@ -3,7 +3,7 @@ import { Queue } from "bullmq";
 import { awakeMs, awakeTimeout } from "../../../host/clock.ts";
 import { VERSION } from "../../../host/version.ts";
 import { Pause, Refusal } from "../../../protocols/errors.ts";
-import type { Job } from "../../../protocols/journal/commands.ts";
+import type { Job } from "../../../protocols/journal/decisions.ts";
 import { notice } from "../../../protocols/journal/events.ts";
 import { LANES, type Lane, type QueueAddress, reportSchema, type Ticket } from "../../../protocols/remote.ts";
 import type { SettingsInput } from "../../../protocols/settings/settings.ts";

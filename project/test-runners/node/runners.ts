@@ -15,6 +15,8 @@ const withFiles =
   (...words: string[]) =>
   (files: string[], argv: string[]): string[] => [...argv, ...words, ...files];
 
+const configOf = (name: string): string[] => [`${name}[.-]{config,conf,workspace}*`];
+
 /** Each has a probe in ./probes, which is listed in ./probes/index.ts. */
 export const node: TestRunner[] = [
   {
@@ -25,14 +27,20 @@ export const node: TestRunner[] = [
     forFiles: withFiles("--test"),
     isIsolated: true,
   },
-  { name: "vitest", forFiles: withFiles("run"), isIsolated: true },
-  { name: "jest", forFiles: withFiles("--coverage=false", "--runTestsByPath"), isIsolated: true },
-  { name: "mocha", forFiles: withFiles("--exit") },
-  { name: "ava", forFiles: withFiles(), isIsolated: true },
-  { name: "playwright", forFiles: withFiles("test") },
+  { name: "vitest", settings: configOf("vitest"), forFiles: withFiles("run"), isIsolated: true },
+  {
+    name: "jest",
+    settings: configOf("jest"),
+    forFiles: withFiles("--coverage=false", "--runTestsByPath"),
+    isIsolated: true,
+  },
+  { name: "mocha", settings: [".mocharc*"], forFiles: withFiles("--exit") },
+  { name: "ava", settings: configOf("ava"), forFiles: withFiles(), isIsolated: true },
+  { name: "playwright", settings: configOf("playwright"), forFiles: withFiles("test") },
   { name: "tape" },
   {
     name: "node-tap",
+    settings: [".taprc*"],
     read: readTapOfFiles,
     forFiles: withFiles("npx", "--no", "--", "tap", "--allow-incomplete-coverage", "--allow-empty-coverage"),
     isIsolated: true,

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { Runner } from "../../../host/sandbox/runner.ts";
+import { CommandRunner } from "../../../host/sandbox/command-runner.ts";
 import { Secrets } from "../../../host/secrets.ts";
 import { scratchFolder } from "../../support/environment.ts";
 import { plainShell } from "../../support/sandboxes.ts";
 
 test("a sandbox that fails to start is started again, and the command runs once", async () => {
   const starts = [["false"], ["bash", "--norc"]];
-  const runner = new Runner({
+  const runner = new CommandRunner({
     cwd: scratchFolder(),
     start: async () => plainShell(starts.shift(), process.env),
     services: [],

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Runner } from "../../../host/sandbox/runner.ts";
+import { CommandRunner } from "../../../host/sandbox/command-runner.ts";
 import { Secrets } from "../../../host/secrets.ts";
 import { commandForFiles } from "../../../project/test-results/chosen-files.ts";
 import { runTests } from "../../../project/test-results/run-tests.ts";
@@ -27,7 +27,7 @@ export function project(files, variables = {}) {
   const { PATH, HOME, RUSTUP_HOME, PYENV_ROOT } = process.env;
   const env = { PATH, HOME, RUSTUP_HOME, PYENV_ROOT, CI: "true", TMPDIR: scratchFolder("a tmp-"), ...variables };
   const commands = [];
-  const runner = new Runner({
+  const runner = new CommandRunner({
     cwd,
     start: async () => plainShell(["bash", "--norc"], env),
     services: [],

@@ -3,8 +3,8 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { isWithin, realPath } from "../../../host/files/fs.ts";
+import type { CommandRunner } from "../../../host/sandbox/command-runner.ts";
 import { pathInside, pathOutside } from "../../../host/sandbox/policy.ts";
-import type { Runner } from "../../../host/sandbox/runner.ts";
 import type { Secrets } from "../../../host/secrets.ts";
 import { quote } from "../../../protocols/text.ts";
 import { defineTool, type Tool, ToolError } from "../tool.ts";
@@ -47,7 +47,7 @@ function cutShort(status: number): never {
 }
 
 /** Read, search, write and edit in a worktree. `readable` names what else may be read. */
-export function fileTools(runner: Runner, readable: readonly string[], secrets: Secrets): Tool[] {
+export function fileTools(runner: CommandRunner, readable: readonly string[], secrets: Secrets): Tool[] {
   const { cwd, pathMap } = runner;
   const root = pathOutside(cwd, pathMap);
   const seen = new Seen();

@@ -45,7 +45,7 @@ export const outcomeSchema = z.object({
 export type Outcome = z.output<typeof outcomeSchema>;
 
 /** What `decide` may order. Each is written to the journal before it takes effect. */
-export const commandSchemas = [
+export const decisionSchemas = [
   z.object({ type: z.literal("start"), job: jobSchema }),
   /** Asks an agent to stop before its next model call. */
   z.object({ type: z.literal("recall"), job: z.number() }),
@@ -64,4 +64,4 @@ export const commandSchemas = [
   }),
   z.object({ type: z.literal("end"), outcome: outcomeSchema }),
 ] as const;
-export type Command = z.output<(typeof commandSchemas)[number]>;
+export type Decision = z.output<(typeof decisionSchemas)[number]>;

@@ -59,7 +59,7 @@ function failureOf(ending: Exclude<Ending<string>, { kind: "replied" }>): Failur
 }
 
 /** One worker's try at one feature. However it ends, the work is saved to the branch that `name` gives. */
-export async function tryFeature(
+export async function attemptOnce(
   context: RunContext,
   scope: Scope,
   feature: FeatureState,

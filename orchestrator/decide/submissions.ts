@@ -1,4 +1,4 @@
-import type { Command, Job } from "../../protocols/journal/commands.ts";
+import type { Decision, Job } from "../../protocols/journal/decisions.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import { featureCapReached, proverCount } from "../../state/caps.ts";
 import { costsAttempt, type FeatureState, isHandedIn } from "../../state/feature-state.ts";
@@ -46,7 +46,7 @@ function openFailure(state: RunState, feature: FeatureState): Failure | undefine
 }
 
 /** Sends one feature that failed back to its worker, on to the lead, or to the human. */
-export function judge(state: RunState): Command | undefined {
+export function routeFailure(state: RunState): Decision | undefined {
   for (const feature of state.features) {
     const { id } = feature.spec;
     const failure = openFailure(state, feature);
@@ -63,7 +63,7 @@ export function judge(state: RunState): Command | undefined {
 }
 
 /** Each submission's check is run without the change, and then a reviewer reads it. Neither depends on the queue. */
-export function examine(state: RunState): Job[] {
+export function startProofsAndReviews(state: RunState): Job[] {
   const busy = new Set<string>();
   const free = { prove: proverCount(state.limits), review: Math.max(4, state.limits.workers) };
   for (const job of state.jobs) {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { digestOf } from "../../host/digest.ts";
 import { sizeOf } from "../../host/files/fs.ts";
-import type { Runner } from "../../host/sandbox/runner.ts";
+import type { CommandRunner } from "../../host/sandbox/command-runner.ts";
 import { searchPast } from "../../state/memory-search.ts";
 import { turnCap } from "../../workers/agent/hooks.ts";
 import type { Signals } from "../../workers/models/models.ts";
@@ -17,7 +17,7 @@ import type { Agents } from "./open.ts";
 const EXPLORER_TURNS = 25;
 
 interface Place {
-  runner: Runner;
+  runner: CommandRunner;
   readable: readonly string[];
   /** The agent's own. */
   folder: string;
@@ -43,7 +43,7 @@ function explorerTool(agents: Agents, signals: Signals, { folder, feature }: Pla
 const callerSize = (folder: string): number => sizeOf(join(folder, "transcript.jsonl"));
 
 /** What a worker or the initializer finds things out with, and edits with. A tool that could find nothing is left out. */
-export function researchTools(
+export function codingTools(
   { repository, secrets, folder }: RunStore,
   agents: Agents,
   signals: Signals,

@@ -1,4 +1,4 @@
-import type { Runner } from "../../host/sandbox/runner.ts";
+import type { CommandRunner } from "../../host/sandbox/command-runner.ts";
 import type { Worktree } from "../../host/worktrees/worktree.ts";
 import type { Sandboxes, SandboxOptions } from "../../project/environment/sandboxes.ts";
 import { noteProgress, type Progress } from "../../protocols/journal/events.ts";
@@ -15,7 +15,7 @@ export interface RunnersOptions {
 }
 
 /** Opens sandboxes on worktrees, and keeps track of what runs in them. */
-export class Runners {
+export class CommandRunners {
   readonly #options: RunnersOptions;
   readonly #remarks = new Set<string>();
   readonly #running = new Map<string, RunningCommand>();
@@ -29,7 +29,7 @@ export class Runners {
     return [...this.#running.values()];
   }
 
-  open(worktree: Worktree, by: string, options: Omit<SandboxOptions, "onCommand" | "onProgress">): Runner {
+  open(worktree: Worktree, by: string, options: Omit<SandboxOptions, "onCommand" | "onProgress">): CommandRunner {
     const { sandboxes, onCommand, onNotice, onProgress, usersCommands } = this.#options;
     return sandboxes.open(worktree, {
       ...options,

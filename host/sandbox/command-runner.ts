@@ -100,7 +100,7 @@ async function endNow(shell: Shell): Promise<void> {
  * Runs one agent's or one gate job's commands, in turn, in one sandbox. The sandbox starts with the first
  * command. What a command leaves running is there for the next, and everything ends with `close`.
  */
-export class Runner {
+export class CommandRunner {
   /** The checkout, as commands see it. */
   readonly cwd: string;
   readonly pathMap: PathMap;
