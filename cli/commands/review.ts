@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { loadExeca } from "../../host/processes/execa.ts";
 import { messageOf, Refusal } from "../../protocols/errors.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import { type ReportFormat, report } from "../../web/report.ts";
@@ -11,7 +12,7 @@ export async function review({ open, ...options }: RunChoice & { port?: number; 
   const opener = process.platform === "darwin" ? "open" : "xdg-open";
   // A command's arguments are visible to other users, so the browser is given a private file that redirects.
   if (open && process.stdout.isTTY) {
-    const { execa } = await import("execa");
+    const execa = await loadExeca();
     // If no browser opens, the address above still serves.
     execa(opener, [page.redirectFile()], { stdio: "ignore", detached: true, reject: false }).unref();
   }

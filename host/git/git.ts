@@ -4,10 +4,12 @@ import { Pause } from "../../protocols/errors.ts";
 import { bothEnds, clip, quote } from "../../protocols/text.ts";
 import { awakeTimeout } from "../clock.ts";
 import { requireDiskSpace, unlessMissing } from "../files/fs.ts";
+import { loadExeca } from "../processes/execa.ts";
 import { usablePath } from "../processes/search-path.ts";
 import { Shell, ShellEnded, WATCHDOG } from "../processes/shell.ts";
 import { gitEnvironment } from "./environment.ts";
 
+const DRAIN_MS = 250;
 const TIMEOUT_MS = 20 * 60_000;
 /**
  * A shell starts git several times faster than Node does, but reads its source a byte at a time. So it gets only
@@ -79,7 +81,7 @@ function commandLine(argv: readonly string[], env: Record<string, string>, input
 /** Like git in a shell, it is out of reach of Ctrl-C, and ends with its filters when it is stopped or Coppice is killed. */
 function oneOff(argv: readonly string[], env: NodeJS.ProcessEnv, input: string | Buffer, signal?: AbortSignal): Start {
   return async (onOutput) => {
-    const { execa } = await import("execa");
+    const execa = await loadExeca();
     const script = `${WATCHDOG}; trap "trap '' TERM; kill 0" EXIT; git "$@"`;
     const git = execa("bash", ["--norc", "-c", script, "git", ...argv], {
       cancelSignal: AbortSignal.any([awakeTimeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
@@ -93,6 +95,10 @@ function oneOff(argv: readonly string[], env: NodeJS.ProcessEnv, input: string |
       reject: false,
     });
     git.stdout.on("data", onOutput);
+    // A filter may leave an agent behind that holds these two open, and execa would wait for it.
+    git.once("exit", () =>
+      setTimeout(() => [git.stderr, git.stdio[3]].map((pipe) => pipe?.destroy()), DRAIN_MS).unref(),
+    );
     const { exitCode, stderr, originalMessage } = await git;
     return { status: exitCode ?? -1, stderr: exitCode === undefined ? originalMessage || "it was stopped" : stderr };
   };

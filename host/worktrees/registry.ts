@@ -5,6 +5,7 @@ import { Refusal } from "../../protocols/errors.ts";
 import { digestOf } from "../digest.ts";
 import { isWithin, namesIn, readIfPresent, realPath, removalScript } from "../files/fs.ts";
 import type { Repository } from "../git/repository.ts";
+import { loadExeca } from "../processes/execa.ts";
 
 /** A name that every tool can take as a folder, a module or part of a ref. */
 export const plainName = (path: string): string =>
@@ -66,7 +67,7 @@ export async function giveBackWorktrees(repository: Repository, folder: string):
   if (!existsSync(folder)) return;
   mkdirSync(dirname(trash), { recursive: true });
   renameSync(folder, trash);
-  const { execa } = await import("execa");
+  const execa = await loadExeca();
   // `coppice clean` removes what this leaves, and says if it cannot.
   execa("bash", ["--norc", "-c", removalScript(trash)], {
     cwd: "/",

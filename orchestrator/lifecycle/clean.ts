@@ -9,6 +9,7 @@ import { snapshot } from "../../host/worktrees/snapshot.ts";
 import { Worktree } from "../../host/worktrees/worktree.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import type { Event } from "../../protocols/journal/events.ts";
+import { oneLine } from "../../protocols/text.ts";
 import { Journal } from "../../state/journal.ts";
 import { removeLandedBranches } from "../../state/runs/branches.ts";
 import { chooseRun } from "../../state/runs/choose.ts";
@@ -73,12 +74,18 @@ async function cleanRun(repository: Repository, folder: RunFolder, { removed, ke
   await takeLateOrders(folder, () => runGateOnly({ cwd: repository.root, run: folder.id }), undefined);
 }
 
-async function removeCaches(repository: Repository, { removed }: Cleaning): Promise<void> {
+/** Resolves to the problem, if something there cannot be removed. That must not stop the rest. */
+async function remove({ git }: Repository, folder: string): Promise<string[]> {
+  const { status, stderr } = await git.script(removalScript(folder), { allow: [1] });
+  return status === 0 ? [] : [`${folder}: ${oneLine(stderr)}`];
+}
+
+async function removeCaches(repository: Repository, { removed, kept }: Cleaning): Promise<void> {
   const caches = join(workFolder(repository), "caches");
-  await repository.git.script(removalScript(scratchFolder(repository.commonDir)));
+  kept.push(...(await remove(repository, scratchFolder(repository.commonDir))));
   if (!existsSync(caches)) return;
-  await repository.git.script(removalScript(caches));
-  removed.push("the package caches");
+  kept.push(...(await remove(repository, caches)));
+  if (!existsSync(caches)) removed.push("the package caches");
 }
 
 /** The caches' disk is full, and no run is using them. */
@@ -101,7 +108,7 @@ export async function clean({ cwd = ".", run }: RunChoice = {}): Promise<Cleanin
   try {
     const folders = run ? [chooseRun(repository.commonDir, run)] : listRunFolders(repository.commonDir);
     // What a shutdown left of finished runs' worktrees.
-    await repository.git.script(removalScript(join(workFolder(repository), "trash")));
+    const leftInTrash = await remove(repository, join(workFolder(repository), "trash"));
     const failed: RunFolder[] = [];
     for (const folder of folders) await cleanRun(repository, folder, cleaning).catch(() => failed.push(folder));
     if (!run && failed.length > 0 && (await isStuckForRoom(repository, folders)))
@@ -113,7 +120,7 @@ export async function clean({ cwd = ".", run }: RunChoice = {}): Promise<Cleanin
       });
     }
     if (!run && cleaning.kept.length === 0) await removeCaches(repository, cleaning);
-    return cleaning;
+    return { ...cleaning, kept: [...cleaning.kept, ...leftInTrash] };
   } finally {
     await repository.git.close();
   }

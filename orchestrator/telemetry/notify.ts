@@ -1,4 +1,5 @@
 import { awakeTimeout } from "../../host/clock.ts";
+import { loadExeca } from "../../host/processes/execa.ts";
 import { messageOf } from "../../protocols/errors.ts";
 import type { RunEvent } from "../../protocols/journal/events.ts";
 import type { RunStatus } from "../../protocols/report/status.ts";
@@ -45,7 +46,7 @@ async function post(url: string, notification: Notification): Promise<void> {
 
 /** The text travels in variables, so none of it is ever parsed as a command. */
 async function call(command: string, { event, run, branch, text }: Notification): Promise<void> {
-  const { execa } = await import("execa");
+  const execa = await loadExeca();
   const env = {
     COPPICE_EVENT: event,
     COPPICE_RUN: run,

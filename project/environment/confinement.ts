@@ -1,3 +1,4 @@
+import { loadExeca } from "../../host/processes/execa.ts";
 import { usablePath } from "../../host/processes/search-path.ts";
 import { bubblewrap } from "../../host/sandbox/bubblewrap.ts";
 import { BASH, type Confinement, type Policy } from "../../host/sandbox/policy.ts";
@@ -37,7 +38,7 @@ export async function chooseConfinement({ sandbox }: Settings): Promise<Confinem
   const { readable, links } = findToolchains([]);
   const policy = { cwd: "/", temporary: "/tmp", writable: [], readable, links, hidden: [], hasNetwork: false };
   const [file = "", ...args] = confinement.argv(policy);
-  const { execa } = await import("execa");
+  const execa = await loadExeca();
   const input = confinement.isolates ? "socat -V" : "";
   await execa(file, args, { env: { PATH: usablePath() }, extendEnv: false, input }).catch((error) => {
     const cause = error.code === "ENOENT" ? `${file} is not installed` : oneLine(error.stderr || error.message);

@@ -129,8 +129,11 @@ export class Sandboxes {
     const { tools, ...shown } = this.#shown;
     const hidden = await shown.hidden;
     const temporary = join(worktree.folder, isSetUp ? ".tmp-setup" : ".tmp");
-    // A sandbox that was killed leaves its folder behind.
-    if (!isolates) await git.script(removalScript(temporary)).then(() => mkdirSync(temporary));
+    // A sandbox that was killed leaves its folder behind. What cannot be removed, such as files of root, may stay.
+    if (!isolates) {
+      await git.script(removalScript(temporary), { allow: [1] });
+      mkdirSync(temporary, { recursive: true });
+    }
     const caches = cacheFolders(worktree);
     for (const folder of Object.values(caches)) mkdirSync(folder, { recursive: true });
     const network = await openNetwork(this.#reach(isSetUp), isolates);

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { targetOf } from "../../../host/files/fs.ts";
+import { loadExeca } from "../../../host/processes/execa.ts";
 import { usablePath } from "../../../host/processes/search-path.ts";
 import { escapeGlob } from "../../../host/worktrees/installed.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
@@ -49,7 +50,7 @@ export async function restrictedPaths(skipped: readonly string[], folders = SYST
     ...[...folders, ...pruned(skipped.map(escapeGlob))],
     ...["!", "-type", "l", ...closed, "-prune", "-print0", "-o", ...pruned(PACKAGES), "-true"],
   ];
-  const { execa } = await import("execa");
+  const execa = await loadExeca();
   const env = { PATH: usablePath() };
   const found = await execa("find", args, { env, extendEnv: false, stdin: "ignore", reject: false });
   // It exits with 1 for a folder that is missing.

@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { readIfPresent } from "../../../host/files/fs.ts";
@@ -73,3 +74,17 @@ test("git with large input does not outlive Coppice", async () => {
   parent.kill("SIGKILL");
   await until(() => isGone(pid));
 });
+
+test.runIf(process.platform === "linux")(
+  "git with large input is done when it exits, whatever a filter has left running",
+  async () => {
+    const { git } = await open();
+    const file = join(scratchFolder(), "pid");
+    const filter = `setsid sh -c 'echo $$ > ${file}; exec sleep 600' >/dev/null </dev/null & until [ -s ${file} ]; do sleep 0.01; done; cat`;
+    onTestFinished(() => process.kill(Number(readIfPresent(file))));
+    writeFileSync(`${file}.attributes`, "* filter=f\n");
+    const settings = ["-c", `core.attributesFile=${file}.attributes`, "-c", `filter.f.clean=${filter}`];
+    const blob = await git.text([...settings, "hash-object", "--stdin", "--path=a"], { stdin: LARGE });
+    expect(blob).toBe(await git.text(["hash-object", "--stdin"], { stdin: LARGE }));
+  },
+);

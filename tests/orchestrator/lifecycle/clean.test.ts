@@ -95,3 +95,11 @@ test("clean keeps worktrees whose edits are on no branch, and those of another c
   expect((await cli(root, ["clean"])).stdout).toMatch(/^Kept .*record.json is damaged/);
   expect(existsSync(join(slot, "garden/src/a.js"))).toBe(true);
 });
+
+test.skipIf(!canMount)("what cannot be removed from the trash is named, and the rest is cleaned", async () => {
+  const { root, journal } = await night({ features: [feature("a")] });
+  const stuck = join(dirname(journal[0].worktrees), "trash", "stuck");
+  const script = `mkdir -p '${stuck}'; mount -t tmpfs tmpfs '${stuck}'; '${process.execPath}' '${CLI}' clean || true`;
+  const { stdout } = await promisify(execFile)("unshare", ["-rm", "bash", "-ec", script], { cwd: root });
+  expect(stdout).toMatch(/Removed the branch .*Removed the package caches.*trash\/stuck/s);
+});
