@@ -30,7 +30,14 @@ function wantedJobs(state: RunState): Job[] {
   if (state.branchAt !== state.tip)
     return isRunning(state, "branch") ? [] : [{ kind: "branch", from: state.branchAt, commit: state.tip }];
   if (state.limits.planOnly) return [];
-  if (state.dropping) return isRunning(state, "rebuild") ? [] : [{ kind: "rebuild", without: [...state.dropping] }];
+  if (state.dropping) {
+    const without = [...state.dropping];
+    // The workers of those features stop first, so that their last edits are kept with the rest.
+    const mustWait = state.jobs.some(
+      (job) => job.kind === "rebuild" || (job.kind === "attempt" && without.includes(job.feature)),
+    );
+    return mustWait ? [] : [{ kind: "rebuild", without }];
+  }
   const queueing = advanceQueue(state);
   const building = [...queueing, ...startProofsAndReviews(state), ...startAttempts(state, queueing)];
   const isIdle = building.length === 0 && state.jobs.every(({ kind }) => kind === "audit" || kind === "lead");

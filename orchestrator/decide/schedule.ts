@@ -105,6 +105,8 @@ export function strandedAttempts(state: RunState): RunningJob[] {
   return state.jobs.filter((job) => {
     if (job.kind !== "attempt") return false;
     const feature = findFeature(state, job.feature);
-    return feature?.phase !== "working" || !feature.spec.dependsOn.every(isInSight);
+    return (
+      feature?.phase !== "working" || state.dropping?.includes(job.feature) || !feature.spec.dependsOn.every(isInSight)
+    );
   });
 }

@@ -1,4 +1,5 @@
 import { readMessage } from "../../host/git/commits.ts";
+import type { Kept } from "../../protocols/journal/events.ts";
 import type { Failure } from "../../protocols/journal/evidence.ts";
 import { list } from "../../protocols/text.ts";
 import { isPassed, permitOf } from "../../state/feature-state.ts";
@@ -7,6 +8,7 @@ import { featureOf, type Landing, landedChanges, type RunState } from "../../sta
 import { featureBranch, saveBranches } from "../../state/runs/branches.ts";
 import type { Perform } from "../engine/context.ts";
 import type { GateInput } from "../gate/input.ts";
+import { joinWork } from "./attempt/save.ts";
 import { candidateOn } from "./stack.ts";
 
 /** Whether the gate has run on this very commit. */
@@ -60,15 +62,21 @@ export const rebuild: Perform<"rebuild"> = async (context, { without }, scope) =
     last && !isGated(last) ? await context.gate.run(scope, inputForLanding(next, next.history)) : undefined;
   if (result && "kind" in result) return refuse(`Without it: ${result.summary}`, result);
   const old = new Set(state.history.map(({ commit }) => commit));
-  // The result branch is about to let go of what is dropped, and `clean` may have removed its own branch.
-  const gone = without.flatMap((feature) => landedChanges(state, feature).map(({ commit }) => ({ feature, commit })));
-  const moved = new Map(
-    [...gone, ...next.history.filter(({ commit }) => !old.has(commit))].map(({ feature, commit }) => [feature, commit]),
-  );
-  const passing = [...moved].filter(([id]) => featureOf(state, id).phase === "passed");
+  const moved = new Map<string, string>();
+  for (const { feature, commit } of next.history)
+    if (!old.has(commit) && isPassed(featureOf(state, feature))) moved.set(feature, commit);
+  // The result branch is about to let go of what is dropped, and a retry must find all of it.
+  const kept: Kept[] = [];
+  for (const id of without) {
+    const landed = landedChanges(state, id);
+    const { saved } = await joinWork(repository, featureOf(state, id), landed);
+    if (!saved || landed.length === 0) continue;
+    kept.push({ feature: id, saved });
+    moved.set(id, saved.commit);
+  }
   await saveBranches(
     repository,
-    passing.map(([id, commit]) => [featureBranch(state.header, id), commit]),
+    [...moved].map(([id, commit]) => [featureBranch(state.header, id), commit]),
   );
-  return { type: "rebuilt", commits, trial: result };
+  return { type: "rebuilt", commits, trial: result, kept };
 };

@@ -1,10 +1,10 @@
-import { changesBetween, commitTree, readMessage, replay, treeWith } from "../../host/git/commits.ts";
+import { changesBetween, commitTree, readMessage, treeWith } from "../../host/git/commits.ts";
 import { Refusal } from "../../protocols/errors.ts";
 import { notice, type Updated } from "../../protocols/journal/events.ts";
 import type { GatePass } from "../../protocols/journal/evidence.ts";
 import type { Shown } from "../../protocols/report/account.ts";
 import { paragraphs, short } from "../../protocols/text.ts";
-import { isHandedIn, summaryOf } from "../../state/feature-state.ts";
+import { isHandedIn } from "../../state/feature-state.ts";
 import { featureOf, landedChanges, projectOf } from "../../state/run-state.ts";
 import { featureBranch, isCheckedOut, saveBranches } from "../../state/runs/branches.ts";
 import { applyChange, heldAmong, ownCommits } from "../../state/runs/merged.ts";
@@ -13,7 +13,7 @@ import type { GateJob } from "../gate/index.ts";
 import { takeBaseline } from "../gate/steps/baseline.ts";
 import { describeSubmission } from "../gate/submission/describe.ts";
 import { readPatches } from "../gate/submission/patches.ts";
-import { commitMessage } from "../jobs/attempt/save.ts";
+import { joinWork } from "../jobs/attempt/save.ts";
 import { noteBaseline } from "../jobs/baseline.ts";
 import type { IdleRun } from "../lifecycle/open-run.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
@@ -74,28 +74,20 @@ async function carry(
   const { repository, state } = owned;
   const feature = featureOf(state, id);
   const landed = landedChanges(state, id);
-  const revision = feature.phase !== "passed" && feature.saved ? [feature.saved] : [];
-  const [first = { base: origin, commit: origin }, ...later] = [
-    ...landed.filter(({ commit }) => !held.has(commit)),
-    ...revision,
-  ];
-  const carried = { feature: id, saved: first, conflicts: [], merged: landed.filter(({ commit }) => held.has(commit)) };
-  if (later.length === 0) return carried;
-
-  const summary = feature.submission?.summary ?? "";
-  const message = commitMessage(feature.spec, summaryOf(feature));
-  const conflicts: string[] = [];
-  let { base, commit } = first;
-  for (const part of later) {
-    const merge = await replay(repository, part, commit);
-    conflicts.push(...merge.conflicts);
-    commit = await commitTree(repository, merge.tree, base, message);
-  }
+  const missing = landed.filter(({ commit }) => !held.has(commit));
+  const {
+    saved = { base: origin, commit: origin },
+    conflicts,
+    isJoined,
+  } = await joinWork(repository, feature, missing);
+  const carried = { feature: id, saved, conflicts, merged: landed.filter(({ commit }) => held.has(commit)) };
+  if (!isJoined) return carried;
+  const { base, commit } = saved;
+  const { summary = "", flags = [] } = feature.submission ?? {};
   const changes = await changesBetween(repository, base, commit);
   const patches = await readPatches(repository, base, commit, changes);
   const submission = describeSubmission(await owned.gate.guards(), { changes, patches }, summary, []);
-  const flags = feature.submission?.flags ?? [];
-  return { ...carried, saved: { base, commit }, conflicts, submission: { ...submission, flags } };
+  return { ...carried, submission: { ...submission, flags } };
 }
 
 /** All that it changes is one line of the journal, from which any start goes on. */

@@ -33,6 +33,10 @@ export const headerSchema = z.object({
 });
 export type Header = z.output<typeof headerSchema>;
 
+/** All the work of a feature that was dropped after it had landed, as one commit. */
+const keptSchema = z.object({ feature, saved: savedSchema });
+export type Kept = z.output<typeof keptSchema>;
+
 /** How jobs end. One that arrives for a job that is no longer wanted changes nothing. */
 const resultSchemas = [
   z.object({ type: z.literal("planned"), job, plan: planSchema, baseline: gatePassSchema }),
@@ -51,7 +55,13 @@ const resultSchemas = [
   z.object({ type: z.literal("tried"), job, trial: gatePassSchema }),
   z.object({ type: z.literal("branched"), job }),
   /** `commits` has the new commit of each landing that stays, in order. There is no `trial` if the tip had one before. */
-  z.object({ type: z.literal("rebuilt"), job, commits: z.array(z.string()), trial: gatePassSchema.optional() }),
+  z.object({
+    type: z.literal("rebuilt"),
+    job,
+    commits: z.array(z.string()),
+    trial: gatePassSchema.optional(),
+    kept: z.array(keptSchema).optional(),
+  }),
   z.object({ type: z.literal("landed"), job }),
   /** The batch was judged against older results than it must be, and is tested again. */
   z.object({ type: z.literal("outdated"), job }),

@@ -60,7 +60,10 @@ export function afterJob(state: RunState, job: RunningJob, result: JobResult): R
   if (result.type === "baselined") return withBaseline(state, result.baseline);
   if (job.kind === "branch" && result.type === "branched") return { ...state, branchAt: job.commit };
   if (job.kind === "rebuild") {
-    if (result.type === "rebuilt") return rebuilt(state, job.without, result.commits, result.trial);
+    if (result.type === "rebuilt") {
+      const next = rebuilt(state, job.without, result.commits, result.trial);
+      return (result.kept ?? []).reduce((current, { feature, saved }) => withSaved(current, feature, saved), next);
+    }
     if (result.type === "failed") return { ...state, dropping: undefined, failedDrop: result.failure };
   }
   if (result.type === "stacked") return stacked(state, result);

@@ -1,13 +1,15 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digestOf } from "../../../host/digest.ts";
-import { changesBetween, commitTree, treeWith, writeBlob } from "../../../host/git/commits.ts";
+import { changesBetween, commitTree, replay, treeWith, writeBlob } from "../../../host/git/commits.ts";
 import type { Repository } from "../../../host/git/repository.ts";
 import { snapshot } from "../../../host/worktrees/snapshot.ts";
 import type { Worktree } from "../../../host/worktrees/worktree.ts";
 import type { Saved } from "../../../protocols/journal/evidence.ts";
 import type { Feature } from "../../../protocols/plan/plan.ts";
 import { clip, oneLine, paragraphs, printable } from "../../../protocols/text.ts";
+import type { FeatureState } from "../../../state/feature-state.ts";
+import { summaryOf } from "../../../state/feature-state.ts";
 import type { RunState } from "../../../state/run-state.ts";
 import { featureBranch, saveBranches } from "../../../state/runs/branches.ts";
 import type { Checkpoint, RunStore } from "../../engine/context.ts";
@@ -81,4 +83,22 @@ export async function checkpoint(worktree: Worktree, save: () => Promise<SavedWo
   // Git reads again any file that is no older than its index.
   utimesSync(index, mtime, mtime);
   return { saved, digest: digestOf(JSON.stringify(diff.changes)) };
+}
+
+/** A feature's landings, and any revision that is under way, as one commit. Where they clash it has conflict markers. */
+export async function joinWork(
+  repository: Repository,
+  feature: FeatureState,
+  landed: readonly Saved[],
+): Promise<{ saved?: Saved; conflicts: string[]; isJoined: boolean }> {
+  const [first, ...later] = [...landed, ...(feature.phase !== "passed" && feature.saved ? [feature.saved] : [])];
+  const conflicts: string[] = [];
+  if (!first || later.length === 0) return { saved: first, conflicts, isJoined: false };
+  let { base, commit } = first;
+  for (const part of later) {
+    const merge = await replay(repository, part, commit);
+    conflicts.push(...merge.conflicts);
+    commit = await commitTree(repository, merge.tree, base, commitMessage(feature.spec, summaryOf(feature)));
+  }
+  return { saved: { base, commit }, conflicts, isJoined: true };
 }

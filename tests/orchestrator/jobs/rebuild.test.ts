@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { drop } from "../../../index.ts";
+import { drop, requestChanges, retry } from "../../../index.ts";
+import { call } from "../../support/model.ts";
 import { night } from "../../support/night.ts";
 import { build, cli, FILES, feature, put } from "../../support/project.ts";
 
@@ -25,4 +26,20 @@ test("a feature that another's set-up needs cannot be dropped", async () => {
   });
   await expect(drop("a", at)).rejects.toThrow("Without it: Set-up fails.");
   expect(subjects()).toEqual(["start", "Add a", "Add b"]);
+});
+
+test.each([
+  ["has landed", ["echo note > NOTE.md"], true],
+  ["has failed", ["echo note > NOTE.md", call("give_up", { reason: "No time." })], true],
+  ["has not begun", [], false],
+])("after a drop, a retry starts from all of a feature's work, if its revision %s", async (_, steps, isBuilt) => {
+  const { at, again, sh, status } = await night({ workers: { a: [[build("a")], steps, []] } });
+  await requestChanges("a", "Add a note.", at);
+  if (isBuilt) await again();
+  await drop("a", at);
+  const files = [...(isBuilt ? ["NOTE.md"] : []), "src/a.js", "test/a.test.js"].join("\n");
+  expect(sh(`git show --format= --name-only coppice-work/${status.run}/a`)).toBe(files);
+  await retry("a", "", at);
+  expect((await again()).of.a).toMatchObject({ state: "passed" });
+  expect(sh("git diff --name-only HEAD result")).toBe(files);
 });
