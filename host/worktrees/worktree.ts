@@ -32,7 +32,7 @@ const recordSchema = z.object({
   copied: paths.optional(),
   /** The last job to work here. If that has no result in the journal, its edits may be nowhere else. */
   holder: z.number().optional(),
-  /** The name of the branch that the holder saves to. */
+  /** The holder's worker, which names the branch that it saves to. Stored records use this key. */
   seat: z.string().optional(),
   /** An interrupted attempt left the worktree as it is, and saved it as this commit. */
   parked: z.object({ feature: z.string(), commit: z.string() }).optional(),
