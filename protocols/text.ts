@@ -43,6 +43,9 @@ export function tally(features: readonly { passes: boolean; state: string }[]): 
   return `${kept.filter(({ passes }) => passes).length} of ${count(kept.length, "feature")} pass${dropped}`;
 }
 
+export const unfinishedAmong = (features: readonly { id: string; passes: boolean; state: string }[]): string[] =>
+  features.flatMap(({ id, passes, state }) => (passes || state === "dropped" ? [] : id));
+
 export function duration(seconds: number): string {
   const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
   if (hours > 0) return `${hours} h ${minutes} min`;

@@ -82,6 +82,8 @@ export type FeatureState =
 
 export type InPhase<Name extends FeatureState["phase"]> = Extract<FeatureState, { phase: Name }>;
 
+type FieldOf<Union> = Union extends unknown ? keyof Union : never;
+
 /** Names every field. A spread that adds one gives each feature its own shape in V8, which slows every scan in `decide`. */
 export const UNSTARTED = {
   phase: "pending",
@@ -103,10 +105,22 @@ export const UNSTARTED = {
   approved: [],
   unsteady: "none",
   merged: [],
-  ...{ addedBy: undefined, base: undefined, advice: undefined, proof: undefined, review: undefined },
-  ...{ failedBefore: undefined, finding: undefined, revision: undefined, earlier: undefined, saved: undefined },
-  ...{ submission: undefined, failure: undefined, behind: undefined, isSetAside: undefined, landed: undefined },
-} as const;
+  addedBy: undefined,
+  base: undefined,
+  advice: undefined,
+  proof: undefined,
+  review: undefined,
+  failedBefore: undefined,
+  finding: undefined,
+  revision: undefined,
+  earlier: undefined,
+  saved: undefined,
+  submission: undefined,
+  failure: undefined,
+  behind: undefined,
+  isSetAside: undefined,
+  landed: undefined,
+} as const satisfies Record<Exclude<FieldOf<FeatureState>, "spec">, unknown>;
 
 export const hasWork = <T extends Partial<Work>>(feature: T): feature is T & Work =>
   feature.saved !== undefined && feature.submission !== undefined;

@@ -25,7 +25,11 @@ const orderSchema = z.object({
   name: z.enum([...orders.keys()]),
   target: z.string().default(""),
   text: z.string().default(""),
-  shown: z.record(z.string(), z.union([z.string(), z.array(z.string())])).optional(),
+  shown: z
+    .object({ change: z.string(), dependants: z.array(z.string()), tip: z.string(), into: z.string() })
+    .partial()
+    .catchall(z.union([z.string(), z.array(z.string())]))
+    .optional(),
 });
 
 export interface ReviewPage {

@@ -30,7 +30,7 @@ export interface RunStore {
   readonly secrets: Secrets;
 }
 
-/** All that a job may use. Only jobs take it whole: they hand the parts on. */
+/** All that a job may use. What it calls should take only the parts that it needs. */
 export interface RunContext extends LiveRun, RunStore {
   readonly settings: Settings;
   readonly workspaces: Workspaces;

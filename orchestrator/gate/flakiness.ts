@@ -16,7 +16,7 @@ export interface TestHistory {
   /** What it did before the change. */
   past?: "new" | "passed" | "flaky";
   suspicion?: Suspicion;
-  /** A lower limit on the runs that confirm a failure. At 1 the first is believed, as a timeout is. */
+  /** The most runs that may go into confirming a failure. At 1 the first is believed, as a timeout is. */
   maxFailures?: number;
 }
 

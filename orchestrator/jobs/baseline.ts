@@ -7,19 +7,19 @@ import { count, list, paragraphs, quote, short } from "../../protocols/text.ts";
 import { projectOf } from "../../state/run-state.ts";
 import { moveResult } from "../../state/runs/branches.ts";
 import type { LiveRun, Perform, RunContext, Scope } from "../engine/context.ts";
-import { readGuards } from "../gate/guards.ts";
+import type { Guards } from "../gate/guards.ts";
 import { takeBaseline } from "../gate/steps/baseline.ts";
 import { explainBaseline } from "../gate/steps/explain-baseline.ts";
 
 /** Takes the baseline under a plan's commands, and sets up the first worktrees meanwhile. */
 export async function baselineOf(
-  { repository, state, workspaces, gate }: RunContext,
+  { state, workspaces, gate }: RunContext,
   scope: Scope,
   { features, ...project }: Plan,
   commit: string,
-  origin = commit,
+  guards: Guards,
 ): Promise<GatePass | Failure> {
-  const target = { head: commit, project, guards: await readGuards(repository, origin, project) };
+  const target = { head: commit, project, guards };
   function warmUp(): void {
     if (state.limits.planOnly || state.limits.queued || state.branchAt) return;
     workspaces.warmUp(workspaces.workers, features.filter(({ dependsOn }) => dependsOn.length === 0).length, target);
@@ -60,7 +60,13 @@ export async function refuseBaseline(
 export const baseline: Perform<"baseline"> = async (context, { commit }, scope) => {
   const { state } = context;
   const features = state.features.flatMap(({ spec, phase }) => (phase === "passed" ? [] : [spec]));
-  const result = await baselineOf(context, scope, { ...projectOf(state), features }, commit, state.origin);
+  const result = await baselineOf(
+    context,
+    scope,
+    { ...projectOf(state), features },
+    commit,
+    await context.gate.guards(),
+  );
   if ("kind" in result) return refuseBaseline(context, commit, result);
   // Bad credentials must refuse the run before it leaves a branch behind.
   if (!state.limits.planOnly && !state.limits.gateOnly) await context.agents.models();

@@ -28,6 +28,7 @@ import { codingTools } from "../agents/coding-tools.ts";
 import { isWrittenTo, mailboxOf } from "../agents/mail-tool.ts";
 import { runToFinish } from "../agents/open.ts";
 import type { Perform, RunContext, Scope } from "../engine/context.ts";
+import { readGuards } from "../gate/guards.ts";
 import { problemsIn } from "../gate/submission/describe.ts";
 import { saveWork } from "./attempt/save.ts";
 import { baselineOf, noteBaseline, refuseBaseline } from "./baseline.ts";
@@ -71,7 +72,7 @@ async function commitScaffold(context: RunContext, worktree: Worktree): Promise<
 }
 
 async function tryPlan(context: RunContext, scope: Scope, plan: Plan, commit: string): Promise<GatePass | Failure> {
-  const baseline = await baselineOf(context, scope, plan, commit);
+  const baseline = await baselineOf(context, scope, plan, commit, await readGuards(context.repository, commit, plan));
   if ("kind" in baseline) return baseline;
   const isScaffold = commit !== context.state.header.base;
   if (isScaffold && (baseline.oldFailures > 0 || baseline.steps.at(-1)?.tests?.passed === 0)) {

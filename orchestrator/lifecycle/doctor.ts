@@ -163,7 +163,11 @@ export async function doctor({ onEvent, ...options }: DoctorOptions = {}): Promi
       };
       if (!plan || !base) return note(skipped);
       const temporary: TemporaryOptions = {
-        ...{ repository, settings, confinement, base, signal },
+        repository,
+        settings,
+        confinement,
+        base,
+        signal,
         project: plan,
         usersCommands: await usersCommands(key, plan, flags, settings),
         onProgress: tell,

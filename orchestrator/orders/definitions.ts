@@ -6,7 +6,7 @@ import { Refusal } from "../../protocols/errors.ts";
 import type { Action } from "../../protocols/journal/events.ts";
 import type { Overview, Shown } from "../../protocols/report/account.ts";
 import { describeHold } from "../../protocols/report/attention.ts";
-import { dollars, list, oneLine, short } from "../../protocols/text.ts";
+import { dollars, list, oneLine, short, unfinishedAmong } from "../../protocols/text.ts";
 import type { RunChoice } from "../../state/runs/read-status.ts";
 import type { ResumeOptions } from "../lifecycle/request.ts";
 import type { OrderSender, Receipt } from "./sender.ts";
@@ -246,8 +246,6 @@ const canShip = ({ state, features, acceptedInto }: Overview): boolean =>
 const yourBranch = ({ checkedOut }: Overview): string => checkedOut ?? "the branch that you are on";
 const whereYouAre = ({ tip, checkedOut }: Overview): string =>
   `The result is at ${short(tip)}, and you are on ${checkedOut ?? "no branch"}.\n`;
-const unfinishedIn = ({ features }: Overview): string[] =>
-  features.flatMap(({ id, passes, state }) => (passes || state === "dropped" ? [] : id));
 
 define(async (options) => (await import("../ship/accept.ts")).accept(options), {
   usage: "accept",
@@ -261,7 +259,7 @@ define(async (options) => (await import("../ship/accept.ts")).accept(options), {
     label: "Accept",
     tone: run.state === "finished" ? "primary" : undefined,
     isLast: true,
-    explanation: `Merges ${run.branch} into ${yourBranch(run)}. If that has moved, the merge is tested first. Uncommitted work is left alone.${naming(unfinishedIn(run), "\n\nNot finished: ", ". Only what has landed is merged.")}`,
+    explanation: `Merges ${run.branch} into ${yourBranch(run)}. If that has moved, the merge is tested first. Uncommitted work is left alone.${naming(unfinishedAmong(run.features), "\n\nNot finished: ", ". Only what has landed is merged.")}`,
     inChat: whereYouAre(run),
     shown: { tip: run.tip, into: run.checkedOut },
   }),

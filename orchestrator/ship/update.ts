@@ -3,7 +3,7 @@ import { Refusal } from "../../protocols/errors.ts";
 import { notice, type Updated } from "../../protocols/journal/events.ts";
 import type { GatePass } from "../../protocols/journal/evidence.ts";
 import type { Shown } from "../../protocols/report/account.ts";
-import { paragraphs, short } from "../../protocols/text.ts";
+import { paragraphs, short, unfinishedAmong } from "../../protocols/text.ts";
 import { isHandedIn } from "../../state/feature-state.ts";
 import { featureOf, landedChanges, projectOf } from "../../state/run-state.ts";
 import { featureBranch, isCheckedOut, saveBranches } from "../../state/runs/branches.ts";
@@ -140,6 +140,6 @@ export async function update({ into, ...options }: ResumeOptions & Pick<Shown, "
     run: owned.folder.id,
   }));
   const { state, features } = await runGateOnly({ ...options, run });
-  const unfinished = features.filter((each) => !each.passes && each.state !== "dropped").map(({ id }) => id);
+  const unfinished = unfinishedAmong(features);
   return { ...moved, state: state === "finished" ? "done" : "waiting", unfinished };
 }

@@ -29,6 +29,11 @@ export class CommandRunners {
     return [...this.#running.values()];
   }
 
+  /** For a call that does not go through a runner, such as one to an MCP server. */
+  noteCommand(by: string, command: string): void {
+    this.#options.onCommand(by, command);
+  }
+
   open(worktree: Worktree, by: string, options: Omit<SandboxOptions, "onCommand" | "onProgress">): CommandRunner {
     const { sandboxes, onCommand, onNotice, onProgress, usersCommands } = this.#options;
     return sandboxes.open(worktree, {

@@ -6,7 +6,7 @@ import { isTestCase } from "../../../project/source/file-kinds.ts";
 import { runTests } from "../../../project/test-results/run-tests.ts";
 import type { Draft } from "../../../protocols/message.ts";
 import type { Settings } from "../../../protocols/settings/settings.ts";
-import { clip, paragraphs } from "../../../protocols/text.ts";
+import { paragraphs } from "../../../protocols/text.ts";
 import { featureCapReached } from "../../../state/caps.ts";
 import type { FeatureState } from "../../../state/feature-state.ts";
 import { featureOf, findFeature, projectOf, type RunState } from "../../../state/run-state.ts";
@@ -149,7 +149,7 @@ export async function runWorker(
   feature: FeatureState,
   workspace: AttemptWorkspace,
 ): Promise<Ending<string>> {
-  const { workspaces, agents, settings, secrets, state } = context;
+  const { workspaces, agents, settings, state } = context;
   const { spec } = feature;
   const { id } = spec;
   const { name, worktree, base } = workspace;
@@ -160,8 +160,7 @@ export async function runWorker(
   const readable = [folder, plan, init, progress, ...skillFolders(guidance.skills)];
   mkdirSync(folder, { recursive: true });
   const servers = await agents.mcp();
-  const onCall = (call: string): void =>
-    context.record({ type: "ran", by: id, command: clip(secrets.redact(call), 4000) });
+  const onCall = (call: string): void => workspaces.runners.noteCommand(id, call);
   const mcp =
     servers &&
     (await (await import("../../../workers/mcp/tools.ts")).openMcpAccess(servers, folder, scope.abort, onCall));

@@ -1,7 +1,15 @@
 import { closeSync, existsSync, lstatSync, openSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { entriesOf, isWithin, isWithinAny, realPath, targetOf, unlessUnreadable } from "../../../host/files/fs.ts";
+import {
+  entriesOf,
+  isWithin,
+  isWithinAny,
+  lstatOf,
+  realPath,
+  targetOf,
+  unlessUnreadable,
+} from "../../../host/files/fs.ts";
 import { usablePath } from "../../../host/processes/search-path.ts";
 import { isSystem } from "../../../host/sandbox/bubblewrap.ts";
 import { ECOSYSTEMS } from "../../ecosystems/index.ts";
@@ -88,7 +96,7 @@ function installationOf(bin: string, isPersonal: boolean): string[] | undefined 
 
 /** The versions and environments within an installation, of which at most one is on PATH. */
 function nestedIn(prefix: string): string[] {
-  const isFolder = (path: string): boolean => unlessUnreadable(() => lstatSync(path).isDirectory()) === true;
+  const isFolder = (path: string): boolean => lstatOf(path)?.isDirectory() === true;
   const inner = NESTS.flatMap((name) => entriesOf(join(prefix, name))).filter(isFolder);
   return inner.flatMap((path) => [path, ...nestedIn(path)]);
 }
@@ -133,7 +141,7 @@ function addInstallation(found: Toolchains, bin: string, installation: string[])
   found.readable.push(...installation);
   found.prefixes.push(dirname(bin), ...installation.filter((path) => isWithin(dirname(bin), path)));
   // Package managers keep their own folders under dotted names, and a link shows nothing by itself.
-  const isFile = (path: string): boolean => unlessUnreadable(() => lstatSync(path).isFile()) === true;
+  const isFile = (path: string): boolean => lstatOf(path)?.isFile() === true;
   found.hidden.push(...entriesOf(bin).filter((path) => HOLDS_VARIABLES.test(basename(path)) && isFile(path)));
 }
 
